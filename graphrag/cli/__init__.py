@@ -1,0 +1,1 @@
+"""The `graphloop` command, the one-shot sweep and the workspace scaffold."""

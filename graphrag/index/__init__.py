@@ -1,0 +1,1 @@
+"""Text analysis, entities, the graph and its storage."""

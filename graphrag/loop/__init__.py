@@ -1,0 +1,1 @@
+"""What is remembered across iterations: the ledger, streaks, actions and exclusion."""

@@ -1,0 +1,158 @@
+"""The values that every layer shares: documents, queries, profiles, hits and runs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+PARTS = ("edge", "path", "coverage")
+
+
+class Relation(Struct, frozen=True, gc=False):
+    """A typed relation between two entities, which are given by name."""
+
+    source: str
+    type: str
+    target: str
+
+
+class Document(Struct, frozen=True, gc=False):
+    """A unit of retrieval. `entities`, `relations` and `links` add to what its text yields."""
+
+    id: str
+    title: str = ""
+    text: str = ""
+    entities: tuple[str, ...] = ()
+    relations: tuple[Relation, ...] = ()
+    links: tuple[str, ...] = ()
+    """Ids of the documents that this one links to."""
+
+
+class Query(Struct, frozen=True):
+    """A question, the scopes that it belongs to and, if it is labelled, its answers."""
+
+    label: str
+    query: str
+    cluster: str | None = None
+    tags: tuple[str, ...] = ()
+    relevant: dict[str, int] = {}
+    """Document id to grade. A grade of 0 or less marks a document judged not relevant."""
+
+
+class Profile(Struct, frozen=True, kw_only=True):
+    """Multipliers on the built-in weights, so `Profile()` is the tuned default."""
+
+    name: str = "default"
+    path: str | None = None
+    """The file as the user named it, with forward slashes."""
+    weights: dict[str, float] = {}
+    """By part: edge, path, coverage."""
+    relation_weights: dict[str, float] = {}
+    signals: dict[str, float] = {}
+    """By signal within a part; `graphloop tune` writes these."""
+    encoder: str | None = None
+
+
+class RunFile(Struct, frozen=True, kw_only=True):
+    """Another retriever's finished results, which take part as a profile."""
+
+    name: str
+    path: str
+    rankings: dict[str, list[tuple[str, float]]]
+    """Query label to (document id, score), in trec_eval's order."""
+
+
+AnyProfile = Profile | RunFile
+
+
+class Step(Struct, frozen=True, gc=False):
+    """One document on an evidence path, and how the path got there."""
+
+    id: str
+    via: str | None = None
+    """The entity that ties it to the step before; on the first step, to the question."""
+    relation: str | None = None
+    """The type of that tie. Both are None where the document joins by its words alone."""
+
+
+EvidencePath = tuple[Step, ...]
+
+
+class Hit(Struct, frozen=True, gc=False):
+    """A retrieved document: `score` is `edge + path + coverage`, earned along `evidence`."""
+
+    id: str
+    title: str
+    score: float
+    edge: float
+    path: float
+    coverage: float
+    evidence: EvidencePath
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Why each hit of a run scored as it did. The first two axes are query and rank."""
+
+    parts: NDArray[np.float32]
+    """The last axis is `PARTS`; zeros where there is no hit."""
+    baseline_parts: NDArray[np.float32]
+    """The same hit on the same path, under the baseline's weights (its own, if that is a file)."""
+    paths: NDArray[np.int32]
+    """Positions in `Sweep.paths`; -1 where there is no hit."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One profile's hits, best first: a row for each query, a column for each rank.
+
+    All runs of a sweep have one width: top-k, or less (but at least 1) if no query has k hits.
+    """
+
+    name: str
+    documents: NDArray[np.int32]
+    """Positions in `Sweep.ids`; -1 pads a short row."""
+    scores: NDArray[np.float64]
+    """Zeros where there is no hit. The retriever's own scores are exact in 32 bits."""
+    terms_covered: NDArray[np.float32] | None
+    """For each query, the share of its terms that the hits hold; None without a corpus."""
+    evidence: Evidence | None
+    """None for a run file."""
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """The runs of several profiles on one query set, and the tables that they point into."""
+
+    queries: list[Query]
+    top_k: int
+    runs: list[Run]
+    """The baseline's comes first."""
+    ids: list[str]
+    """Every document that a hit or a path names, in ascending order."""
+    titles: list[str]
+    """Beside `ids`; empty strings where unknown."""
+    paths: list[EvidencePath]
+    unknown_relevant: dict[str, list[str]]
+    """Query label to the ids that its `relevant` names and the corpus lacks."""
+    notes: list[str]
+    """What the user should know about the inputs, such as triples that an import left out."""
+
+
+class Diagnosis(Struct, frozen=True):
+    """Where one document stands for one question, however far down."""
+
+    id: str
+    in_corpus: bool
+    title: str = ""
+    rank: int | None = None
+    """From 1; None if no candidate path reaches the document."""
+    hit: Hit | None = None
+    matched_words: tuple[str, ...] = ()
+    missing_words: tuple[str, ...] = ()

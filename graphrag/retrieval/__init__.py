@@ -1,0 +1,1 @@
+"""Path search, scoring and tuning."""

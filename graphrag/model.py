@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 PARTS = ("edge", "path", "coverage")
+
+
+def plain_key(name: str) -> str:
+    """A column's name or a relation's type, however it is typed: `Depends On` is `depends_on`."""
+    return "_".join(name.casefold().replace("-", " ").split())
 
 
 class Relation(Struct, frozen=True, gc=False):
@@ -32,6 +37,12 @@ class Document(Struct, frozen=True, gc=False):
     relations: tuple[Relation, ...] = ()
     links: tuple[str, ...] = ()
     """Ids of the documents that this one links to."""
+
+
+class Corpus(NamedTuple):
+    documents: list[Document]
+    notes: list[str]
+    """What the reader left out, and why."""
 
 
 class Query(Struct, frozen=True):
@@ -64,8 +75,8 @@ class RunFile(Struct, frozen=True, kw_only=True):
 
     name: str
     path: str
-    rankings: dict[str, list[tuple[str, float]]]
-    """Query label to (document id, score), in trec_eval's order."""
+    scores: dict[str, dict[str, float]]
+    """By query label, then by document id, both as the file writes them."""
 
 
 AnyProfile = Profile | RunFile

@@ -1,0 +1,98 @@
+"""A row of any table or JSON file, read by the usual names of its fields."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, NoReturn
+
+from graphrag.errors import InputError
+from graphrag.formats import limits
+from graphrag.formats.syntax import parse_yaml
+from graphrag.hashing import hash_value
+from graphrag.model import plain_key
+
+Fields = Mapping[str, tuple[str, ...]]
+"""Each field, and the names that it goes by, in order of preference."""
+
+
+@lru_cache(maxsize=1024)
+def field_key(name: object) -> str:
+    """`Doc ID`, `doc-id` and `docId` are one name."""
+    return plain_key(str(name)).replace("_", "")
+
+
+def content_id(title: str, text: str) -> str:
+    """An id for a passage that has none. Spacing makes no difference to it."""
+    return f"{title}#{hash_value(''.join(text.split()))[:10]}"
+
+
+class Record:
+    def __init__(self, values: Any, fields: Fields, place: str) -> None:
+        self.place, self._fields = place, fields
+        if not isinstance(values, dict):
+            self.fail(f"expected named fields, not {_brief(values)}; write an object")
+        self.values = {field_key(name): value for name, value in values.items()}
+
+    def fail(self, problem: str) -> NoReturn:
+        raise InputError(f"{self.place}: {problem}")
+
+    def has(self, field: str) -> bool:
+        return not self.values.keys().isdisjoint(self._fields[field])
+
+    def get(self, field: str) -> Any:
+        """The value under the field's first name that is there; None if that is empty."""
+        for name in self._fields[field]:
+            if name in self.values:
+                return None if self.values[name] == "" else self.values[name]
+        return None
+
+    def text(self, field: str, most: int) -> str:
+        return self.as_text(self.get(field), field, most)
+
+    def name(self, field: str) -> str:
+        return self.as_name(self.get(field), field)
+
+    def names(self, field: str) -> list[str]:
+        """A list, or one text with commas, semicolons or bars between the items. No repeats."""
+        items = self.structure(field)
+        if isinstance(items, str):
+            items = re.split(r"[,;|\n]", items)
+        elif not isinstance(items, list):
+            items = [items]
+        flat = (one for item in items for one in (item if isinstance(item, list) else [item]))
+        names = (item.get("name", item) if isinstance(item, dict) else item for item in flat)
+        return list(filter(None, dict.fromkeys(self.as_name(name, field) for name in names)))
+
+    def structure(self, field: str) -> Any:
+        """The value, parsed if it is a list or a map that was written into one cell."""
+        value = self.get(field)
+        if isinstance(value, str) and value.strip()[:1] + value.strip()[-1:] in ("[]", "{}"):
+            return parse_yaml(value, f'{self.place}, "{field}"')
+        return [] if value is None else value
+
+    def as_name(self, value: Any, field: str) -> str:
+        return self.as_text(value, field, limits.NAME_CHARACTERS).strip()
+
+    def as_text(self, value: Any, field: str, most: int) -> str:
+        if isinstance(value, str):
+            if len(value) > most:
+                self.fail(f'"{field}" has {len(value):,} characters, over the limit of {most:,}; shorten or split it')
+            # JSON can hold half of a surrogate pair, as where an emoji was cut off.
+            return value if value.isascii() else value.encode(errors="replace").decode()
+        if isinstance(value, (list, dict, bytes)):
+            self.fail(f'"{field}" should be text, not {_brief(value)}')
+        if isinstance(value, bool):
+            return str(value).lower()
+        if isinstance(value, float) and value.is_integer():  # a column of ids with a gap in it
+            return str(int(value))
+        return "" if value is None else str(value)
+
+    def grade(self, value: Any) -> int:
+        whole = re.fullmatch(r"([-+]?\d{1,9})([.,]0*)?", self.as_name(value, "grade"))
+        if not whole:
+            self.fail(f"the grade {_brief(value)} is not a whole number; use 0, 1, 2 and so on")
+        return int(whole[1])
+
+
+def _brief(value: Any) -> str:
+    return "a list" if isinstance(value, list) else "an object" if isinstance(value, dict) else f"{value!r:.40}"

@@ -1,0 +1,44 @@
+"""A sweep on disk, as one stage hands it to the next: arrays, and JSON for the rest."""
+
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from graphrag.formats.syntax import read_json
+from graphrag.model import Evidence, EvidencePath, Query, Run, Sweep
+
+
+class _Tables(msgspec.Struct):
+    queries: list[Query]
+    top_k: int
+    names: list[str]
+    weighted: list[bool]
+    ids: list[str]
+    titles: list[str]
+    paths: list[EvidencePath]
+    unknown_relevant: dict[str, list[str]]
+    notes: list[str]
+
+
+def save_sweep(sweep: Sweep, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    shared = {name: value for name, value in vars(sweep).items() if name != "runs"}
+    names, weighted = [run.name for run in sweep.runs], [bool(run.evidence) for run in sweep.runs]
+    tables = _Tables(names=names, weighted=weighted, **shared)
+    (folder / "tables.json").write_bytes(msgspec.json.encode(tables))
+    with (folder / "runs.npy").open("wb") as file:
+        for run in sweep.runs:
+            covered = np.zeros(0) if run.terms_covered is None else run.terms_covered
+            for array in run.documents, run.scores, covered, *(vars(run.evidence).values() if run.evidence else ()):
+                np.save(file, array)
+
+
+def load_sweep(folder: Path) -> Sweep:
+    shared = msgspec.structs.asdict(read_json(folder / "tables.json", _Tables))
+    runs = []
+    with (folder / "runs.npy").open("rb") as file:
+        for name, weighted in zip(shared.pop("names"), shared.pop("weighted"), strict=True):
+            documents, scores, covered, *evidence = (np.load(file) for _ in range(6 if weighted else 3))
+            runs.append(Run(name, documents, scores, covered if len(covered) else None, Evidence(*evidence) if weighted else None))
+    return Sweep(runs=runs, **shared)

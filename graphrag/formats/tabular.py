@@ -1,0 +1,110 @@
+"""Documents from the rows of a file: our own, BEIR's, AutoRAG's and HippoRAG's, OpenIE included."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from graphrag.formats import limits
+from graphrag.formats.records import Record, content_id
+from graphrag.formats.rows import read_rows
+from graphrag.model import Corpus, Document, Relation
+
+_FIELDS = {
+    "id": ("id", "docid", "documentid", "corpusid", "chunkid", "passageid", "pid", "idx"),
+    "title": ("title", "name"),
+    "text": ("text", "contents", "content", "body", "paragraphtext", "pagecontent", "passage"),
+    "entities": ("entities", "extractedentities"),
+    "relations": ("relations",),
+    "triples": ("extractedtriples", "triples"),
+    "links": ("links",),
+    "metadata": ("metadata",),
+}
+_EXTRAS = {name for field in list(_FIELDS)[3:] for name in _FIELDS[field]}
+_RELATION = {
+    "source": ("source", "subject", "head"),
+    "type": ("type", "relation", "predicate"),
+    "target": ("target", "object", "tail"),
+}
+
+
+def read_table(path: Path) -> Corpus:
+    documents: dict[str, Document] = {}
+    unnamed: list[str] = []
+    malformed: list[str] = []
+    repeats = 0
+    for place, row in read_rows(path, _FIELDS, "text", limits.CORPUS_BYTES):
+        record = Record({"text": row} if isinstance(row, str) else row, _FIELDS, place)
+        document = _document(record, malformed)
+        if not document.id:
+            if record.has("id"):
+                record.fail('"id" is empty; fill it in')
+            document = replace(document, id=content_id(document.title, document.text))
+            if document.id in documents:
+                repeats += 1
+                continue
+            unnamed.append(document.id)
+        if document.id in documents:
+            record.fail(f'the id "{document.id}" was used before; give each document its own')
+        documents[document.id] = document
+
+    # With no id, a title is the natural one, where no other document has it.
+    titles = Counter(documents[id_].title for id_ in unnamed)
+    for id_ in unnamed:
+        title = documents[id_].title
+        if title and titles[title] == 1 and title not in documents:
+            documents[id_] = replace(documents[id_], id=title)
+
+    notes = [f"left out {repeats} exact repeats of earlier documents"] if repeats else []
+    if malformed:
+        first = malformed[0].removeprefix(f"{path}, ")
+        notes.append(f"left out {len(malformed)} malformed triples, the first in {first}")
+    return Corpus(list(documents.values()), notes)
+
+
+def _document(record: Record, malformed: list[str]) -> Document:
+    if not record.has("text"):
+        found = ", ".join(record.values) or "none"
+        record.fail(f'no "text" field (it has {found}); add one, if only an empty one')
+    title, text = record.name("title"), record.text("text", limits.DOCUMENT_CHARACTERS)
+    if record.values.keys().isdisjoint(_EXTRAS):
+        return Document(record.name("id"), title, text)
+
+    if not title and isinstance(metadata := record.get("metadata"), dict):
+        title = record.as_name(metadata.get("title"), "title")
+    if not title and record.has("triples") and "\n" in text[:300]:
+        title, _, text = text.partition("\n")  # OpenIE's "passage"
+    relations = [_relation(record, item) for item in _items(record, "relations")]
+    for triple in _items(record, "triples"):
+        if _is_triple(triple):
+            relations.append(Relation(*(record.as_name(part, "triple") for part in triple)))
+        else:
+            malformed.append(record.place)
+    entities, links = tuple(record.names("entities")), tuple(record.names("links"))
+    return Document(record.name("id"), title.strip(), text, entities, tuple(relations), links)
+
+
+def _items(record: Record, field: str) -> list[Any]:
+    items = record.structure(field)
+    if not isinstance(items, list):
+        record.fail(f'"{field}" should be a list')
+    return items
+
+
+def _is_triple(triple: Any) -> bool:
+    return (
+        isinstance(triple, list)
+        and len(triple) == 3
+        and all(isinstance(part, (str, int)) and str(part).strip() for part in triple)
+    )
+
+
+def _relation(record: Record, item: Any) -> Relation:
+    if _is_triple(item):
+        item = dict(zip(_RELATION, item, strict=True))
+    parts = Record(item, _RELATION, f'{record.place}, "relations"')
+    names = [parts.name(field) for field in _RELATION]
+    if not all(names):
+        parts.fail(f'a relation lacks its "{list(_RELATION)[names.index("")]}"; give source, type and target')
+    return Relation(*names)

@@ -1,0 +1,107 @@
+"""TREC run files, and qrels as TREC and BEIR write them.
+
+White space separates their fields, so inside a label or an id it is written as in a URL: `%20`.
+"""
+
+import math
+import re
+from collections.abc import Container, Iterator
+from itertools import islice
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from graphrag.errors import InputError
+from graphrag.formats import limits
+from graphrag.formats.records import Record, field_key
+from graphrag.formats.rows import delimited_rows, read_rows
+from graphrag.formats.syntax import read_lines
+
+_UNSAFE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ufeff]|%(?=[0-9A-Fa-f]{2})|^#")
+_QRELS = {
+    "query": ("queryid", "qid", "query", "label", "topic"),
+    "document": ("corpusid", "docid", "documentid", "docno", "document", "pid"),
+    "grade": ("score", "relevance", "grade", "rel"),
+}
+
+
+def escape(name: str) -> str:
+    return _UNSAFE.sub(lambda found: quote(found[0]), name)
+
+
+def unescape(field: str) -> str:
+    """Undo `escape`. A field that it could not have written, such as most URLs, stays as it is."""
+    name = unquote(field)
+    return name if name == field or escape(name) == field else field
+
+
+def resolve(field: str, known: Container[str]) -> str:
+    """As `unescape`, unless only the field as it stands is a known name."""
+    name = unescape(field)
+    return field if name not in known and field in known else name
+
+
+def read_run(path: Path) -> dict[str, dict[str, float]]:
+    """Scores by query and document. The rank column is ignored, as trec_eval ignores it."""
+    scores: dict[str, dict[str, float]] = {}
+    for number, fields in _split_lines(path, (6,), "query Q0 document rank score name"):
+        label, _, id_, _, written, _ = fields
+        try:
+            score = float(written)
+        except ValueError:
+            if not scores and field_key(written) == "score":
+                continue  # a header
+            score = math.nan
+        hits = scores.setdefault(label, {})
+        if not math.isfinite(score):
+            raise InputError(f'{path}, line {number}: the score "{written}" is not a number; write it like 1.5')
+        if id_ in hits:
+            raise InputError(f'{path}, line {number}: "{id_}" is listed twice for "{label}"; keep one line')
+        hits[id_] = score
+    if not scores:
+        raise InputError(f"{path} holds no results; run the retriever that makes it again")
+    return scores
+
+
+def read_qrels(path: Path) -> dict[str, dict[str, int]]:
+    grades: dict[str, dict[str, int]] = {}
+    for place, row in _judgements(path):
+        record = Record(row, _QRELS, place)
+        label, id_ = record.name("query"), record.name("document")
+        if not label or not id_:
+            record.fail("expected a query-id, a corpus-id and a score")
+        grade = record.grade(record.get("grade")) if record.has("grade") else 1
+        if grades.setdefault(label, {}).setdefault(id_, grade) != grade:
+            record.fail(f'"{id_}" has two grades for "{label}"; keep one')
+    if not grades:
+        raise InputError(f"{path} holds no judgements; check that it is the right file")
+    return grades
+
+
+def _judgements(path: Path) -> Iterator[tuple[str, object]]:
+    limits.check_file(path, limits.TABLE_BYTES)
+    if path.suffix.lower() in (".json", ".jsonl", ".parquet", ".csv"):
+        return read_rows(path, _QRELS, "document", limits.TABLE_BYTES)
+    head = (field_key(cell.strip('"')) for line in islice(read_lines(path), 30) for cell in re.split("[\t,;|]", line.strip()))
+    if not set(head).isdisjoint(_QRELS["document"]):
+        return delimited_rows(path, _QRELS, "document")
+    return (
+        (f"{path}, line {number}", {"query": fields[0], "document": fields[-2], "grade": fields[-1]})
+        for number, fields in _split_lines(path, (4, 3), "query 0 document grade")
+    )
+
+
+def _split_lines(path: Path, counts: tuple[int, ...], shape: str) -> Iterator[tuple[int, list[str]]]:
+    """Each line's fields. Where tabs separate them, they may hold spaces."""
+    limits.check_file(path, limits.TABLE_BYTES)
+    for number, line in enumerate(read_lines(path), 1):
+        fields = line.strip().split("\t")
+        fields = [field.strip() for field in fields] if len(fields) in counts else line.split()
+        if not fields or fields[0].startswith("#"):
+            continue
+        if len(fields) not in counts:
+            raise InputError(
+                f'{path}, line {number}: {len(fields)} fields where "{shape}" has {counts[0]}; '
+                "separate them with spaces, and write a space inside one as %20"
+            )
+        counts = (len(fields),)
+        yield number, fields

@@ -1,0 +1,56 @@
+"""Array types, and the few operations on ragged arrays that the index is built from."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.signedinteger[Any]]
+Floats = NDArray[np.floating[Any]]
+Bools = NDArray[np.bool_]
+Keys = NDArray[np.uint64]
+Records = NDArray[np.void]
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+def offsets(lengths: Ints | Bools) -> Ints:
+    """Where each row starts, and the last one ends, when rows are laid end to end."""
+    bounds = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=bounds[1:])
+    return bounds
+
+
+def row_offsets(rows: Ints, count: int) -> Ints:
+    """The offsets of `count` rows, given the row of each item."""
+    return offsets(np.bincount(rows, minlength=count))
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """`arange(start, start + length)` for each pair, end to end."""
+    bounds = offsets(lengths)
+    return np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1])
+
+
+def firsts(*columns: NDArray[Any]) -> Ints:
+    """The positions at which a new group of equal rows begins."""
+    new = np.zeros(len(columns[0]), bool)
+    new[:1] = True
+    for column in columns:
+        new[1:] |= column[1:] != column[:-1]
+    return np.flatnonzero(new)
+
+
+def distinct(keys: NDArray[Scalar]) -> NDArray[Scalar]:
+    """The keys in order, once each."""
+    keys = np.sort(keys)
+    return keys[firsts(keys)]
+
+
+def lookup(table: Keys, keys: Keys) -> Ints:
+    """Each key's position in the sorted table, or -1."""
+    found = np.full(len(keys), -1)
+    if len(table):
+        order = np.argsort(keys)  # a search in order stays in the processor's cache
+        at = np.minimum(np.searchsorted(table, keys[order]), len(table) - 1)
+        found[order] = np.where(table[at] == keys[order], at, -1)
+    return found

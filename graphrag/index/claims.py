@@ -1,0 +1,75 @@
+"""The names that come with a document rather than out of its text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from graphrag.model import Document, plain_key
+
+BUILT_IN_RELATIONS = ("mentions", "shares", "links_to")
+MENTIONS, SHARES, LINKS_TO = BUILT_IN_RELATIONS
+
+_QUALIFIER = re.compile(r"\([^()]*\)\s*$")
+_ACRONYM = re.compile(r"\(\s*([A-Z][A-Za-z0-9]*[A-Z])\s*\)")
+_LONGEST_HANDLE = 40  # characters
+
+
+class Claim(Struct, frozen=True, gc=False):
+    document: int
+    name: str
+    subject: float = 0.0
+    """How sure a sign the name is of this very document; 0 for a name that it only holds."""
+    relation: str = MENTIONS
+    is_target: bool = False
+    """The target of a relation comes right after its source."""
+
+
+def claims(documents: Sequence[Document]) -> Iterator[Claim]:
+    """Titles and their aliases, given entities, the ends of relations, and links."""
+    handles = _link_handles(documents)
+    for number, document in enumerate(documents):
+        for alias, certainty in _aliases(document):
+            yield Claim(number, alias, certainty)
+        if document.id in handles:
+            yield Claim(number, handles[document.id], 1.0)
+        for entity in document.entities:
+            yield Claim(number, entity)
+        for relation in document.relations:
+            kind = plain_key(relation.type) or MENTIONS
+            yield Claim(number, relation.source, relation=kind)
+            yield Claim(number, relation.target, relation=kind, is_target=True)
+        for target in document.links:
+            if target in handles:
+                yield Claim(number, handles[target], relation=LINKS_TO)
+
+
+def _link_handles(documents: Sequence[Document]) -> dict[str, str]:
+    """The name by which each linked document is reached: its title, or else its id."""
+    linked = {target for document in documents for target in document.links}
+    targets = [document for document in documents if document.id in linked]
+    titles = Counter(document.title.casefold() for document in documents) if linked else Counter()
+    return {
+        d.id: d.title if titles[d.title.casefold()] == 1 and 3 < len(d.title) <= _LONGEST_HANDLE else d.id
+        for d in targets
+    }
+
+
+def _aliases(document: Document) -> Iterator[tuple[str, float]]:
+    """The names that a document goes by, each with how sure a sign it is."""
+    title = document.title
+    if not title:
+        return
+    yield title, 1.0
+    plain = _QUALIFIER.sub("", title).rstrip() if "(" in title else title
+    if plain != title:
+        yield plain, 0.9
+    if "," in plain or ":" in plain:
+        yield re.split("[,:]", plain)[0], 0.6
+    if plain.count(" ") > 1 and plain.startswith(("The ", "A ", "An ")):
+        yield plain.partition(" ")[2], 0.8
+    if " " not in plain and plain.isascii() and not (plain.isalpha() and plain[1:].islower()):
+        yield re.sub("[-_]", "", plain.lower()), 0.9  # "youtube" for "YouTube"
+    if acronym := _ACRONYM.search(f"{title} {document.text[: len(title) + 24]}"):
+        yield acronym[1], 0.7

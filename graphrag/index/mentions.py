@@ -1,0 +1,60 @@
+"""Which passages hold which names, and how firmly."""
+
+import numpy as np
+
+from graphrag.index.arrays import Records, firsts
+from graphrag.index.names import Lexicon, find_names
+from graphrag.index.passages import Batch
+
+MENTION = np.dtype(
+    [
+        ("name", "i4"),
+        ("passage", "i4"),
+        ("document", "i4"),
+        ("relation", "i4"),  # 0 for a plain mention
+        ("strength", "f4"),  # how sure it is that the passage names this entity
+        ("subject", "f4"),  # how sure it is that the passage is about it
+        ("segments", "i8"),
+    ]
+)
+
+
+def find_mentions(batch: Batch, lexicon: Lexicon) -> Records:
+    """The mentions in a batch's titles and texts."""
+    tokens = batch.tokens
+    spans, names, certainty = find_names(tokens, lexicon)
+    texts = tokens.texts[spans.starts]
+    rows = np.zeros(len(names), MENTION)
+    rows["name"], rows["passage"] = names, batch.first + (texts >> 1)
+    rows["strength"] = certainty
+    rows["segments"] = 1 << batch.segments[spans.starts].astype(np.int64)
+    # A text that opens with a name is usually about it, with or without a title.
+    opening = (texts & 1 == 1) & (spans.starts - tokens.starts[texts] < 2) & (rows["strength"] == 1)
+    rows["subject"] = np.where(opening, np.where(spans.lengths > 1, 0.7, 0.3), 0)
+    return rows
+
+
+def merge(rows: Records) -> Records:
+    """One row for each name, passage and type of relation, with the best evidence of the pair.
+
+    A plain mention gives way to a typed one, unless the name is the passage's own.
+    """
+    pairs = rows["name"].astype(np.int64) << 32 | rows["passage"]
+    order = np.argsort(pairs)
+    rows, pairs = rows.take(order), pairs[order]
+    heads = firsts(pairs)
+    merged = rows.take(heads)
+    merged["relation"] = 0
+    merged["segments"] = np.bitwise_or.reduceat(rows["segments"], heads)
+    for field in "strength", "subject":
+        merged[field] = np.maximum.reduceat(rows[field], heads)
+
+    typed = np.flatnonzero(rows["relation"])
+    if not len(typed):
+        return merged
+    pair = np.searchsorted(heads, typed, side="right") - 1
+    kinds = np.unique((pair << 32 | rows["relation"][typed])[merged["subject"][pair] < 0.9])
+    copies = np.bincount(kinds >> 32, minlength=len(heads))
+    merged = merged.repeat(np.maximum(copies, 1))
+    merged["relation"][np.repeat(copies > 0, np.maximum(copies, 1))] = kinds & 0xFFFFFFFF
+    return merged

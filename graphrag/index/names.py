@@ -1,0 +1,150 @@
+"""Entity names: spotting likely ones in text, and finding every mention of the known ones.
+
+A name's key is a hash of its pieces, so case, accents and punctuation make no difference, while
+the order and the boundaries of its words do.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphrag.index.arrays import Bools, Floats, Ints, Keys, distinct, lookup, offsets, ranges
+from graphrag.index.tokens import AFTER_FULL_STOP, AFTER_PAUSE, Tokens
+from graphrag.index.words import CAPITAL, CASELESS, CLOSES, COMPOUND, JOINER, NUMBER, OPENS, STOP
+
+LONGEST_NAME = 40  # pieces
+_POWERS = np.cumprod(np.full(LONGEST_NAME, 0x9E3779B97F4A7C15, np.uint64))
+
+
+class Spans(NamedTuple):
+    """Runs of pieces in a `Tokens`."""
+
+    starts: Ints
+    lengths: Ints
+
+    def where(self, chosen: Bools | Ints) -> "Spans":
+        return Spans(self.starts[chosen], self.lengths[chosen])
+
+    def count(self, flagged: Bools) -> Ints:
+        """How many pieces of each span are flagged."""
+        before = offsets(flagged)
+        return before[self.starts + self.lengths] - before[self.starts]
+
+
+class Lexicon(NamedTuple):
+    """The known names. A name's number is its position in `keys`."""
+
+    keys: Keys
+    prefixes: Keys
+    """The keys of every name's leading pieces, which tell a search when to give up."""
+    claimed: Bools
+    """Which names are titles or were given, rather than spotted in text."""
+
+
+class Matches(NamedTuple):
+    """The places where known names occur, in reading order."""
+
+    spans: Spans
+    names: Ints
+    certainty: Floats
+    """How likely it is that the words are meant as that name."""
+
+
+def spot_names(tokens: Tokens) -> Spans:
+    """What looks like a name: runs of capitals, with and without joiners, and identifiers."""
+    flags = tokens.flags
+    capital, unbroken = flags & CAPITAL != 0, flags & AFTER_PAUSE == 0
+    inside = flags & COMPOUND != 0
+    # "The" and "In" have a capital at the start of a sentence without being part of a name.
+    capital &= flags & (STOP | AFTER_FULL_STOP) != STOP | AFTER_FULL_STOP
+    joiner = (flags & JOINER != 0) & unbroken
+    leads_on = np.roll(capital & unbroken, -1)
+    joiner &= leads_on | np.roll(joiner & leads_on, -1)
+    joiner &= np.roll(capital, 1) | np.roll(joiner & np.roll(capital, 1), 1)
+    identifiers = _runs(inside | np.roll(inside, -1), inside)
+    runs = [
+        _runs(capital, unbroken),
+        _runs(capital | joiner, unbroken),
+        identifiers.where(flags[identifiers.starts] & NUMBER == 0),  # not "15th"
+    ]
+    packed = distinct(np.concatenate([(s << 16 | np.minimum(n, 999)) for s, n in runs]))
+    spans = Spans(packed >> 16, packed & 0xFFFF)
+    return spans.where(nameable(tokens, spans))
+
+
+def _runs(member: Bools, attached: Bools) -> Spans:
+    continues = member & attached & np.roll(member, 1)
+    starts = np.flatnonzero(member & ~continues)
+    return Spans(starts, np.flatnonzero(member & ~np.roll(continues, -1)) + 1 - starts)
+
+
+def nameable(tokens: Tokens, spans: Spans) -> Bools:
+    """Which spans can be names: neither too long, nor a lone function word."""
+    lone_stop = (spans.lengths == 1) & (np.append(tokens.flags, 0)[spans.starts] & STOP != 0)
+    return (spans.lengths > 0) & (spans.lengths <= LONGEST_NAME) & ~lone_stop
+
+
+def name_keys(tokens: Tokens, spans: Spans) -> tuple[Keys, Keys]:
+    """Each span's key, and the keys of all the spans' leading pieces."""
+    at = ranges(*spans)
+    bounds = offsets(spans.lengths)
+    place = at - np.repeat(spans.starts, spans.lengths)
+    total = np.zeros(len(at) + 1, np.uint64)
+    np.cumsum(tokens.keys[tokens.kinds[at]] * _POWERS[place], out=total[1:])
+    leading = total[1:] - np.repeat(total[bounds[:-1]], spans.lengths)
+    return leading[bounds[1:] - 1], distinct(leading)
+
+
+def find_names(tokens: Tokens, lexicon: Lexicon) -> Matches:
+    """Grow a span from each piece for as long as some name begins that way."""
+    flags = np.append(tokens.flags, AFTER_FULL_STOP | AFTER_PAUSE)
+    ends_text = np.zeros(len(flags), bool)
+    ends_text[tokens.starts] = True
+    opening = lookup(lexicon.prefixes, tokens.keys * _POWERS[0]) >= 0
+    starts = np.flatnonzero(opening[tokens.kinds] & (tokens.flags & OPENS != 0))
+    keys = tokens.keys[tokens.kinds[starts]] * _POWERS[0]
+    found = []
+    for length in range(1, LONGEST_NAME + 1):
+        names = lookup(lexicon.keys, keys)
+        whole = (names >= 0) & (flags[starts + length - 1] & CLOSES != 0)
+        found.append((starts[whole], np.full(whole.sum(), length), names[whole]))
+        if not len(starts) or length == LONGEST_NAME:
+            break
+        room = ~ends_text[starts + length]
+        starts = starts[room]
+        keys = keys[room] + tokens.keys[tokens.kinds[starts + length]] * _POWERS[length]
+        alive = lookup(lexicon.prefixes, keys) >= 0
+        starts, keys = starts[alive], keys[alive]
+
+    starts, lengths, names = (np.concatenate(column[::-1]) for column in zip(*found, strict=True))
+    order = np.argsort(starts, kind="stable")  # longest first at each start
+    spans = Spans(starts[order], lengths[order])
+    return Matches(spans, names[order], _certainty(tokens, spans, lexicon.claimed[names[order]]))
+
+
+def _certainty(tokens: Tokens, spans: Spans, claimed: Bools) -> Floats:
+    """Judge each match by how it is written, and by whether it is part of a longer name."""
+    flags, texts, ends = tokens.flags, tokens.texts, spans.starts + spans.lengths
+    telling = (flags & (CAPITAL | AFTER_FULL_STOP)) == CAPITAL
+    cased = np.bincount(texts[telling], minlength=len(tokens.starts))[texts[spans.starts]] > 0
+    several, last = spans.lengths > 1, flags[ends - 1]
+    capitals = spans.count(flags & CAPITAL != 0)
+    # "orders-db" and "short-lived" look alike, unless one is known to be a name.
+    identifier = several & (last & COMPOUND != 0) & (claimed | (last & NUMBER != 0))
+    written = np.select(
+        [
+            (capitals > several) | identifier,
+            last & CASELESS != 0,
+            capitals > 0,
+            ~cased & claimed,  # lower case says little in a text that has no capitals
+        ],
+        [1.0, np.where(several, 0.9, 0.2), 0.8, np.where(several, 0.9, 0.6)],
+        np.where(several, 0.4, 0.2),
+    )
+
+    def inside(container: Bools) -> Bools:
+        return np.maximum.accumulate(np.append(0, ends * container))[:-1] >= ends
+
+    # "King Harald III" is hardly less of a mention of "Harald III"; "Paris, Texas" is, of "Paris".
+    nesting = [inside(claimed & (written > 0.5)), inside(written > 0.3)]
+    return written * np.select(nesting, [0.5, np.where(claimed & several, 0.9, 0.5)], 1.0)

@@ -1,0 +1,38 @@
+"""Many strings as two arrays, which can be memory-mapped."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphrag.index.arrays import Ints, offsets, ranges
+
+
+class Strings(NamedTuple):
+    utf8: NDArray[np.uint8]
+    starts: Ints
+
+    @classmethod
+    def of(cls, strings: Sequence[str]) -> "Strings":
+        encoded = list(map(str.encode, strings))
+        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
+        return cls(np.frombuffer(b"".join(encoded), np.uint8), offsets(lengths))
+
+    @property
+    def size(self) -> int:
+        return len(self.starts) - 1
+
+    def take(self, positions: Ints) -> list[str]:
+        """Short strings, decoded in one call with a byte between them that UTF-8 never uses."""
+        if not len(self.utf8):
+            return [""] * len(positions)
+        lengths = self.starts[positions + 1] - self.starts[positions] + 1
+        joined = self.utf8.take(ranges(self.starts[positions], lengths), mode="clip")
+        joined[np.cumsum(lengths) - 1] = 0xFF
+        return joined.tobytes().decode(errors="surrogateescape").split("\udcff")[:-1]
+
+    def all(self) -> list[str]:
+        view = self.utf8.data
+        return [str(view[start:end], "utf-8") for start, end in pairwise(self.starts.tolist())]

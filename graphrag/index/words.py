@@ -1,0 +1,138 @@
+"""One written word to its pieces, which are the atoms of both search terms and entity names.
+
+`PaymentService`, `payment-service` and `Payment Service` all give the pieces `payment`, `service`.
+Korean, Chinese and Japanese give a piece for each character, with the next one making a bigram
+term. Pieces and terms are kept as 64-bit hashes, so that no vocabulary has to be loaded.
+"""
+
+import re
+import unicodedata
+
+from Stemmer import Stemmer
+from xxhash import xxh3_64_intdigest
+
+# What a piece is, as bit flags.
+CAPITAL = 1
+OPENS = 2  # a name may start here
+CLOSES = 4  # a name may end here
+STOP = 8  # a function word
+JOINER = 16  # a lower-case word that may stand inside a name
+CASELESS = 32
+COMPOUND = 64  # continues an identifier
+NUMBER = 128
+PAUSE = 256  # punctuation, which ends a name
+FULL_STOP = 512  # punctuation that ends a sentence too
+
+Piece = tuple[int, int, int, int]
+"""The hash that names are made of, up to two search terms (0 for none), and the flags."""
+
+STOP_WORDS = frozenset(
+    """a about after all also am an and any are as at be been before being between both but by can
+    could did do does during each for from had has have he her here hers him his how however i if
+    in into is it its me my no nor not of on or other our s she should so some such t than that the
+    their them then there these they this those to too was we were what when where whether which
+    while who whom whose why will with would you your""".split()  # noqa: SIM905
+)
+_JOINERS = frozenset("of the de del der di du da la le van von al el bin ibn for on".split())  # noqa: SIM905
+
+_HANGUL = "가-힣"
+_IDEOGRAPHS = "々ぁ-ヿ㐀-䶿一-鿿\U00020000-\U0002ffff"
+_UNSPACED = "ก-๛ກ-ໟក-៹က-႟"  # Thai, Lao, Khmer, Burmese
+_SCRIPT_RUNS = re.compile(f"([{_HANGUL}]+)|([{_IDEOGRAPHS}{_UNSPACED}]+)")
+_PARTICLES = re.compile(
+    "(?:들)?(?:에서|에게|한테|으로|부터|까지|처럼|보다|마다|이나|이란|이랑|이라|[에로와과나란랑라께만])?"
+    "(?:[은는이가을를의도만서써]|부터|입니다|이다|이며|이고|인가요?|이었다|였다|예요|이에요|인)?"
+)
+_CAMEL_PARTS = re.compile(r"AA+s(?![as])|A+(?![as])|A?[as]+|0+")  # over a word's shape
+_PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}  # noqa: RUF001
+    | dict.fromkeys(map(chr, range(0x300, 0x370)), "")
+)
+
+
+def fold(word: str) -> str:
+    """The word without case or accents."""
+    if word.isascii():
+        return word.lower()
+    return unicodedata.normalize("NFD", word.casefold()).translate(_PLAIN_LETTERS)
+
+
+def pieces(token: str, stemmer: Stemmer) -> list[Piece]:
+    """The pieces of one token, which is a word or a mark of punctuation."""
+    if not token[0].isalnum():
+        return [(0, 0, 0, PAUSE | (FULL_STOP if token[0] in ".!?。\n" else 0))]
+    if token.isascii():
+        return _spaced(token.rstrip("."), stemmer)
+    found: list[Piece] = []
+    for place, run in enumerate(_SCRIPT_RUNS.split(token)):
+        if not run:
+            continue
+        if place % 3 == 0:
+            found += _spaced(run.strip("-_."), stemmer)
+        elif place % 3 == 2:
+            found += _unspaced(run)
+        elif not (found and _PARTICLES.fullmatch(run)):  # "API를" is "API"
+            found += _hangul(run)
+    return found
+
+
+def _hash(text: str) -> int:
+    return xxh3_64_intdigest(text.encode())
+
+
+def _spaced(word: str, stemmer: Stemmer) -> list[Piece]:
+    """A word of a script that has spaces. An identifier is also a term as a whole."""
+    if word.isalpha() and (word.islower() or word.istitle()):
+        return [_simple(word, stemmer, OPENS | CLOSES)]
+    shape = "".join(
+        "A" if c.isupper() else "0" if c.isdigit() else " " if c in "-_" else "as"[c == "s"]
+        for c in word
+    )
+    parts = [word[slice(*part.span())] for part in _CAMEL_PARTS.finditer(shape)]
+    if len(parts) < 2:
+        return [_simple(part, stemmer, OPENS | CLOSES) for part in parts]
+    key, term, _, flags = _simple(parts[0], stemmer, OPENS | CLOSES)
+    whole = _hash(stemmer.stemWord(fold("".join(parts))))
+    rest = (_simple(part, stemmer, OPENS | CLOSES | COMPOUND) for part in parts[1:])
+    return [(key, term, whole, flags), *rest]
+
+
+def _simple(word: str, stemmer: Stemmer, flags: int) -> Piece:
+    folded = fold(word)
+    if word[0].isupper():
+        flags |= CAPITAL
+    elif folded in _JOINERS:
+        flags |= JOINER
+    elif folded.isdigit():
+        flags |= NUMBER
+    if folded in STOP_WORDS and not (len(word) > 1 and word.isupper()):  # "WHO" is a name
+        return _hash(folded), 0, 0, flags | STOP
+    return _hash(folded), _hash(stemmer.stemWord(folded)), 0, flags
+
+
+def _hangul(word: str) -> list[Piece]:
+    """A Korean word. A name may close wherever only particles follow."""
+    closes = [bool(_PARTICLES.fullmatch(word, end)) for end in range(1, len(word) + 1)]
+    stem = word[: closes.index(True) + 1]
+    return [
+        (
+            _hash(syllable),
+            _hash(word[at : at + 2]) if at + 1 < len(word) else 0,
+            _hash(stem) if at == 0 and len(stem) != 2 else 0,
+            CASELESS | OPENS * (at == 0) | CLOSES * closes[at],
+        )
+        for at, syllable in enumerate(word)
+    ]
+
+
+def _unspaced(run: str) -> list[Piece]:
+    """A run of a script with no spaces, in which a name may open and close anywhere."""
+    return [
+        (
+            _hash(character),
+            _hash(run[at : at + 2]) if at + 1 < len(run) else 0,
+            _hash(character) if character >= "㐀" or len(run) == 1 else 0,  # an ideograph is a word
+            CASELESS | OPENS | CLOSES,
+        )
+        for at, character in enumerate(run)
+    ]

@@ -1,0 +1,132 @@
+"""`graphloop next`: tag and seal the current iteration, then run the one after it.
+
+Every step can be done twice. From the first commit until the last, a journal in git's folder names
+the iteration, so that a run that was cut short is finished, and not followed by a second one.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from msgspec import Struct
+
+from graphrag.errors import InputError
+from graphrag.formats.syntax import Kind, convert, parse_json, read_json, write_json
+from graphrag.hashing import hash_value
+from graphrag.loop.commits import commit_pipeline, refuse_ignored
+from graphrag.loop.history import History
+from graphrag.loop.ledger import ACTION_REPORT, LEDGER, read_ledger, seal
+from graphrag.loop.params import read_params
+from graphrag.loop.records import ActionReport
+from graphrag.loop.tools import ask_git, dvc, git
+
+HISTORY, ACTIONS = Path("reports/history.json"), Path("reports", ACTION_REPORT)
+_SCRATCH = Path(".dvc/tmp/graphloop-entry")
+
+
+class _Journal(Struct):
+    iteration: int
+    tag: str
+    commit: str
+    branch: str
+
+
+def advance(say: Callable[[str], None]) -> None:
+    """Run in the workspace's folder. `say` is told of each step."""
+    if ask_git("rev-parse", "--git-dir") is None:
+        raise InputError("this folder is not in a git repository; run `git init` here")
+    # A repository may hold several workspaces.
+    state = Path(git("rev-parse", "--absolute-git-dir"), "graphloop", hash_value(git("rev-parse", "--show-prefix")))
+    state.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(state / "next.lock", blocking=False):
+            _advance(state / "journal.json", state / "index", say)
+    except Timeout:
+        raise InputError("another `graphloop next` is running here; wait for it to finish") from None
+
+
+def _advance(journal_path: Path, index: Path, say: Callable[[str], None]) -> None:
+    branch = _check_git()
+    if journal_path.exists():
+        journal = read_json(journal_path, _Journal)
+        if branch != journal.branch or ask_git("merge-base", "--is-ancestor", journal.commit, "HEAD") is None:
+            raise InputError(
+                f"iteration {journal.iteration} was left unfinished on the branch {journal.branch}; "
+                f"go back there and run `graphloop next`, or delete {journal_path} to give it up"
+            )
+        say(f"Finishing iteration {journal.iteration}, which was cut short")
+    else:
+        journal = _commit_current(branch, index, say)
+        write_json(journal_path.with_suffix(".new"), journal)
+        journal_path.with_suffix(".new").replace(journal_path)
+
+    number = journal.iteration
+    try:
+        if _tagged(journal.tag) != journal.commit:
+            git("tag", "--no-sign", journal.tag, journal.commit)
+        _seal_from_commit(journal)
+        say(f"Sealed iteration {number} as {journal.tag}; running iteration {number + 1}")
+        dvc("repro")
+        commit_pipeline(f"Seal iteration {number} and run iteration {number + 1}", index)
+    except (InputError, OSError) as error:
+        raise InputError(
+            f"{error}\nIteration {number} is safe in commit {journal.commit[:10]}. "
+            "Put that right, then run `graphloop next` again to finish."
+        ) from error
+    journal_path.unlink()
+
+
+def _check_git() -> str:
+    """Refuse, before anything is changed, what would stop a commit. Return the branch."""
+    branch = ask_git("symbolic-ref", "--quiet", "--short", "HEAD")
+    if branch is None:
+        raise InputError(
+            "HEAD is detached, as at an old tag, and a new iteration would be on no branch; "
+            "run `git switch -` to go back, or `git switch -c NAME` to branch off here"
+        )
+    if any(ask_git("rev-parse", "-q", "--verify", head) for head in ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")):
+        raise InputError("git is in the middle of a merge; finish or abort it, then run this again")
+    if not all(ask_git("var", role) for role in ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT")):
+        raise InputError(
+            "git has no identity to commit with; set one with `git config user.name NAME` "
+            "and `git config user.email ADDRESS`, then run this again"
+        )
+    return branch
+
+
+def _commit_current(branch: str, index: Path, say: Callable[[str], None]) -> _Journal:
+    number = len(read_ledger(LEDGER)) + 1
+    tag = f"{read_params().tag_prefix}{number}"
+    if tag.startswith("-") or ask_git("check-ref-format", f"refs/tags/{tag}") is None:
+        raise InputError(f'params.yaml: "{tag}" can\'t be a git tag; choose another tag_prefix')
+    if _tagged(tag):
+        raise InputError(
+            f"the tag {tag} exists already, and a tag is never moved; to go on from here under "
+            "other names, set tag_prefix in params.yaml, or else delete that tag yourself"
+        )
+    refuse_ignored([HISTORY, ACTIONS, LEDGER / "0001" / ACTION_REPORT, Path("dvc.lock")])
+    say(f"Bringing iteration {number} up to date")
+    try:
+        dvc("repro")
+        return _Journal(number, tag, commit_pipeline(f"Record iteration {number}", index), branch)
+    except InputError as error:
+        raise InputError(f"{error}\nNothing was sealed. Put that right, then run `graphloop next` again.") from error
+
+
+def _seal_from_commit(journal: _Journal) -> None:
+    ledger = read_ledger(LEDGER)
+    if len(ledger) >= journal.iteration:
+        return
+
+    def committed(path: Path, kind: type[Kind]) -> Kind:
+        place = f"{journal.commit}:./{path.as_posix()}"
+        return convert(parse_json(git("cat-file", "blob", place), place), kind, place)
+
+    current = committed(HISTORY, History).current
+    if not current.number == journal.iteration == len(ledger) + 1:
+        raise InputError(f"{journal.tag} holds iteration {current.number}, which does not come next in {LEDGER}")
+    seal(LEDGER, ledger, current, committed(ACTIONS, ActionReport), _SCRATCH)
+
+
+def _tagged(tag: str) -> str | None:
+    return ask_git("rev-parse", "-q", "--verify", f"refs/tags/{tag}^{{commit}}")

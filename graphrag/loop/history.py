@@ -1,0 +1,105 @@
+"""A namespace's history: the ledger plus the current iteration, so a rerun never counts twice."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Literal
+
+from msgspec import Struct
+
+from graphrag.evaluation.verdicts import FAILING, Status, Verdict
+from graphrag.loop.exclusion import Selection
+from graphrag.loop.records import FORMAT, Iteration, Outcome
+
+State = Status | Literal["skipped", "absent"]
+
+
+class Streaks(Struct, frozen=True):
+    """One profile's record. Iterations that it sat out neither add to a streak nor end it."""
+
+    status: State
+    """In the last iteration."""
+    streak: str | None
+    """As `PASSx7`, up to its last evaluation; None if it never had one."""
+    streak_length: int
+    origin_streaks: dict[str, str]
+    """The same for each scope that was failing then."""
+    iterations: dict[int, State]
+    edited_in: list[int]
+
+
+class History(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    namespace: str
+    iteration: int
+    profiles: dict[str, Streaks]
+    changes: dict[int, list[str]]
+    """What differed, in an iteration, from the one before it."""
+    stale_status_queue: list[str]
+    stale_origin_queue: dict[str, dict[str, Status]]
+    """For each profile, its origins: the scopes that have held a failing status long enough."""
+    current: Iteration
+
+
+def record(number: int, namespace: str, selection: Selection, verdicts: Mapping[str, Verdict]) -> Iteration:
+    outcomes = {}
+    for profile in selection.active:
+        verdict = verdicts[profile.name]
+        failing = {scope: status for scope, status, _ in verdict.scopes() if status in FAILING}
+        outcomes[profile.name] = Outcome(
+            profile.path, profile.fingerprint, verdict.status, failing, verdict.quality_known, verdict.better
+        )
+    skipped = [skip.profile_name for skip in selection.skipped]
+    return Iteration(number, namespace, selection.active[0].name, selection.context, outcomes, skipped)
+
+
+def build_history(iterations: Sequence[Iteration], stale_after: int) -> History:
+    """The history of the last iteration's namespace."""
+    current = iterations[-1]
+    own = [iteration for iteration in iterations if iteration.namespace == current.namespace]
+    names = {name for iteration in own for name in (*iteration.outcomes, *iteration.skipped)}
+    profiles, stale_status, stale_origin = {}, [], {}
+    for name in sorted(names, key=lambda name: (name != current.baseline, name)):
+        evaluated = [(i.number, i.outcomes[name]) for i in own if name in i.outcomes]
+        run = _since_edit([outcome for _, outcome in evaluated])
+        length = _leading([outcome.status for outcome in run])
+        origins = run[0].failing_scopes if run else {}
+        held = {scope: _leading([o.failing_scopes.get(scope) for o in run]) for scope in origins}
+        profiles[name] = Streaks(
+            status=_state(name, current),
+            streak=f"{run[0].status}x{length}" if run else None,
+            streak_length=length,
+            origin_streaks={scope: f"{origins[scope]}x{held[scope]}" for scope in origins},
+            iterations={iteration.number: _state(name, iteration) for iteration in own},
+            edited_in=[n for (_, a), (n, b) in pairwise(evaluated) if a.fingerprint != b.fingerprint],
+        )
+        if name in current.outcomes and origins:
+            if _leading([outcome.status in FAILING for outcome in run]) >= stale_after:
+                stale_status.append(name)
+            if stale := {scope: origins[scope] for scope in origins if held[scope] >= stale_after}:
+                stale_origin[name] = stale
+    return History(
+        namespace=current.namespace,
+        iteration=current.number,
+        profiles=profiles,
+        changes={b.number: found for a, b in pairwise(own) if (found := b.context.changes(a.context))},
+        stale_status_queue=stale_status,
+        stale_origin_queue=stale_origin,
+        current=current,
+    )
+
+
+def _state(name: str, iteration: Iteration) -> State:
+    if name in iteration.outcomes:
+        return iteration.outcomes[name].status
+    return "skipped" if name in iteration.skipped else "absent"
+
+
+def _since_edit(outcomes: list[Outcome]) -> list[Outcome]:
+    """The evaluations of the profile as it last stood, newest first."""
+    newest_first = outcomes[::-1]
+    return newest_first[: _leading([outcome.fingerprint for outcome in newest_first])]
+
+
+def _leading(values: Sequence[object]) -> int:
+    """How many values, from the first, are equal."""
+    return next((at for at, value in enumerate(values) if value != values[0]), len(values))

@@ -1,0 +1,97 @@
+"""The ledger: one sealed folder for each finished iteration, never changed once it is there.
+
+An entry's seal is a hash of its two files and of the seal before it. So an edit, or a merge that
+mixes the iterations of two branches, is found at the next read.
+"""
+
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec import Struct, to_builtins
+
+from graphrag.errors import InputError
+from graphrag.formats.syntax import convert, write_json
+from graphrag.hashing import hash_value
+from graphrag.loop.records import FORMAT, ActionReport, Iteration, read_stored
+
+LEDGER = Path("data/iterations")
+ACTION_REPORT = "history-stale-origin-actions.json"
+_STATUSES = "statuses.json"
+_RESTORE = "restore the ledger from git, taking it whole from one branch"
+
+
+class _Sealed(Struct):
+    format: int
+    previous: str | None
+    seal: str
+    iteration: Iteration
+
+
+class Entry(NamedTuple):
+    iteration: Iteration
+    report: ActionReport
+    report_path: Path
+    seal: str
+
+
+def read_ledger(folder: Path) -> list[Entry]:
+    """Every entry, in order and checked."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} does not exist; {_RESTORE}, or make it empty to start anew")
+    names = {path.name for path in folder.iterdir() if re.match(r"\d", path.name)}
+    entries: list[Entry] = []
+    for number in range(1, len(names) + 1):
+        if (name := _name(number)) not in names:
+            stray = min(names - {_name(n) for n in range(1, len(names) + 1)})
+            raise InputError(f"{folder} has a gap: {stray} is there and {name} is not; {_RESTORE}")
+        entries.append(_read_entry(folder / name, number, entries[-1].seal if entries else None))
+    return entries
+
+
+def latest(ledger: list[Entry], namespace: str) -> Entry | None:
+    return next((e for e in reversed(ledger) if e.iteration.namespace == namespace), None)
+
+
+def seal(folder: Path, ledger: list[Entry], iteration: Iteration, report: ActionReport, scratch: Path) -> None:
+    """Add the next entry with one rename. `scratch` is outside the ledger, on its file system."""
+    previous = ledger[-1].seal if ledger else None
+    stamp = _seal(previous, to_builtins(iteration), to_builtins(report))
+    shutil.rmtree(scratch, ignore_errors=True)
+    write_json(scratch / _STATUSES, _Sealed(FORMAT, previous, stamp, iteration))
+    write_json(scratch / ACTION_REPORT, report)
+    for file in scratch.iterdir():
+        with file.open("rb+") as written:
+            os.fsync(written.fileno())
+    scratch.rename(folder / _name(iteration.number))
+
+
+def _read_entry(folder: Path, number: int, previous: str | None) -> Entry:
+    statuses, actions = folder / _STATUSES, folder / ACTION_REPORT
+    try:
+        stored, advice = read_stored(statuses), read_stored(actions)
+    except InputError as error:
+        raise InputError(f"a ledger entry is damaged: {error}, or {_RESTORE}") from error
+    sealed = convert(stored, _Sealed, statuses, _RESTORE)
+    report = convert(advice, ActionReport, actions, _RESTORE)
+    if sealed.seal != _seal(sealed.previous, stored["iteration"], advice):
+        raise InputError(
+            f"{folder}: {_STATUSES} or {ACTION_REPORT} was changed after it was sealed, "
+            f"by an edit or a merge; {_RESTORE}"
+        )
+    if sealed.previous != previous or sealed.iteration.number != number:
+        raise InputError(
+            f"{folder} does not follow on from the entry before it, as when two branches "
+            f"sealed the same iteration; {_RESTORE}"
+        )
+    return Entry(sealed.iteration, report, actions, sealed.seal)
+
+
+def _seal(previous: str | None, iteration: Any, report: Any) -> str:
+    return hash_value([previous, iteration, report])
+
+
+def _name(number: int) -> str:
+    return f"{number:04}"

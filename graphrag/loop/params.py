@@ -1,0 +1,49 @@
+"""params.yaml. The stages read it themselves, so no value of a user's passes through a shell."""
+
+import posixpath
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, Struct, field
+
+from graphrag.errors import InputError
+from graphrag.evaluation.verdicts import Gate
+from graphrag.formats import limits
+from graphrag.formats.syntax import convert, read_data
+
+Count = Annotated[int, Meta(ge=1, le=10**9)]
+PARAMS = Path("params.yaml")
+
+
+class Exclusion(Struct, frozen=True, forbid_unknown_fields=True):
+    enabled: bool = True
+    retry_after: Count = 5
+    always_keep: list[str] = []
+    always_skip: list[str] = []
+
+
+class Params(Struct, frozen=True):
+    """Other keys at the top are left to the user's own stages."""
+
+    dataset: str
+    queries: str
+    baseline: str
+    profiles: str
+    top_k: Count
+    qrels: str | None = None
+    namespace: str | None = None
+    stale_after: Count = 3
+    gate: Gate = field(default_factory=Gate)
+    exclusion: Exclusion = field(default_factory=Exclusion)
+    tag_prefix: str = "iter"
+
+    def history_name(self) -> str:
+        return self.namespace or posixpath.normpath(self.queries)
+
+
+def read_params(path: Path = PARAMS) -> Params:
+    data = read_data(path, limits.PROFILE_BYTES)
+    params = convert(data, Params, path)
+    for key in sorted(data.keys() & Exclusion.__struct_fields__[1:]):
+        raise InputError(f'{path}: "{key}" has no effect at the top; move it under "exclusion"')
+    return params

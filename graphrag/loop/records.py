@@ -1,0 +1,127 @@
+"""What is kept of an iteration. These are stored formats: docs/formats.md describes them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct, to_builtins
+from msgspec.structs import asdict
+
+from graphrag.errors import InputError
+from graphrag.evaluation.verdicts import Gate, Status
+from graphrag.formats import limits
+from graphrag.formats.documents import corpus_hash
+from graphrag.formats.profiles import fingerprint
+from graphrag.formats.syntax import convert, read_data
+from graphrag.hashing import hash_code, hash_value
+from graphrag.model import AnyProfile, Query
+
+FORMAT = 1
+Action = Literal["exclude-candidate", "observe-candidate", "promote-candidate"]
+
+
+class Context(Struct, frozen=True):
+    """Fingerprints of all that a verdict depends on, besides the profile itself."""
+
+    queries: str
+    baseline: str
+    gate: str
+    top_k: int
+    corpus: str
+    library: str
+
+    @classmethod
+    def of(
+        cls, dataset: Path | None, queries: Sequence[Query], baseline: AnyProfile, gate: Gate, top_k: int
+    ) -> "Context":
+        return cls(
+            queries=hash_value({q.label: [q.query, q.cluster, sorted(q.tags), q.relevant] for q in queries}),
+            baseline=fingerprint(baseline),
+            gate=hash_value(to_builtins(gate)),
+            top_k=top_k,
+            corpus=corpus_hash(dataset)[:16] if dataset else "",
+            library=hash_code("evaluation", "formats", "index", "retrieval", "model.py")[:16],
+        )
+
+    def changes(self, earlier: "Context") -> list[str]:
+        fields = self.__struct_fields__
+        return [f.replace("_", "-") for f in fields if getattr(self, f) != getattr(earlier, f)]
+
+
+class Outcome(Struct, frozen=True):
+    """One profile's evaluation."""
+
+    path: str | None
+    fingerprint: str
+    status: Status
+    failing_scopes: dict[str, Status]
+    quality_known: bool
+    better: bool
+
+
+class Iteration(Struct, frozen=True):
+    number: int
+    namespace: str
+    baseline: str
+    context: Context
+    outcomes: dict[str, Outcome]
+    skipped: list[str]
+
+
+class Recommendation(Struct, frozen=True, kw_only=True):
+    """What to do about a profile. Only the name or path, and the action, are required."""
+
+    profile_name: str = ""
+    profile_path: str | None = None
+    recommended_action: Action
+    action_reason: str = ""
+    blocking_scopes: list[str] = []
+    quality_known: bool | None = None
+    fingerprint: str | None = None
+    streak: str | None = None
+
+
+class Standing(Recommendation, frozen=True, kw_only=True):
+    """An exclusion that carries on. Its reason is that of the first verdict."""
+
+    source_iteration: int | None = None
+    last_verdict_iteration: int | None = None
+    context: Context | None = None
+    """That of the last verdict."""
+    skips: int = 0
+    """Since the last verdict."""
+
+
+class ActionReport(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    iteration: int | None = None
+    namespace: str | None = None
+    actions: dict[str, int] = {}
+    profiles: list[Recommendation]
+    registry: list[Standing] = []
+
+    def exclusions(self) -> list[Standing]:
+        """The registry, and any exclude-candidate that a report written by hand left out of it."""
+        listed = {(standing.profile_name, standing.profile_path) for standing in self.registry}
+        return self.registry + [
+            Standing(**asdict(item), source_iteration=self.iteration)
+            for item in self.profiles
+            if item.recommended_action == "exclude-candidate"
+            and (item.profile_name, item.profile_path) not in listed
+        ]
+
+
+def read_stored(path: Path) -> Any:
+    """A stored file's data, unless a later release wrote it."""
+    data = read_data(path, limits.REPORT_BYTES)
+    if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
+        raise InputError(f"{path} has format {data['format']!r:.20}, and this release reads {FORMAT}; upgrade graphloop")
+    return data
+
+
+def read_action_report(path: Path) -> ActionReport:
+    report = convert(read_stored(path), ActionReport, path, "give an action report, as in reports/")
+    for number, item in enumerate([*report.profiles, *report.registry], 1):
+        if not item.profile_name and not item.profile_path:
+            raise InputError(f'{path}, entry {number}: names no profile; add "profile_name"')
+    return report

@@ -1,0 +1,41 @@
+"""Running git and DVC in the current folder."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from graphrag.errors import InputError
+
+
+def git(*arguments: str, stdin: str = "", index: Path | None = None) -> str:
+    """What the command printed."""
+    done = _git(arguments, stdin, index)
+    if done.returncode:
+        said = (done.stderr + done.stdout).strip() or f"exit status {done.returncode}"
+        raise InputError(f"git {arguments[0]} failed: {said}")
+    return done.stdout.removesuffix("\n")
+
+
+def ask_git(*arguments: str, stdin: str = "", index: Path | None = None) -> str | None:
+    """As `git`, for a question whose answer may be no: then None."""
+    done = _git(arguments, stdin, index)
+    return None if done.returncode else done.stdout.removesuffix("\n")
+
+
+def _git(arguments: Sequence[str], stdin: str, index: Path | None) -> subprocess.CompletedProcess[str]:
+    environment = os.environ | ({"GIT_INDEX_FILE": str(index)} if index else {})
+    return subprocess.run(
+        ["git", *arguments], input=stdin, env=environment, capture_output=True, encoding="utf-8", errors="surrogateescape"
+    )
+
+
+def dvc(*arguments: str) -> None:
+    """Run DVC, and so the stages, with this very Python, whether or not it is on the PATH."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    done = subprocess.run(
+        [sys.executable, "-m", "dvc", *arguments], env=os.environ | {"PATH": path}, stdout=subprocess.DEVNULL
+    )
+    if done.returncode:
+        raise InputError(f"`dvc {arguments[0]}` failed, as said above")

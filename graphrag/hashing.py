@@ -16,7 +16,7 @@ def hash_files(root: Path, files: Iterable[Path]) -> str:
     for name, path in sorted((path.relative_to(root).as_posix(), path) for path in files):
         with path.open("rb") as file:
             total.update(name.encode(errors="surrogateescape"))
-            total.update(hashlib.file_digest(file, xxh3_128).digest())  # type: ignore[arg-type]
+            total.update(hashlib.file_digest(file, xxh3_128).digest())
     return total.hexdigest()
 
 
@@ -29,7 +29,10 @@ def hash_code(*parts: str) -> str:
 
 def _is_code(file: Path) -> bool:
     # A wheel also carries the workspace template, which a checkout has elsewhere.
-    return file.suffix in {".py", ".json", ".html", ".css", ".js"} and "template" not in file.relative_to(_LIBRARY).parts
+    return (
+        file.suffix in {".py", ".json", ".html", ".css", ".js"}
+        and "template" not in file.relative_to(_LIBRARY).parts
+    )
 
 
 def hash_value(value: object) -> str:

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 from numpy.typing import NDArray
 
 from graphrag.evaluation.compare import REASONS, Shifts
@@ -22,7 +22,10 @@ def aggregate(sweep: Sweep, shifts: Shifts, gate: Gate) -> dict[str, Verdict]:
     sizes, labelled = scopes.sizes.tolist(), scopes.labelled.tolist()
     verdicts = {}
     for profile, run in enumerate(sweep.runs):
-        first, primary = shifts[profile]["first_difference"], shifts[profile]["holds"].argmax(axis=1)
+        first, primary = (
+            shifts[profile]["first_difference"],
+            shifts[profile]["holds"].argmax(axis=1),
+        )
         top1, stable = (_by_scope(scopes.mean(kept)) for kept in (first != 1, first == 0))
         deltas = _by_scope(scopes.mean(shifts[profile]["deltas"].T))
         reasons = scopes.sum(primary == np.arange(len(REASONS))[:, None]).astype(int).T.tolist()
@@ -46,7 +49,9 @@ def aggregate(sweep: Sweep, shifts: Shifts, gate: Gate) -> dict[str, Verdict]:
                 avg_edge_delta=edge,
                 avg_path_delta=path,
                 avg_coverage_delta=coverage,
-                reasons={name: count for name, count in zip(REASONS, reasons[at], strict=True) if count},
+                reasons={
+                    name: count for name, count in zip(REASONS, reasons[at], strict=True) if count
+                },
                 quality=figures,
                 versus_baseline=versus[profile][at],
             )
@@ -70,7 +75,7 @@ def _verdict(scopes: dict[str, Group], gate: Gate) -> Verdict:
         return {n.removeprefix(prefix): g for n, g in scopes.items() if n.startswith(prefix)}
 
     return Verdict(
-        **asdict(groups[0]) | {"status": status},
+        **asdict(replace(groups[0], status=status)),
         overall_status=groups[0].status,
         blocking_scopes=blocking,
         quality_known=not blocking or any(scopes[name].gate == "quality" for name in blocking),

@@ -23,7 +23,10 @@ def grades(sweep: Sweep) -> Table:
         if grade > 0 and id_ in position
     )
     keys, values = np.array([*judged, (1 << 62, 0)]).T
-    hits = np.arange(len(sweep.queries))[:, None] << 32 | np.stack([r.documents for r in sweep.runs]) + 1
+    hits = (
+        np.arange(len(sweep.queries))[:, None] << 32
+        | np.stack([r.documents for r in sweep.runs]) + 1
+    )
     at = np.searchsorted(keys, hits)
     return np.where(keys[at] == hits, values[at], 0.0)
 

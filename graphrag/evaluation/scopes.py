@@ -24,7 +24,10 @@ class Scopes:
         self.members = [np.array(members[scope]) for scope in self.names]
         self.sizes = np.array([len(held) for held in self.members])
         self.is_labelled = np.array([bool(query.relevant) for query in queries])
-        self._queries, self._starts = np.concatenate(self.members), np.cumsum(self.sizes) - self.sizes
+        self._queries, self._starts = (
+            np.concatenate(self.members),
+            np.cumsum(self.sizes) - self.sizes,
+        )
         self.labelled = self.sum(self.is_labelled).astype(int)
 
     def sum(self, values: NDArray[Any]) -> NDArray[np.float64]:

@@ -32,11 +32,24 @@ def differences(values: Table, scopes: Scopes, alpha: float) -> list[list[Differ
     weights = np.minimum(count, _FULL_WEIGHT) * (count > 1)
     corrected = np.array([_holm(row, weights) for row in p_values])
     blind = 2.0 ** (1 - count) * weights.sum() >= alpha * weights
-    low, high = (np.clip(bound, -1, 1).round(DIGITS) + 0.0 for bound in (delta - margin, delta + margin))
-    columns = wins, count - wins - losses, losses, delta.round(DIGITS) + 0.0, low, high, p_values, corrected
+    low, high = (
+        np.clip(bound, -1, 1).round(DIGITS) + 0.0 for bound in (delta - margin, delta + margin)
+    )
+    columns = (
+        wins,
+        count - wins - losses,
+        losses,
+        delta.round(DIGITS) + 0.0,
+        low,
+        high,
+        p_values,
+        corrected,
+    )
     return [
         [
-            Difference(won, tied, lost, gap, (lo, hi), _brief(p), _brief(q), small) if won + tied + lost else None
+            Difference(won, tied, lost, gap, (lo, hi), _brief(p), _brief(q), small)
+            if won + tied + lost
+            else None
             for won, tied, lost, gap, lo, hi, p, q, small in zip(
                 *(column[profile].tolist() for column in columns), blind.tolist(), strict=True
             )

@@ -31,8 +31,14 @@ def _set_files(folder: Path) -> list[Path]:
 
 READERS = (
     Reader(f"a file ({', '.join(CONTAINERS)})", _single_file, tabular.read_table),
-    Reader("Microsoft GraphRAG output", graph_folders.microsoft_files, graph_folders.read_microsoft),
-    Reader("a LightRAG or nano-graphrag folder", graph_folders.lightrag_files, graph_folders.read_lightrag),
+    Reader(
+        "Microsoft GraphRAG output", graph_folders.microsoft_files, graph_folders.read_microsoft
+    ),
+    Reader(
+        "a LightRAG or nano-graphrag folder",
+        graph_folders.lightrag_files,
+        graph_folders.read_lightrag,
+    ),
     Reader("a BEIR folder", _set_files, lambda folder: tabular.read_table(*_set_files(folder))),
     Reader("a folder of Markdown or text", markdown.text_files, markdown.read_folder),
 )
@@ -68,6 +74,9 @@ def _choose(path: Path) -> tuple[Reader, list[Path]]:
     for reader in READERS:
         if files := reader.files(path):
             if sum(file.stat().st_size for file in files) > limits.CORPUS_BYTES:
-                raise InputError(f"{path} is over the limit of {limits.CORPUS_BYTES // limits.MIB:,} MiB; split it")
+                raise InputError(
+                    f"{path} is over the limit of {limits.CORPUS_BYTES // limits.MIB:,} MiB; "
+                    f"split it"
+                )
             return reader, files
     raise InputError(f"{path} is not a dataset; give {', '.join(r.kind for r in READERS)}")

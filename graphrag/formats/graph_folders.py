@@ -64,7 +64,9 @@ def read_microsoft(folder: Path) -> Corpus:
             for r in table("relationships", "source")
         ),
     )
-    corpus.notes.extend(f"it has no {n}.parquet" for n in ("entities", "relationships") if n not in files)
+    corpus.notes.extend(
+        f"it has no {n}.parquet" for n in ("entities", "relationships") if n not in files
+    )
     return corpus
 
 
@@ -77,12 +79,19 @@ def read_lightrag(folder: Path) -> Corpus:
     """Each chunk is a document. An edge's first keyword is its type."""
     import networkx as nx
 
-    store, graphml = folder / "kv_store_text_chunks.json", folder / "graph_chunk_entity_relation.graphml"
+    store, graphml = (
+        folder / "kv_store_text_chunks.json",
+        folder / "graph_chunk_entity_relation.graphml",
+    )
     chunks = read_data(store, limits.CORPUS_BYTES)
     if not isinstance(chunks, dict):
         raise InputError(f"{store}: expected a map from chunk id to chunk; export it again")
     units = [
-        Document(id_, "", Record(chunk, _CHUNK, f"{store}, {id_}").text("text", limits.DOCUMENT_CHARACTERS))
+        Document(
+            id_,
+            "",
+            Record(chunk, _CHUNK, f"{store}, {id_}").text("text", limits.DOCUMENT_CHARACTERS),
+        )
         for id_, chunk in chunks.items()
     ]
     limits.check_file(graphml, limits.CORPUS_BYTES)
@@ -95,7 +104,9 @@ def read_lightrag(folder: Path) -> Corpus:
         return str(data.get("source_id", "")).split("<SEP>")
 
     def kind(data: dict[str, Any]) -> str:
-        return str(data.get("keywords", "")).replace("<SEP>", ",").split(",")[0].strip('" ') or UNTYPED
+        return (
+            str(data.get("keywords", "")).replace("<SEP>", ",").split(",")[0].strip('" ') or UNTYPED
+        )
 
     return _attach(
         units,
@@ -129,5 +140,7 @@ def _attach(
         return held
 
     names, triples = by_unit(entities, "entities"), by_unit(relations, "triples")
-    documents = [Document(u.id, u.title, u.text, tuple(names[u.id]), tuple(triples[u.id])) for u in units]
+    documents = [
+        Document(u.id, u.title, u.text, tuple(names[u.id]), tuple(triples[u.id])) for u in units
+    ]
     return Corpus(documents, notes)

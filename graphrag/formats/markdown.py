@@ -43,7 +43,9 @@ def text_files(folder: Path) -> list[Path]:
 
 def read_folder(folder: Path) -> Corpus:
     """A document's id is its path below the folder."""
-    files = {normalize("NFC", path.relative_to(folder).as_posix()): path for path in text_files(folder)}
+    files = {
+        normalize("NFC", path.relative_to(folder).as_posix()): path for path in text_files(folder)
+    }
     targets = _Targets(list(files))
     documents, broken = [], []
     for id_, path in files.items():
@@ -53,7 +55,9 @@ def read_folder(folder: Path) -> Corpus:
         title = title or (heading and (heading[1] or heading[2]).strip(" \t#")) or _stem(id_)
         links = []
         for link in _LINK.finditer(prose):
-            address = normalize("NFC", unquote(re.split("[#?]", link[link.lastindex or 0])[0]).strip())
+            address = normalize(
+                "NFC", unquote(re.split("[#?]", link[link.lastindex or 0])[0]).strip()
+            )
             if not address or re.match(r"[a-zA-Z][\w+.-]*:|//", address):
                 continue
             if target := targets.find(address, id_):
@@ -78,7 +82,11 @@ class _Targets:
     def find(self, address: str, source: str) -> str | None:
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(source), address))
         for path in beside, address.strip("/"):
-            for spelling in path, _bare(path), *(f"{_bare(path)}/{n}" for n in ("index", "_index", "readme")):
+            for spelling in (
+                path,
+                _bare(path),
+                *(f"{_bare(path)}/{n}" for n in ("index", "_index", "readme")),
+            ):
                 if spelling in self._by_path:
                     return self._by_path[spelling]
         namesakes = self._by_name.get(posixpath.basename(_bare(beside)), [])

@@ -33,7 +33,9 @@ def read_profile(path: str | PathLike[str]) -> Profile:
     """A JSON or YAML profile, named after its file."""
     path = Path(path)
     data = read_data(path, limits.PROFILE_BYTES)
-    remedy = f"the keys are {', '.join(_Settings.__struct_fields__)}, and a weight is a number from 0"
+    remedy = (
+        f"the keys are {', '.join(_Settings.__struct_fields__)}, and a weight is a number from 0"
+    )
     settings = convert(_plain_keys({} if data is None else data, path), _Settings, path, remedy)
     for part in settings.weights:
         if part not in PARTS:
@@ -51,7 +53,9 @@ def read_any_profile(path: Path) -> AnyProfile:
 
 
 def write_profile(path: Path, profile: Profile) -> None:
-    settings = _Settings(profile.weights, profile.relation_weights, profile.signals, profile.encoder)
+    settings = _Settings(
+        profile.weights, profile.relation_weights, profile.signals, profile.encoder
+    )
     if path.suffix.lower() in YAML_SUFFIXES:
         import yaml
 
@@ -107,9 +111,13 @@ def fingerprint(profile: AnyProfile) -> str:
 def _plain_keys(data: Any, path: Path, depth: int = 2) -> Any:
     if not isinstance(data, dict) or not depth:
         return data
-    plain = {plain_key(str(key)): _plain_keys(value, path, depth - 1) for key, value in data.items()}
+    plain = {
+        plain_key(str(key)): _plain_keys(value, path, depth - 1) for key, value in data.items()
+    }
     if len(plain) < len(data):
-        raise InputError(f"{path}: two of the keys {', '.join(map(str, data))} mean the same; keep one")
+        raise InputError(
+            f"{path}: two of the keys {', '.join(map(str, data))} mean the same; keep one"
+        )
     return {key: value for key, value in plain.items() if value is not None or depth == 1}
 
 

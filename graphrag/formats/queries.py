@@ -30,7 +30,9 @@ _KNOWN = {name for names in _FIELDS.values() for name in names}
 _PARAGRAPH = {"title": ("title",), "text": ("text", "paragraphtext"), "supports": ("issupporting",)}
 
 
-def read_queries(path: str | PathLike[str], qrels: str | PathLike[str] | None = None) -> list[Query]:
+def read_queries(
+    path: str | PathLike[str], qrels: str | PathLike[str] | None = None
+) -> list[Query]:
     """A query with no label gets `q` and its number. `qrels`, a file or a folder, adds labels."""
     path = Path(path)
     plain = path.suffix.lower() in ("", ".txt", ".text")
@@ -46,7 +48,7 @@ def read_queries(path: str | PathLike[str], qrels: str | PathLike[str] | None = 
         queries[query.label] = query
     if not queries:
         raise InputError(f"{path} holds no queries; add at least one")
-    for file in _qrels_files(Path(qrels)) if qrels else []:
+    for file in qrels_files(Path(qrels)) if qrels else []:
         _add_labels(queries, file)
     return list(queries.values())
 
@@ -98,13 +100,17 @@ def _quoted_evidence(record: Record) -> list[str]:
         texts = {title: "".join(lines) for title, lines in (facts and record.get("context")) or []}
         return [content_id(title.strip(), texts.get(title, "")) for title, _ in facts]
     except (TypeError, ValueError, AttributeError):
-        record.fail('"supporting_facts" and "context" should be lists of pairs that start with a title')
+        record.fail(
+            '"supporting_facts" and "context" should be lists of pairs that start with a title'
+        )
 
 
-def _qrels_files(path: Path) -> list[Path]:
+def qrels_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    return sorted(file for file in path.iterdir() if not file.name.startswith(".") and file.suffix != ".dvc")
+    return sorted(
+        file for file in path.iterdir() if not file.name.startswith(".") and file.suffix != ".dvc"
+    )
 
 
 def _add_labels(queries: dict[str, Query], path: Path) -> None:

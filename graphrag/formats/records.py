@@ -76,7 +76,10 @@ class Record:
     def as_text(self, value: Any, field: str, most: int) -> str:
         if isinstance(value, str):
             if len(value) > most:
-                self.fail(f'"{field}" has {len(value):,} characters, over the limit of {most:,}; shorten or split it')
+                self.fail(
+                    f'"{field}" has {len(value):,} characters, over the limit of {most:,}; '
+                    f"shorten or split it"
+                )
             # JSON can hold half of a surrogate pair, as where an emoji was cut off.
             return value if value.isascii() else value.encode(errors="replace").decode()
         if isinstance(value, (list, dict, bytes)):
@@ -95,4 +98,10 @@ class Record:
 
 
 def _brief(value: Any) -> str:
-    return "a list" if isinstance(value, list) else "an object" if isinstance(value, dict) else f"{value!r:.40}"
+    return (
+        "a list"
+        if isinstance(value, list)
+        else "an object"
+        if isinstance(value, dict)
+        else f"{value!r:.40}"
+    )

@@ -41,7 +41,7 @@ def _listed(path: Path, fields: Fields, needed: str) -> Rows:
         else:
             data = [_keyed(key, value, fields, needed) for key, value in data.items()]
     if not isinstance(data, list):
-        raise InputError(f"{path}: expected a list of entries, each with its \"{needed}\"")
+        raise InputError(f'{path}: expected a list of entries, each with its "{needed}"')
     for number, row in enumerate(data, 1):
         yield f"{path}, entry {number}", row
 
@@ -85,9 +85,13 @@ def delimited_rows(path: Path, fields: Fields, needed: str) -> Rows:
     """CSV or TSV. The header settles the separator; titles above it and empty rows are skipped."""
     csv.field_size_limit(2 * limits.DOCUMENT_CHARACTERS)
     above, separator, header = _find_header(path, fields, needed)
-    quoting = csv.QUOTE_NONE if separator == "\t" and not _quotes_pair(path, above) else csv.QUOTE_MINIMAL
+    quoting: Any = (
+        csv.QUOTE_NONE if separator == "\t" and not _quotes_pair(path, above) else csv.QUOTE_MINIMAL
+    )
     lines = islice(read_lines(path), above + 1, None)
-    reader = csv.reader(lines, delimiter=separator, quoting=quoting, strict=True, skipinitialspace=True)
+    reader = csv.reader(
+        lines, delimiter=separator, quoting=quoting, strict=True, skipinitialspace=True
+    )
     place = f"{path}, line {above + 2}"
     try:
         for cells in reader:
@@ -100,7 +104,9 @@ def delimited_rows(path: Path, fields: Fields, needed: str) -> Rows:
                 yield place, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
             place = f"{path}, line {above + reader.line_num + 2}"
     except csv.Error as error:
-        raise InputError(f'{place}: a quote is out of place ({error}); write one inside text as ""') from error
+        raise InputError(
+            f'{place}: a quote is out of place ({error}); write one inside text as ""'
+        ) from error
 
 
 def _find_header(path: Path, fields: Fields, needed: str) -> tuple[int, str, list[str]]:
@@ -118,20 +124,28 @@ def _find_header(path: Path, fields: Fields, needed: str) -> tuple[int, str, lis
     _, number, separator, header = max(found, key=lambda option: option[0])
     used = [key for key in map(field_key, header) if key in known]
     if len(set(used)) < len(used):
-        raise InputError(f'{path}, line {number + 1}: two columns are named "{max(used, key=used.count)}"; rename one')
+        raise InputError(
+            f'{path}, line {number + 1}: two columns are named "{max(used, key=used.count)}"; '
+            f"rename one"
+        )
     return number, separator if len(header) > 1 else "\t", header
 
 
 def _quotes_pair(path: Path, above: int) -> bool:
     """Spreadsheets quote tab-separated cells. Most programs leave a quote as mere text."""
     try:
-        return all(True for _ in csv.reader(islice(read_lines(path), above, None), delimiter="\t", strict=True))
+        return all(
+            True
+            for _ in csv.reader(islice(read_lines(path), above, None), delimiter="\t", strict=True)
+        )
     except csv.Error:
         return False
 
 
 def _no_column(path: Path, fields: Fields, needed: str) -> InputError:
-    return InputError(f"{path}: no column is named {' or '.join(fields[needed])}; add a header that has one")
+    return InputError(
+        f"{path}: no column is named {' or '.join(fields[needed])}; add a header that has one"
+    )
 
 
 CONTAINERS: dict[str, Callable[[Path, Fields, str], Rows]] = {

@@ -30,7 +30,12 @@ def save_sweep(sweep: Sweep, folder: Path) -> None:
     with (folder / "runs.npy").open("wb") as file:
         for run in sweep.runs:
             covered = np.zeros(0) if run.terms_covered is None else run.terms_covered
-            for array in run.documents, run.scores, covered, *(vars(run.evidence).values() if run.evidence else ()):
+            for array in (
+                run.documents,
+                run.scores,
+                covered,
+                *(vars(run.evidence).values() if run.evidence else ()),
+            ):
                 np.save(file, array)
 
 
@@ -39,6 +44,16 @@ def load_sweep(folder: Path) -> Sweep:
     runs = []
     with (folder / "runs.npy").open("rb") as file:
         for name, weighted in zip(shared.pop("names"), shared.pop("weighted"), strict=True):
-            documents, scores, covered, *evidence = (np.load(file) for _ in range(6 if weighted else 3))
-            runs.append(Run(name, documents, scores, covered if len(covered) else None, Evidence(*evidence) if weighted else None))
+            documents, scores, covered, *evidence = (
+                np.load(file) for _ in range(6 if weighted else 3)
+            )
+            runs.append(
+                Run(
+                    name,
+                    documents,
+                    scores,
+                    covered if len(covered) else None,
+                    Evidence(*evidence) if weighted else None,
+                )
+            )
     return Sweep(runs=runs, **shared)

@@ -87,7 +87,9 @@ def convert(value: Any, kind: type[Kind], place: object, remedy: str = "correct 
     try:
         return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError as error:
-        problem = str(error).replace("`$.", "`").replace("Object contains unknown field", "unknown key")
+        problem = (
+            str(error).replace("`$.", "`").replace("Object contains unknown field", "unknown key")
+        )
         raise InputError(f"{place}: {problem}; {remedy}") from error
 
 

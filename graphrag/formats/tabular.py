@@ -106,5 +106,8 @@ def _relation(record: Record, item: Any) -> Relation:
     parts = Record(item, _RELATION, f'{record.place}, "relations"')
     names = [parts.name(field) for field in _RELATION]
     if not all(names):
-        parts.fail(f'a relation lacks its "{list(_RELATION)[names.index("")]}"; give source, type and target')
+        parts.fail(
+            f'a relation lacks its "{list(_RELATION)[names.index("")]}"; '
+            f"give source, type and target"
+        )
     return Relation(*names)

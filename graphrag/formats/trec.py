@@ -53,9 +53,13 @@ def read_run(path: Path) -> dict[str, dict[str, float]]:
             score = math.nan
         hits = scores.setdefault(label, {})
         if not math.isfinite(score):
-            raise InputError(f'{path}, line {number}: the score "{written}" is not a number; write it like 1.5')
+            raise InputError(
+                f'{path}, line {number}: the score "{written}" is not a number; write it like 1.5'
+            )
         if id_ in hits:
-            raise InputError(f'{path}, line {number}: "{id_}" is listed twice for "{label}"; keep one line')
+            raise InputError(
+                f'{path}, line {number}: "{id_}" is listed twice for "{label}"; keep one line'
+            )
         hits[id_] = score
     if not scores:
         raise InputError(f"{path} holds no results; run the retriever that makes it again")
@@ -81,16 +85,25 @@ def _judgements(path: Path) -> Iterator[tuple[str, object]]:
     limits.check_file(path, limits.TABLE_BYTES)
     if path.suffix.lower() in (".json", ".jsonl", ".parquet", ".csv"):
         return read_rows(path, _QRELS, "document", limits.TABLE_BYTES)
-    head = (field_key(cell.strip('"')) for line in islice(read_lines(path), 30) for cell in re.split("[\t,;|]", line.strip()))
+    head = (
+        field_key(cell.strip('"'))
+        for line in islice(read_lines(path), 30)
+        for cell in re.split("[\t,;|]", line.strip())
+    )
     if not set(head).isdisjoint(_QRELS["document"]):
         return delimited_rows(path, _QRELS, "document")
     return (
-        (f"{path}, line {number}", {"query": fields[0], "document": fields[-2], "grade": fields[-1]})
+        (
+            f"{path}, line {number}",
+            {"query": fields[0], "document": fields[-2], "grade": fields[-1]},
+        )
         for number, fields in _split_lines(path, (4, 3), "query 0 document grade")
     )
 
 
-def _split_lines(path: Path, counts: tuple[int, ...], shape: str) -> Iterator[tuple[int, list[str]]]:
+def _split_lines(
+    path: Path, counts: tuple[int, ...], shape: str
+) -> Iterator[tuple[int, list[str]]]:
     """Each line's fields. Where tabs separate them, they may hold spaces."""
     limits.check_file(path, limits.TABLE_BYTES)
     for number, line in enumerate(read_lines(path), 1):

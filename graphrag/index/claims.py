@@ -10,9 +10,12 @@ from graphrag.model import Document, plain_key
 
 BUILT_IN_RELATIONS = ("mentions", "shares", "links_to")
 MENTIONS, SHARES, LINKS_TO = BUILT_IN_RELATIONS
+LONGEST_NAMING_TITLE = 7
+"""Words. A longer title describes its document, and no part of it is the document's name."""
 
 _QUALIFIER = re.compile(r"\([^()]*\)\s*$")
 _ACRONYM = re.compile(r"\(\s*([A-Z][A-Za-z0-9]*[A-Z])\s*\)")
+_TICKET = re.compile(r"[A-Z]{2,}-\d{2,}(?=[ :])")
 _LONGEST_HANDLE = 40  # characters
 
 
@@ -51,7 +54,9 @@ def _link_handles(documents: Sequence[Document]) -> dict[str, str]:
     targets = [document for document in documents if document.id in linked]
     titles = Counter(document.title.casefold() for document in documents) if linked else Counter()
     return {
-        d.id: d.title if titles[d.title.casefold()] == 1 and 3 < len(d.title) <= _LONGEST_HANDLE else d.id
+        d.id: d.title
+        if titles[d.title.casefold()] == 1 and 3 < len(d.title) <= _LONGEST_HANDLE
+        else d.id
         for d in targets
     }
 
@@ -65,11 +70,13 @@ def _aliases(document: Document) -> Iterator[tuple[str, float]]:
     plain = _QUALIFIER.sub("", title).rstrip() if "(" in title else title
     if plain != title:
         yield plain, 0.9
-    if "," in plain or ":" in plain:
+    if ("," in plain or ":" in plain) and plain.count(" ") < LONGEST_NAMING_TITLE:
         yield re.split("[,:]", plain)[0], 0.6
     if plain.count(" ") > 1 and plain.startswith(("The ", "A ", "An ")):
         yield plain.partition(" ")[2], 0.8
     if " " not in plain and plain.isascii() and not (plain.isalpha() and plain[1:].islower()):
         yield re.sub("[-_]", "", plain.lower()), 0.9  # "youtube" for "YouTube"
+    if ticket := _TICKET.match(title):
+        yield ticket[0], 0.8
     if acronym := _ACRONYM.search(f"{title} {document.text[: len(title) + 24]}"):
         yield acronym[1], 0.7

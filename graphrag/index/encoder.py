@@ -80,7 +80,9 @@ def _locate(name: str) -> tuple[Path, Path]:
     """The model's and the tokenizer's files. The hub is asked only for what is not here yet."""
     folder = Path(name)
     if folder.is_dir():
-        models = [path for path in [folder / "model.onnx", folder / "onnx/model.onnx"] if path.is_file()]
+        models = [
+            path for path in [folder / "model.onnx", folder / "onnx/model.onnx"] if path.is_file()
+        ]
         if not models or not (folder / "tokenizer.json").is_file():
             raise InputError(f"{name}: an encoder's folder needs model.onnx and tokenizer.json")
         return models[0], folder / "tokenizer.json"

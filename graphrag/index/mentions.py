@@ -3,6 +3,7 @@
 import numpy as np
 
 from graphrag.index.arrays import Records, firsts
+from graphrag.index.claims import LONGEST_NAMING_TITLE
 from graphrag.index.names import Lexicon, find_names
 from graphrag.index.passages import Batch
 
@@ -28,8 +29,9 @@ def find_mentions(batch: Batch, lexicon: Lexicon) -> Records:
     rows["name"], rows["passage"] = names, batch.first + (texts >> 1)
     rows["strength"] = certainty
     rows["segments"] = 1 << batch.segments[spans.starts].astype(np.int64)
-    # A text that opens with a name is usually about it, with or without a title.
+    # A text that opens with a name is usually about it, unless its title is a headline.
     opening = (texts & 1 == 1) & (spans.starts - tokens.starts[texts] < 2) & (rows["strength"] == 1)
+    opening &= np.diff(tokens.starts)[texts & ~1] <= LONGEST_NAMING_TITLE
     rows["subject"] = np.where(opening, np.where(spans.lengths > 1, 0.7, 0.3), 0)
     return rows
 

@@ -25,7 +25,7 @@ class Spans(NamedTuple):
     def where(self, chosen: Bools | Ints) -> "Spans":
         return Spans(self.starts[chosen], self.lengths[chosen])
 
-    def count(self, flagged: Bools) -> Ints:
+    def having(self, flagged: Bools) -> Ints:
         """How many pieces of each span are flagged."""
         before = offsets(flagged)
         return before[self.starts + self.lengths] - before[self.starts]
@@ -69,7 +69,9 @@ def spot_names(tokens: Tokens) -> Spans:
     ]
     packed = distinct(np.concatenate([(s << 16 | np.minimum(n, 999)) for s, n in runs]))
     spans = Spans(packed >> 16, packed & 0xFFFF)
-    return spans.where(nameable(tokens, spans))
+    whole_words = ~inside[spans.starts] & ~np.append(inside, False)[spans.starts + spans.lengths]
+    telling = (spans.lengths > 1) | (flags[spans.starts] & AFTER_FULL_STOP == 0)
+    return spans.where(whole_words & telling & nameable(tokens, spans))
 
 
 def _runs(member: Bools, attached: Bools) -> Spans:
@@ -128,14 +130,14 @@ def _certainty(tokens: Tokens, spans: Spans, claimed: Bools) -> Floats:
     telling = (flags & (CAPITAL | AFTER_FULL_STOP)) == CAPITAL
     cased = np.bincount(texts[telling], minlength=len(tokens.starts))[texts[spans.starts]] > 0
     several, last = spans.lengths > 1, flags[ends - 1]
-    capitals = spans.count(flags & CAPITAL != 0)
+    capitals = spans.having(flags & CAPITAL != 0)
     # "orders-db" and "short-lived" look alike, unless one is known to be a name.
     identifier = several & (last & COMPOUND != 0) & (claimed | (last & NUMBER != 0))
     written = np.select(
         [
             (capitals > several) | identifier,
             last & CASELESS != 0,
-            capitals > 0,
+            (capitals > 0) & (last & STOP == 0),
             ~cased & claimed,  # lower case says little in a text that has no capitals
         ],
         [1.0, np.where(several, 0.9, 0.2), 0.8, np.where(several, 0.9, 0.6)],

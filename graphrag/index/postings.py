@@ -6,7 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from graphrag.index.arrays import (
-    Bools, Floats, Ints, Keys, Records, distinct, firsts, lookup, offsets, ranges,
+    Bools,
+    Floats,
+    Ints,
+    Keys,
+    Records,
+    distinct,
+    firsts,
+    lookup,
+    offsets,
+    ranges,
 )
 from graphrag.index.passages import Batch
 from graphrag.workers import in_threads

@@ -1,4 +1,4 @@
-"""A batch of texts as one stream of pieces. Documents, names and questions all pass through here."""
+"""A batch of texts as one stream of pieces. Documents, names and questions all go through it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -66,7 +66,9 @@ def tokenize(texts: Sequence[str]) -> Tokens:
     spellings = vocabulary.to_list()
     analysed = [words.pieces(word, stemmer) for word in spellings]
     sizes = np.fromiter(map(len, analysed), np.int64, len(analysed))
-    table = np.fromiter(chain.from_iterable(chain.from_iterable(analysed)), np.uint64).reshape(-1, 4)
+    table = np.fromiter(chain.from_iterable(chain.from_iterable(analysed)), np.uint64).reshape(
+        -1, 4
+    )
 
     lengths = sizes[stream]
     kinds = ranges(offsets(sizes)[stream], lengths)

@@ -43,11 +43,26 @@ _PARTICLES = re.compile(
     "(?:들)?(?:에서|에게|한테|으로|부터|까지|처럼|보다|마다|이나|이란|이랑|이라|[에로와과나란랑라께만])?"
     "(?:[은는이가을를의도만서써]|부터|입니다|이다|이며|이고|인가요?|이었다|였다|예요|이에요|인)?"
 )
+_VERB_ENDING = re.compile(
+    "(?:[하되][다고며는여였어었기게지면나시도려거므더]|[했됐였었았]|[합됩입습]니|[한된]다|해[서야])[가-힣]{0,4}$|[된될됨]$"
+)
 _CAMEL_PARTS = re.compile(r"AA+s(?![as])|A+(?![as])|A?[as]+|0+")  # over a word's shape
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}  # noqa: RUF001
     | dict.fromkeys(map(chr, range(0x300, 0x370)), "")
 )
+
+
+class _Shapes(dict[int, str]):
+    """What `_CAMEL_PARTS` sees of each character. A plural's `s` is told apart, for "APIs"."""
+
+    def __missing__(self, code: int) -> str:
+        c = chr(code)
+        self[code] = "A" if c.isupper() else "0" if c.isdigit() else "a"
+        return self[code]
+
+
+_SHAPES = _Shapes(str.maketrans({"-": " ", "_": " ", "s": "s"}))
 
 
 def fold(word: str) -> str:
@@ -59,6 +74,8 @@ def fold(word: str) -> str:
 
 def pieces(token: str, stemmer: Stemmer) -> list[Piece]:
     """The pieces of one token, which is a word or a mark of punctuation."""
+    if token.isascii() and token.isalpha() and (token.islower() or token.istitle()):
+        return [_simple(token, stemmer, OPENS | CLOSES)]  # most words
     if not token[0].isalnum():
         return [(0, 0, 0, PAUSE | (FULL_STOP if token[0] in ".!?。\n" else 0))]
     if token.isascii():
@@ -82,12 +99,7 @@ def _hash(text: str) -> int:
 
 def _spaced(word: str, stemmer: Stemmer) -> list[Piece]:
     """A word of a script that has spaces. An identifier is also a term as a whole."""
-    if word.isalpha() and (word.islower() or word.istitle()):
-        return [_simple(word, stemmer, OPENS | CLOSES)]
-    shape = "".join(
-        "A" if c.isupper() else "0" if c.isdigit() else " " if c in "-_" else "as"[c == "s"]
-        for c in word
-    )
+    shape = word.translate(_SHAPES)
     parts = [word[slice(*part.span())] for part in _CAMEL_PARTS.finditer(shape)]
     if len(parts) < 2:
         return [_simple(part, stemmer, OPENS | CLOSES) for part in parts]
@@ -105,20 +117,24 @@ def _simple(word: str, stemmer: Stemmer, flags: int) -> Piece:
         flags |= JOINER
     elif folded.isdigit():
         flags |= NUMBER
+    spelling = folded.encode()
+    key = xxh3_64_intdigest(spelling)
     if folded in STOP_WORDS and not (len(word) > 1 and word.isupper()):  # "WHO" is a name
-        return _hash(folded), 0, 0, flags | STOP
-    return _hash(folded), _hash(stemmer.stemWord(folded)), 0, flags
+        return key, 0, 0, flags | STOP
+    return key, xxh3_64_intdigest(stemmer.stemWord(spelling)), 0, flags
 
 
 def _hangul(word: str) -> list[Piece]:
-    """A Korean word. A name may close wherever only particles follow."""
+    """A Korean word. Its stem gives the terms; a name may close where only particles follow."""
     closes = [bool(_PARTICLES.fullmatch(word, end)) for end in range(1, len(word) + 1)]
-    stem = word[: closes.index(True) + 1]
+    verb = _VERB_ENDING.search(word, 2)
+    stem = min(closes.index(True) + 1, verb.start() if verb else len(word))
     return [
         (
             _hash(syllable),
-            _hash(word[at : at + 2]) if at + 1 < len(word) else 0,
-            _hash(stem) if at == 0 and len(stem) != 2 else 0,
+            # "국가" looks like "국" and a particle, so a stem of one syllable is read both ways.
+            _hash(word[at : at + 2]) if at + 1 < min(max(stem, 2), len(word)) else 0,
+            _hash(syllable) if at == 0 and stem == 1 else 0,
             CASELESS | OPENS * (at == 0) | CLOSES * closes[at],
         )
         for at, syllable in enumerate(word)

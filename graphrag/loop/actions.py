@@ -7,18 +7,24 @@ from msgspec.structs import asdict, replace
 from graphrag.loop.history import History
 from graphrag.loop.records import Action, ActionReport, Recommendation, Standing
 
+PROMOTION = "significantly better, no scope worse"
+
 
 def recommend(history: History, previous: ActionReport | None) -> ActionReport:
     """`previous` is the report of the namespace's last sealed iteration."""
     current = history.current
-    registry = {standing.profile_name: standing for standing in previous.registry} if previous else {}
+    registry = (
+        {standing.profile_name: standing for standing in previous.registry} if previous else {}
+    )
     for name in registry.keys() & current.skipped:
         registry[name] = replace(registry[name], skips=registry[name].skips + 1)
 
     advice = []
     for name, outcome in current.outcomes.items():
         standing = registry.pop(name, None)
-        if standing and (standing.fingerprint != outcome.fingerprint or outcome.status != "HARD-FAIL"):
+        if standing and (
+            standing.fingerprint != outcome.fingerprint or outcome.status != "HARD-FAIL"
+        ):
             standing = None  # edited, or it did better on retrial
         item = _advise(name, history, failed_retrial=standing is not None)
         if item is None:
@@ -48,12 +54,14 @@ def _advise(name: str, history: History, failed_retrial: bool) -> Recommendation
     hard = [scope for scope, status in origins.items() if status == "HARD-FAIL"]
     action: Action
     if failed_retrial:
-        failing = [scope for scope, status in outcome.failing_scopes.items() if status == "HARD-FAIL"]
+        failing = [
+            scope for scope, status in outcome.failing_scopes.items() if status == "HARD-FAIL"
+        ]
         action, reason, scopes = "exclude-candidate", "hard-fail on retrial", failing
     elif hard:
         action, reason, scopes = "exclude-candidate", "hard-fail origin streak", hard
     elif outcome.better:
-        action, reason, scopes = "promote-candidate", "significantly better, no scope worse", []
+        action, reason, scopes = "promote-candidate", PROMOTION, []
     elif origins:
         action, reason, scopes = "observe-candidate", "warn origin streak", list(origins)
     else:

@@ -36,22 +36,31 @@ def advance(say: Callable[[str], None]) -> None:
     if ask_git("rev-parse", "--git-dir") is None:
         raise InputError("this folder is not in a git repository; run `git init` here")
     # A repository may hold several workspaces.
-    state = Path(git("rev-parse", "--absolute-git-dir"), "graphloop", hash_value(git("rev-parse", "--show-prefix")))
+    state = Path(
+        git("rev-parse", "--absolute-git-dir"),
+        "graphloop",
+        hash_value(git("rev-parse", "--show-prefix")),
+    )
     state.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(state / "next.lock", blocking=False):
             _advance(state / "journal.json", state / "index", say)
     except Timeout:
-        raise InputError("another `graphloop next` is running here; wait for it to finish") from None
+        raise InputError(
+            "another `graphloop next` is running here; wait for it to finish"
+        ) from None
 
 
 def _advance(journal_path: Path, index: Path, say: Callable[[str], None]) -> None:
     branch = _check_git()
     if journal_path.exists():
         journal = read_json(journal_path, _Journal)
-        if branch != journal.branch or ask_git("merge-base", "--is-ancestor", journal.commit, "HEAD") is None:
+        if (
+            branch != journal.branch
+            or ask_git("merge-base", "--is-ancestor", journal.commit, "HEAD") is None
+        ):
             raise InputError(
-                f"iteration {journal.iteration} was left unfinished on the branch {journal.branch}; "
+                f"iteration {journal.iteration} is unfinished on the branch {journal.branch}; "
                 f"go back there and run `graphloop next`, or delete {journal_path} to give it up"
             )
         say(f"Finishing iteration {journal.iteration}, which was cut short")
@@ -84,7 +93,10 @@ def _check_git() -> str:
             "HEAD is detached, as at an old tag, and a new iteration would be on no branch; "
             "run `git switch -` to go back, or `git switch -c NAME` to branch off here"
         )
-    if any(ask_git("rev-parse", "-q", "--verify", head) for head in ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")):
+    if any(
+        ask_git("rev-parse", "-q", "--verify", head)
+        for head in ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
+    ):
         raise InputError("git is in the middle of a merge; finish or abort it, then run this again")
     if not all(ask_git("var", role) for role in ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT")):
         raise InputError(
@@ -110,7 +122,9 @@ def _commit_current(branch: str, index: Path, say: Callable[[str], None]) -> _Jo
         dvc("repro")
         return _Journal(number, tag, commit_pipeline(f"Record iteration {number}", index), branch)
     except InputError as error:
-        raise InputError(f"{error}\nNothing was sealed. Put that right, then run `graphloop next` again.") from error
+        raise InputError(
+            f"{error}\nNothing was sealed. Put that right, then run `graphloop next` again."
+        ) from error
 
 
 def _seal_from_commit(journal: _Journal) -> None:
@@ -124,7 +138,9 @@ def _seal_from_commit(journal: _Journal) -> None:
 
     current = committed(HISTORY, History).current
     if not current.number == journal.iteration == len(ledger) + 1:
-        raise InputError(f"{journal.tag} holds iteration {current.number}, which does not come next in {LEDGER}")
+        raise InputError(
+            f"{journal.tag} holds iteration {current.number}, which does not come next in {LEDGER}"
+        )
     seal(LEDGER, ledger, current, committed(ACTIONS, ActionReport), _SCRATCH)
 
 

@@ -20,7 +20,11 @@ def commit_pipeline(message: str, index: Path) -> str:
     """
     for leftover in index, index.with_suffix(".lock"):
         leftover.unlink(missing_ok=True)
-    git("read-tree", "HEAD" if ask_git("rev-parse", "-q", "--verify", "HEAD") else "--empty", index=index)
+    git(
+        "read-tree",
+        "HEAD" if ask_git("rev-parse", "-q", "--verify", "HEAD") else "--empty",
+        index=index,
+    )
     paths = "\0".join(f":(literal){path}" for path in _pipeline_paths(index))
     from_stdin = "--pathspec-from-file=-", "--pathspec-file-nul"
     git("add", "--all", *from_stdin, stdin=paths, index=index)
@@ -43,14 +47,27 @@ def _pipeline_paths(index: Path) -> list[str]:
     declared = read_data(Path("dvc.yaml"), limits.YAML_BYTES)["stages"]
     locked = parse_yaml(read_text(Path("dvc.lock"), limits.YAML_BYTES), "dvc.lock")["stages"]
     stages = [stage for name, stage in locked.items() if name.partition("@")[0] in declared]
-    named = {Path(item["path"]) for s in stages for key in ("deps", "outs") for item in s.get(key, [])}
+    named = {
+        Path(item["path"]) for s in stages for key in ("deps", "outs") for item in s.get(key, [])
+    }
     named |= {Path(file) for stage in stages for file in stage.get("params", {})}
     top = Path(git("rev-parse", "--show-toplevel")).resolve()
-    inside = {Path(os.path.relpath(path)) for path in named if (path.parent.resolve() / path.name).is_relative_to(top)}
+    inside = {
+        Path(os.path.relpath(path))
+        for path in named
+        if (path.parent.resolve() / path.name).is_relative_to(top)
+    }
     pointers = {Path(f"{held}.dvc") for path in inside for held in (path, *path.parents)}
     new = {Path(name) for name in _SET_UP if not git("ls-files", "--", name, index=index)}
     paths = {str(path) for path in inside | pointers | new if path.exists()}.union(_PIPELINE)
-    ignored = set((ask_git("check-ignore", "-z", "--stdin", stdin="\0".join(paths), index=index) or "").split("\0"))
+    ignored = set(
+        (ask_git("check-ignore", "-z", "--stdin", stdin="\0".join(paths), index=index) or "").split(
+            "\0"
+        )
+    )
     # DVC hides what it stores by a line in the .gitignore beside it.
     hiders = {Path(path).with_name(".gitignore") for path in ignored & paths}
-    return sorted(paths - ignored | {str(path) for path in hiders if path.exists() and not ask_git("check-ignore", str(path))})
+    return sorted(
+        paths - ignored
+        | {str(path) for path in hiders if path.exists() and not ask_git("check-ignore", str(path))}
+    )

@@ -64,9 +64,13 @@ def select(
     """The first profile is the baseline. `report` is the last action report, after its path."""
     keep, skip = (_listed(key, rules, profiles) for key in ("always_keep", "always_skip"))
     if profiles[0].name in skip:
-        raise InputError(f'params.yaml: always_skip lists the baseline, "{profiles[0].name}"; take it out')
+        raise InputError(
+            f'params.yaml: always_skip lists the baseline, "{profiles[0].name}"; take it out'
+        )
     if both := sorted(keep & skip):
-        raise InputError(f'params.yaml: "{both[0]}" is in always_keep and in always_skip; choose one')
+        raise InputError(
+            f'params.yaml: "{both[0]}" is in always_keep and in always_skip; choose one'
+        )
 
     exclusions = report[1].exclusions() if report else []
     active, skipped, readmitted = [], [], []
@@ -112,7 +116,9 @@ def _retrial(standing: Standing, mark: str, context: Context, rules: Exclusion) 
 def _match(profile: AnyProfile, exclusions: list[Standing]) -> Standing | None:
     """By path, then by name."""
     matches = [s for s in exclusions if profile.path and s.profile_path == profile.path]
-    matches += [s for s in exclusions if (s.profile_name or _stem(s.profile_path or "")) == profile.name]
+    matches += [
+        s for s in exclusions if (s.profile_name or _stem(s.profile_path or "")) == profile.name
+    ]
     return matches[0] if matches else None
 
 
@@ -135,7 +141,9 @@ def _listed(key: str, rules: Exclusion, profiles: Sequence[AnyProfile]) -> set[s
     chosen = set()
     for entry in getattr(rules, key):
         if entry not in names and _stem(entry) not in names:
-            raise InputError(f'params.yaml: {key} lists "{entry}", which is no profile; correct or remove it')
+            raise InputError(
+                f'params.yaml: {key} lists "{entry}", which is no profile; correct or remove it'
+            )
         chosen.add(entry if entry in names else _stem(entry))
     return chosen
 

@@ -40,16 +40,25 @@ class History(Struct, frozen=True, kw_only=True):
     current: Iteration
 
 
-def record(number: int, namespace: str, selection: Selection, verdicts: Mapping[str, Verdict]) -> Iteration:
+def record(
+    number: int, namespace: str, selection: Selection, verdicts: Mapping[str, Verdict]
+) -> Iteration:
     outcomes = {}
     for profile in selection.active:
         verdict = verdicts[profile.name]
         failing = {scope: status for scope, status, _ in verdict.scopes() if status in FAILING}
         outcomes[profile.name] = Outcome(
-            profile.path, profile.fingerprint, verdict.status, failing, verdict.quality_known, verdict.better
+            profile.path,
+            profile.fingerprint,
+            verdict.status,
+            failing,
+            verdict.quality_known,
+            verdict.better,
         )
     skipped = [skip.profile_name for skip in selection.skipped]
-    return Iteration(number, namespace, selection.active[0].name, selection.context, outcomes, skipped)
+    return Iteration(
+        number, namespace, selection.active[0].name, selection.context, outcomes, skipped
+    )
 
 
 def build_history(iterations: Sequence[Iteration], stale_after: int) -> History:
@@ -70,7 +79,9 @@ def build_history(iterations: Sequence[Iteration], stale_after: int) -> History:
             streak_length=length,
             origin_streaks={scope: f"{origins[scope]}x{held[scope]}" for scope in origins},
             iterations={iteration.number: _state(name, iteration) for iteration in own},
-            edited_in=[n for (_, a), (n, b) in pairwise(evaluated) if a.fingerprint != b.fingerprint],
+            edited_in=[
+                n for (_, a), (n, b) in pairwise(evaluated) if a.fingerprint != b.fingerprint
+            ],
         )
         if name in current.outcomes and origins:
             if _leading([outcome.status in FAILING for outcome in run]) >= stale_after:
@@ -81,7 +92,9 @@ def build_history(iterations: Sequence[Iteration], stale_after: int) -> History:
         namespace=current.namespace,
         iteration=current.number,
         profiles=profiles,
-        changes={b.number: found for a, b in pairwise(own) if (found := b.context.changes(a.context))},
+        changes={
+            b.number: found for a, b in pairwise(own) if (found := b.context.changes(a.context))
+        },
         stale_status_queue=stale_status,
         stale_origin_queue=stale_origin,
         current=current,

@@ -55,7 +55,9 @@ def latest(ledger: list[Entry], namespace: str) -> Entry | None:
     return next((e for e in reversed(ledger) if e.iteration.namespace == namespace), None)
 
 
-def seal(folder: Path, ledger: list[Entry], iteration: Iteration, report: ActionReport, scratch: Path) -> None:
+def seal(
+    folder: Path, ledger: list[Entry], iteration: Iteration, report: ActionReport, scratch: Path
+) -> Entry:
     """Add the next entry with one rename. `scratch` is outside the ledger, on its file system."""
     previous = ledger[-1].seal if ledger else None
     stamp = _seal(previous, to_builtins(iteration), to_builtins(report))
@@ -65,7 +67,8 @@ def seal(folder: Path, ledger: list[Entry], iteration: Iteration, report: Action
     for file in scratch.iterdir():
         with file.open("rb+") as written:
             os.fsync(written.fileno())
-    scratch.rename(folder / _name(iteration.number))
+    home = scratch.rename(folder / _name(iteration.number))
+    return Entry(iteration, report, home / ACTION_REPORT, stamp)
 
 
 def _read_entry(folder: Path, number: int, previous: str | None) -> Entry:

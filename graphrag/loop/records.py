@@ -32,10 +32,17 @@ class Context(Struct, frozen=True):
 
     @classmethod
     def of(
-        cls, dataset: Path | None, queries: Sequence[Query], baseline: AnyProfile, gate: Gate, top_k: int
+        cls,
+        dataset: Path | None,
+        queries: Sequence[Query],
+        baseline: AnyProfile,
+        gate: Gate,
+        top_k: int,
     ) -> "Context":
         return cls(
-            queries=hash_value({q.label: [q.query, q.cluster, sorted(q.tags), q.relevant] for q in queries}),
+            queries=hash_value(
+                {q.label: [q.query, q.cluster, sorted(q.tags), q.relevant] for q in queries}
+            ),
             baseline=fingerprint(baseline),
             gate=hash_value(to_builtins(gate)),
             top_k=top_k,
@@ -115,7 +122,10 @@ def read_stored(path: Path) -> Any:
     """A stored file's data, unless a later release wrote it."""
     data = read_data(path, limits.REPORT_BYTES)
     if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
-        raise InputError(f"{path} has format {data['format']!r:.20}, and this release reads {FORMAT}; upgrade graphloop")
+        raise InputError(
+            f"{path} has format {data['format']!r:.20}, and this release reads {FORMAT}; "
+            f"upgrade graphloop"
+        )
     return data
 
 

@@ -24,10 +24,17 @@ def ask_git(*arguments: str, stdin: str = "", index: Path | None = None) -> str 
     return None if done.returncode else done.stdout.removesuffix("\n")
 
 
-def _git(arguments: Sequence[str], stdin: str, index: Path | None) -> subprocess.CompletedProcess[str]:
+def _git(
+    arguments: Sequence[str], stdin: str, index: Path | None
+) -> subprocess.CompletedProcess[str]:
     environment = os.environ | ({"GIT_INDEX_FILE": str(index)} if index else {})
     return subprocess.run(
-        ["git", *arguments], input=stdin, env=environment, capture_output=True, encoding="utf-8", errors="surrogateescape"
+        ["git", *arguments],
+        input=stdin,
+        env=environment,
+        capture_output=True,
+        encoding="utf-8",
+        errors="surrogateescape",
     )
 
 
@@ -35,7 +42,9 @@ def dvc(*arguments: str) -> None:
     """Run DVC, and so the stages, with this very Python, whether or not it is on the PATH."""
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     done = subprocess.run(
-        [sys.executable, "-m", "dvc", *arguments], env=os.environ | {"PATH": path}, stdout=subprocess.DEVNULL
+        [sys.executable, "-m", "dvc", *arguments],
+        env=os.environ | {"PATH": path},
+        stdout=subprocess.DEVNULL,
     )
     if done.returncode:
         raise InputError(f"`dvc {arguments[0]}` failed, as said above")

@@ -1,4 +1,4 @@
-"""Sending shards of questions to a Dask cluster, whose workers map the index from shared storage."""
+"""Sending shards to a Dask cluster, whose workers map the index from shared storage."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -24,10 +24,15 @@ def run_on_cluster(address: str, index: Index, job: Job, texts: Sequence[str]) -
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise InputError(f"no Dask scheduler answers at {address}; start one, or check the address") from error
+        raise InputError(
+            f"no Dask scheduler answers at {address}; start one, or check the address"
+        ) from error
     with client:
         where, code = str(index.folder.resolve()), hash_code("retrieval")
-        futures = [client.submit(_work, where, code, job, shard, pure=False) for shard in index.shards(texts)]
+        futures = [
+            client.submit(_work, where, code, job, shard, pure=False)
+            for shard in index.shards(texts)
+        ]
         try:
             return list(with_progress((f.result() for f in futures), len(futures), "Searching"))
         except KilledWorker as error:

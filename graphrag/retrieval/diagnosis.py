@@ -11,7 +11,9 @@ from graphrag.retrieval.terms import QuestionTerms
 DEPTH = 1_000
 
 
-def diagnose(index: Index, text: str, ids: Sequence[str], profile: Profile | None) -> list[Diagnosis]:
+def diagnose(
+    index: Index, text: str, ids: Sequence[str], profile: Profile | None
+) -> list[Diagnosis]:
     """With a profile, each document is looked for among its best `DEPTH` hits."""
     hits = index.search(text, DEPTH, profile) if profile else []
     ranks = {hit.id: (rank, hit) for rank, hit in enumerate(hits, 1)}

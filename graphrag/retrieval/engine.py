@@ -8,11 +8,11 @@ from graphrag.index.arrays import Floats, Ints, Records, offsets
 from graphrag.index.tables import Tables
 from graphrag.retrieval import layout
 from graphrag.retrieval.kernels import kernel
-from graphrag.retrieval.layout import LONGEST_PATH, Array, Lookup, Found, Scales, Work
+from graphrag.retrieval.layout import LONGEST_PATH, Array, Found, Lookup, Scales, Work
 from graphrag.retrieval.matching import choose_starts, forget, match_names, match_terms
 from graphrag.retrieval.questions import Questions
 from graphrag.retrieval.ranking import rank
-from graphrag.retrieval.signals import BY_GROUP, BY_SIGNAL, Weights
+from graphrag.retrieval.signals import BY_GROUP, BY_SIGNAL, SIGNALS, Weights
 from graphrag.retrieval.walk import BEAM, FEWEST_STARTS, LINKED, LONGER_STEPS, MOST_LINKS, walk
 
 
@@ -27,7 +27,9 @@ class Engine:
         starts = max(FEWEST_STARTS, top_k)
         steps = starts + LONGER_STEPS
         named = graph.entities.take(questions.names["entity"])
-        matches = _most(questions.terms, questions.term_starts) + _most(named, questions.name_starts)
+        matches = _most(questions.terms, questions.term_starts) + _most(
+            named, questions.name_starts
+        )
         slots = np.diff(questions.term_starts + questions.name_starts).max(initial=0)
         arrays = tables.postings.rows, graph.entities, graph.mentions, graph.by_passage
         self._index = Lookup(*map(_read_only, (*arrays, graph.passage_starts, tables.owners)))
@@ -64,7 +66,9 @@ class Engine:
         hits["document"] = hits["path"] = -1
         room = count * min(profiles * top_k, len(self._work.steps))
         found = Found(hits, np.empty((room, LONGEST_PATH, 3), np.int32))
-        listed = _search(self._index, self._questions, self._meanings, first, self._work, self._scales, found)
+        listed = _search(
+            self._index, self._questions, self._meanings, first, self._work, self._scales, found
+        )
         return Found(hits, found.paths[:listed])
 
     def candidates(self) -> Iterator[tuple[Records, Floats]]:
@@ -72,13 +76,19 @@ class Engine:
         for number in range(len(self._meanings)):
             self.search(number, number + 1)
             count = self._work.question[0]["steps"]
-            signals = self._work.signals[:count].view(np.float32).reshape(-1, len(BY_SIGNAL))
+            signals = self._work.signals[:count].view(np.float32).reshape(-1, len(SIGNALS))
             yield self._work.steps[:count].copy(), signals.copy()
 
 
 @kernel
 def _search(
-    index: Lookup, questions: Questions, meanings: Array, first: int, work: Work, scales: Scales, found: Found
+    index: Lookup,
+    questions: Questions,
+    meanings: Array,
+    first: int,
+    work: Work,
+    scales: Scales,
+    found: Found,
 ) -> int:
     listed = 0
     for number in range(first, first + found.hits.shape[1]):

@@ -33,7 +33,9 @@ def resolve_labels(
     )
 
 
-def rankings(run: RunFile, queries: Sequence[Query], tables: Tables | None, top_k: int) -> list[Ranking]:
+def rankings(
+    run: RunFile, queries: Sequence[Query], tables: Tables | None, top_k: int
+) -> list[Ranking]:
     """Each query's best hits, in trec_eval's order: by score in 32 bits, then by id."""
     labels = {query.label for query in queries}
     scores = {resolve(label, labels): hits for label, hits in run.scores.items()}
@@ -58,7 +60,9 @@ def _present(tables: Tables, ids: Iterable[str]) -> set[str]:
 
 def _by_content(tables: Tables, references: set[str]) -> dict[str, str]:
     """Question files that quote their evidence name it by `content_id`: a title and a text."""
-    wanted = {reference: reference.rpartition("#")[0] for reference in references if "#" in reference}
+    wanted = {
+        reference: reference.rpartition("#")[0] for reference in references if "#" in reference
+    }
     holders = defaultdict(list)
     for number, title in enumerate(tables.titles.all() if wanted else []):
         holders[title].append(number)

@@ -14,7 +14,7 @@ from graphrag.retrieval.layout import Array, Lookup, Work
 MOST_HOLDERS = 200, 0.01
 """A name in more than this number plus this share of the passages matches only its own."""
 
-_NAMED_BOOST, _MEANING_BOOST = 0.6, 1.5
+_NAMED_BOOST, _MEANING_BOOST = 0.6, 1.0
 
 
 @helper
@@ -85,12 +85,12 @@ def match_names(index: Lookup, work: Work, names: Array) -> None:
             question.matches += 1
             match = work.matches[question.matches]
             match.next, match.slot, match.detail = passage.name, question.terms + at, row
-            match.weight = mention.strength * name.certainty * entity.rarity
+            match.weight = mention.strength * name.certainty**2 * entity.rarity
             passage.name = question.matches
             passage.named = max(passage.named * 1.0, naming(mention, entity, name.certainty))
             most_named = max(most_named, passage.named * 1.0)
-    question.unnamed = 1.0 if most_named < 0.5 else max((0.8 - most_named) / 0.3, 0.15)
-    question.anchored = 1.1 - 0.7 * question.unnamed
+    question.unnamed = min(max((0.7 - most_named) / 0.4, 0.08), 1.0)
+    question.anchored = min(max(2 * most_named - 0.6, 0.4), 1.0)
 
 
 @helper

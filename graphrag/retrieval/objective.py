@@ -16,8 +16,10 @@ _OWN = sum(len(signals) for group, signals in GROUPS.items() if not group.starts
 class Objective:
     """Each relevant document should outscore its question's other candidates."""
 
-    def __init__(self, signals: Floats, parents: Ints, questions: Ints, documents: Ints, shares: Floats) -> None:
-        """All five run over steps. `shares` is the part of its question's answer that each holds."""
+    def __init__(
+        self, signals: Floats, parents: Ints, questions: Ints, documents: Ints, shares: Floats
+    ) -> None:
+        """All five run over steps. `shares` is how much of its question's answer each is."""
         pairs = questions.astype(np.int64) << 32 | documents
         _, first, self._candidate = np.unique(pairs, return_index=True, return_inverse=True)
         self._steps = np.ascontiguousarray(signals[:, :_OWN]) * _SHARPNESS
@@ -29,8 +31,8 @@ class Objective:
         while (level := (parents >= 0) & level[parents]).any():
             self._levels.append((np.flatnonzero(level), parents[level]))
 
-    def fit(self, centre: Floats, pull: float, emphasis: Floats) -> Floats:
-        """The best weights of 0 or more, drawn towards `centre`.
+    def fit(self, centre: Floats, pull: float, emphasis: Floats, floor: Floats) -> Floats:
+        """The best weights no lower than `floor`, drawn towards `centre`.
 
         `emphasis` is how much each question counts; 0 holds it out.
         """
@@ -40,9 +42,11 @@ class Objective:
             away = weights - centre
             return loss + pull * float(away @ away) / 2, gradient + pull * away
 
-        bounds = [(0, None)] * len(centre)
+        bounds = [(low, None) for low in floor]
         options = {"maxiter": 60, "maxcor": 30, "ftol": 1e-6}
-        return minimize(penalised, centre, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+        return minimize(
+            penalised, centre, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+        ).x
 
     def loss(self, weights: Floats, emphasis: Floats) -> tuple[float, Floats]:
         weights = weights.astype(np.float32)
@@ -60,7 +64,10 @@ class Objective:
         pressure = np.bincount(self._question, slope)[self._question] / _ROOM
         by_score = np.where(wrong, odds * pressure, -slope * rivals)
         by_step = self._up(likelihood * self._down((by_score / total)[self._candidate]))
-        gradient = [by_step.astype(np.float32) @ self._steps, by_score.astype(np.float32) @ self._own]
+        gradient = [
+            by_step.astype(np.float32) @ self._steps,
+            by_score.astype(np.float32) @ self._own,
+        ]
         return _OUTLIER * float(stake @ np.log1p(surprise)), np.concatenate(gradient, dtype=float)
 
     def _down(self, values: Floats) -> Floats:

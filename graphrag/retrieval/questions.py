@@ -61,7 +61,9 @@ def _terms(tables: Tables, tokens: Tokens) -> tuple[Records, Ints]:
     rows["per_idf"] = 1 / np.bincount(questions[at], idf, count)[questions[at]]
     rows["share"] = idf * rows["per_idf"]
     rows["unit"] = idf / FULL_WEIGHT
-    in_phrase = (np.diff(at, prepend=-2) == 1) & (at < np.count_nonzero(tokens.terms[tokens.kinds, 0]))
+    in_phrase = (np.diff(at, prepend=-2) == 1) & (
+        at < np.count_nonzero(tokens.terms[tokens.kinds, 0])
+    )
     rows["follows"] = (1 << follower_bit(keys[at])) * in_phrase
     return rows, row_offsets(questions[at], count)
 

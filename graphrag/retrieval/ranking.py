@@ -17,7 +17,13 @@ def rank(steps: Array, scales: Scales, found: Found, question: int, listed: int)
         tallies[at].first, tallies[at].path = first, -1
 
     for profile in range(baseline):
-        _tally(steps, scales.signals, scales.weights[profile], scales.relation_weights[profile], tallies)
+        _tally(
+            steps,
+            scales.signals,
+            scales.weights[profile],
+            scales.relation_weights[profile],
+            tallies,
+        )
         count = 0
         for at in range(len(steps)):
             if tallies[at].first == at:
@@ -32,7 +38,11 @@ def rank(steps: Array, scales: Scales, found: Found, question: int, listed: int)
                 _list_path(steps, leaf, found.paths[listed])
                 tallies[leaf].path = listed
                 listed += 1
-            hit.document, hit.score, hit.path = best[place].item, best[place].value, tallies[leaf].path
+            hit.document, hit.score, hit.path = (
+                best[place].item,
+                best[place].value,
+                tallies[leaf].path,
+            )
             for row in (baseline, profile):
                 weights, relations = scales.weights[row], scales.relation_weights[row]
                 edge, coverage = _own_parts(scales.signals[held], weights)
@@ -52,7 +62,9 @@ def _tally(steps: Array, signals: Array, weights: Array, relations: Array, talli
     for at in range(len(steps)):
         step, tally = steps[at], tallies[at]
         edge, path, coverage = _step_parts(step, signals[at], weights, relations)
-        tally.total = edge + path + coverage + (tallies[step.parent].total if step.parent >= 0 else 0.0)
+        tally.total = (
+            edge + path + coverage + (tallies[step.parent].total if step.parent >= 0 else 0.0)
+        )
         tally.leaf = tally.best = at
         if tally.first == at or steps[tally.first].passage != step.passage:
             edge, coverage = _own_parts(signals[at], weights)
@@ -72,7 +84,9 @@ def _tally(steps: Array, signals: Array, weights: Array, relations: Array, talli
 
 
 @helper
-def _step_parts(step: Array, signals: Array, weights: Array, relations: Array) -> tuple[float, float, float]:
+def _step_parts(
+    step: Array, signals: Array, weights: Array, relations: Array
+) -> tuple[float, float, float]:
     return (
         _dot(signals.edge, weights.edge) * relations[step.edge_relation],
         _dot(signals.path, weights.path) * relations[step.relation],
@@ -82,7 +96,9 @@ def _step_parts(step: Array, signals: Array, weights: Array, relations: Array) -
 
 @helper
 def _own_parts(signals: Array, weights: Array) -> tuple[float, float]:
-    return _dot(signals.own_edge, weights.own_edge), _dot(signals.own_coverage, weights.own_coverage)
+    return _dot(signals.own_edge, weights.own_edge), _dot(
+        signals.own_coverage, weights.own_coverage
+    )
 
 
 @helper
@@ -102,5 +118,9 @@ def _list_path(steps: Array, leaf: int, path: Array) -> None:
     for place in range(LONGEST_PATH - 1, -1, -1):
         path[place, 0] = path[place, 1] = path[place, 2] = -1
         if place < length:
-            path[place, 0], path[place, 1], path[place, 2] = steps[at].document, steps[at].via, steps[at].relation
+            path[place, 0], path[place, 1], path[place, 2] = (
+                steps[at].document,
+                steps[at].via,
+                steps[at].relation,
+            )
             at = steps[at].parent

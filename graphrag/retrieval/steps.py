@@ -65,7 +65,11 @@ def add_coverage(work: Work, step: Array, signals: Array, depth: int) -> None:
     question = work.question[0]
     signals.words = words * question.per_word
     signals.sentence = sentence * question.anchored
-    signals.second, signals.third, signals.fourth = 0 - (depth == 1), 0 - (depth == 2), 0 - (depth == 3)
+    signals.second, signals.third, signals.fourth = (
+        0 - (depth == 1),
+        0 - (depth == 2),
+        0 - (depth == 3),
+    )
 
 
 @helper
@@ -103,7 +107,12 @@ def add_edge(index: Lookup, work: Work, step: Array, signals: Array) -> None:
 @helper
 def firmness(out: Array, into: Array, entity: Array, asked: float) -> float:
     """How sure a link is. A name that is in the question makes a poor bridge."""
-    return out.strength * into.strength * distinctness(entity) * (1 - 0.7 * asked if asked < 0.4 else 0.3)
+    return (
+        out.strength
+        * into.strength
+        * distinctness(entity)
+        * (1 - 0.7 * asked if asked < 0.4 else 0.3)
+    )
 
 
 @helper
@@ -122,7 +131,13 @@ def add_link(index: Lookup, work: Work, step: Array, signals: Array, link: Array
     """The strength of the link that the step walks."""
     out, into = index.mentions[link.out], index.mentions[link.into]
     entity = index.entities[out.name]
-    sure = firmness(out, into, entity, work.asked[out.name]) * work.question[0].anchored
+    # Two passages on one topic share names too. If the second only repeats what the first has of
+    # the question, and the question names no document to start from, that is no hop.
+    question = work.question[0]
+    own = work.passages[step.passage].words * question.per_word
+    repeated = (own - signals.words) / (own + 0.05)
+    trust = question.anchored * (1 - repeated * repeated * question.unnamed)
+    sure = trust * firmness(out, into, entity, work.asked[out.name])
     forward = sure * into.subject * (1 - out.subject) * entity.clarity
     strength = (forward + sure * entity.rarity) / 2
 
@@ -144,7 +159,7 @@ def add_link(index: Lookup, work: Work, step: Array, signals: Array, link: Array
     signals.arrival = strength * (into.segments & (TITLE | FIRST_SENTENCE) != 0)
     signals.back = sure * out.subject
     signals.rare = sure * entity.rarity * entity.rarity
-    signals.context = context * (1.0 if strength > 0.2 else 5 * strength)
+    signals.context = context * min(trust, 5 * strength)
     signals.both_named = 0.0
     step.via, step.relation = out.name, link.relation
     step.guide += 0.4 * link.promise

@@ -10,7 +10,15 @@ import numpy as np
 from graphrag.errors import InputError
 from graphrag.index.arrays import Floats, Ints, Records, distinct
 from graphrag.model import (
-    AnyProfile, Evidence, EvidencePath, Profile, Query, Run, RunFile, Sweep, plain_key,
+    AnyProfile,
+    Evidence,
+    EvidencePath,
+    Profile,
+    Query,
+    Run,
+    RunFile,
+    Sweep,
+    plain_key,
 )
 from graphrag.retrieval.hits import to_paths
 from graphrag.retrieval.labels import Ranking, rankings, resolve_labels
@@ -32,7 +40,9 @@ def run_profiles(
     queries, unknown = resolve_labels(queries, tables)
     texts = [query.query for query in queries]
     weighted = [profile for profile in profiles if isinstance(profile, Profile)]
-    given = {p.name: rankings(p, queries, tables, top_k) for p in profiles if isinstance(p, RunFile)}
+    given = {
+        p.name: rankings(p, queries, tables, top_k) for p in profiles if isinstance(p, RunFile)
+    }
     foreign = {id_ for run in given.values() for ranking in run for id_, _ in ranking}
 
     searched: dict[str, Records] = {}
@@ -44,9 +54,13 @@ def run_profiles(
         paths = to_paths(index.tables, steps)
         numbers = distinct(np.append(steps[:, :, 0], index.tables.find(sorted(foreign))))
         numbers = numbers[numbers >= 0]
-        titles = dict(zip(index.tables.ids.take(numbers), index.tables.titles.take(numbers), strict=True))
+        titles = dict(
+            zip(index.tables.ids.take(numbers), index.tables.titles.take(numbers), strict=True)
+        )
     elif weighted:
-        raise InputError(f'the profile "{weighted[0].name}" needs documents to search; give --dataset')
+        raise InputError(
+            f'the profile "{weighted[0].name}" needs documents to search; give --dataset'
+        )
 
     ids = sorted(foreign.union(titles))
     position = {id_: at for at, id_ in enumerate(ids)}
@@ -70,14 +84,22 @@ def run_profiles(
 
     covered = None if tables is None else QuestionTerms(tables, texts).covered(in_corpus[documents])
     runs = [
-        Run(p.name, documents[row], scores[row], None if covered is None else covered[row], evidence.get(row))
+        Run(
+            p.name,
+            documents[row],
+            scores[row],
+            None if covered is None else covered[row],
+            evidence.get(row),
+        )
         for row, p in enumerate(profiles)
     ]
     notes = _gaps(given)
     if tables is not None:
         notes += tables.notes.all() + _unused_relations(weighted, tables.graph.relations.all())
         notes += _strangers(given, titles)
-    return Sweep(queries, top_k, runs, ids, [titles.get(id_, "") for id_ in ids], paths, unknown, notes)
+    return Sweep(
+        queries, top_k, runs, ids, [titles.get(id_, "") for id_ in ids], paths, unknown, notes
+    )
 
 
 def _search(
@@ -98,7 +120,9 @@ def _search(
             from graphrag.retrieval.cluster import run_on_cluster
 
         shards = []
-        for found in run_on_cluster(scheduler, index, job, texts) if scheduler else index.run(job, texts):
+        for found in (
+            run_on_cluster(scheduler, index, job, texts) if scheduler else index.run(job, texts)
+        ):
             shard = found.hits.copy()
             shard["path"] += listed * (shard["path"] >= 0)
             shards.append(shard)

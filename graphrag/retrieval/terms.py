@@ -17,7 +17,10 @@ class QuestionTerms:
         main, extra = self._tokens.terms.T
         keys = np.where(main == 0, extra, main)[self._tokens.kinds]
         at = np.flatnonzero(keys)
-        pairs = self._tokens.texts[at].astype(np.int64) << 32 | np.unique(keys[at], return_inverse=True)[1]
+        pairs = (
+            self._tokens.texts[at].astype(np.int64) << 32
+            | np.unique(keys[at], return_inverse=True)[1]
+        )
         self._pieces = np.sort(at[np.unique(pairs, return_index=True)[1]])
         self._terms = lookup(tables.postings.terms, keys[self._pieces])
         self._starts = row_offsets(self._tokens.texts[self._pieces], len(texts))
@@ -31,10 +34,14 @@ class QuestionTerms:
         counts = np.diff(self._starts)
         sizes = counts[questions]
         terms = self._terms[ranges(self._starts[questions], sizes)]
-        first, stop = (np.searchsorted(self._tables.owners, documents, side) for side in ("left", "right"))
+        first, stop = (
+            np.searchsorted(self._tables.owners, documents, side) for side in ("left", "right")
+        )
         known = terms >= 0
         flat = np.zeros(len(terms), bool)
-        flat[known] = self._tables.postings.holds(terms[known], first.repeat(sizes)[known], stop.repeat(sizes)[known])
+        flat[known] = self._tables.postings.holds(
+            terms[known], first.repeat(sizes)[known], stop.repeat(sizes)[known]
+        )
         held = np.arange(counts.max(initial=0)) < sizes[:, None]
         held[held.copy()] = flat
         return held

@@ -1,4 +1,4 @@
-"""Fitting the signals' weights to labelled queries. `graphloop tune` and the defaults share this."""
+"""Fitting the signals' weights to labelled queries. For `graphloop tune` and the defaults."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -54,19 +54,29 @@ def folds(queries: Sequence[Query]) -> Ints:
 
 
 def cross_fit(
-    cases: Sequence[Example], fold: Ints, emphasis: Floats, centre: Floats, pull: float
+    cases: Sequence[Example],
+    fold: Ints,
+    emphasis: Floats,
+    centre: Floats,
+    pull: float,
+    floor: Floats,
 ) -> list[Floats]:
     """The weights fitted without each fold in turn, and last those fitted on all.
 
-    `pull` draws them towards `centre`; `emphasis` is how much each query counts.
+    `pull` draws them towards `centre`, none falls below `floor`, and `emphasis` is how much
+    each query counts.
     """
     sizes = [len(case.parents) for case in cases]
     signals, parents, documents, shares = map(np.concatenate, zip(*cases, strict=True))
     if not shares.any():
         raise InputError("no query reaches a document that it names as relevant; check the ids")
     parents = np.where(parents < 0, -1, parents + np.repeat(np.cumsum(sizes) - sizes, sizes))
-    objective = Objective(signals, parents, np.repeat(np.arange(len(cases)), sizes), documents, shares)
-    return [objective.fit(centre, pull, emphasis * (fold != held)) for held in range(FOLDS + 1)]
+    objective = Objective(
+        signals, parents, np.repeat(np.arange(len(cases)), sizes), documents, shares
+    )
+    return [
+        objective.fit(centre, pull, emphasis * (fold != held), floor) for held in range(FOLDS + 1)
+    ]
 
 
 def with_weights(start: Profile, weights: Floats, name: str) -> Profile:

@@ -7,17 +7,25 @@ extending, so one walk serves every profile.
 from graphrag.retrieval.kernels import helper, inlined, offer
 from graphrag.retrieval.layout import LONGEST_PATH, Array, Lookup, Work
 from graphrag.retrieval.steps import (
-    MENTIONS, SHARES, TITLE, add_coverage, add_edge, add_link, describe, firmness, share_near,
+    MENTIONS,
+    SHARES,
+    TITLE,
+    add_coverage,
+    add_edge,
+    add_link,
+    describe,
+    firmness,
+    share_near,
 )
 
-FEWEST_STARTS = 20
-BEAM = (6, 3, 2)
+FEWEST_STARTS = 24
+BEAM = (8, 4, 2)
 """How many paths of one, two and three documents are extended,"""
-MARGINS = (0.3, 0.12, 0.05)
+MARGINS = (0.45, 0.15, 0.05)
 """if their guide is this close to the best one's,"""
 UNLINKED = (6, 3, 3)
 """each to how many of the best starts, linked or not (a comparison has no link),"""
-LINKED = (12, 8, 4)
+LINKED = (14, 8, 4)
 """and to how many other linked passages."""
 LONGER_STEPS = sum(b * (u + n) for b, u, n in zip(BEAM, UNLINKED, LINKED, strict=True))
 MOST_PARTNERS = 64
@@ -64,7 +72,11 @@ def _extend(index: Lookup, work: Work, parent: int, depth: int) -> None:
             number = work.links[link].passage
         if _is_on_path(index.owners[number], work.steps, parent):
             continue
-        step, signals, passage = work.steps[question.steps], work.signals[question.steps], work.passages[number]
+        step, signals, passage = (
+            work.steps[question.steps],
+            work.signals[question.steps],
+            work.passages[number],
+        )
         if passage.step < question.steps and work.steps[passage.step].passage == number:
             work.steps[question.steps] = work.steps[passage.step]
             work.signals[question.steps] = work.signals[passage.step]
@@ -111,15 +123,19 @@ def _find_links(index: Lookup, work: Work, parent: int) -> None:
         size = entity.stop - entity.start
         if size == 1 or (step.parent >= 0 and out.name == step.via):
             continue
+        has_home = index.mentions[entity.start].subject >= 0.9
         relevance = 1 + share_near(work, step.passage, out.segments & ~TITLE)
-        for row in range(entity.start, entity.start + (size if size < MOST_PARTNERS else MOST_PARTNERS)):
+        for row in range(entity.start, min(entity.stop, entity.start + MOST_PARTNERS)):
             into = index.mentions[row]
-            if into.subject == 0 and size > MOST_PARTNERS:
-                break
             relation = out.relation or into.relation
-            if work.passages[into.passage].term == 0 and into.subject == 0 and size > FEW_PARTNERS and not relation:
-                continue
-            if relation == MENTIONS and out.subject + into.subject < 0.5:
+            if into.subject == 0:
+                if size > MOST_PARTNERS:
+                    break
+                if size > FEW_PARTNERS and not relation and not work.passages[into.passage].term:
+                    continue
+            # A relation to an entity that has its own passage leads there, not to other holders.
+            is_direct = out.subject + into.subject >= 0.5
+            if not is_direct and (relation == MENTIONS or has_home):
                 relation = SHARES
             pull = entity.rarity * (0.6 + 0.3 * out.subject)
             pull += into.subject * (1 - out.subject) * (0.4 + 0.5 * entity.rarity)
@@ -128,12 +144,13 @@ def _find_links(index: Lookup, work: Work, parent: int) -> None:
             if promise < 0.02 or into.document == step.document:
                 continue
             known = _link_to(work.passages, links, question.links, into.passage)
-            if known < 0 or SHARES < relation != links[known].relation > SHARES:
+            rival = links[known].relation if known >= 0 else relation
+            if known < 0 or (is_direct and rival != relation > SHARES):
                 if question.links == len(links):
                     return
                 known = work.passages[into.passage].link = question.links
                 question.links += 1
-            elif promise <= links[known].promise:
+            elif promise <= links[known].promise or rival > SHARES >= relation:
                 continue
             link = links[known]
             link.passage, link.out, link.into = into.passage, index.by_passage[at], row

@@ -1,0 +1,104 @@
+"""Generated corpora: `python -m benchmarks.scale large [--size N]`, or `... growth`."""
+
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import typer
+from msgspec.structs import replace
+
+from benchmarks.generate import generate
+from benchmarks.timing import process, row, side_by_side, write_lines, write_profiles
+from graphrag import Index, read_queries
+from graphrag.formats.syntax import read_json
+from graphrag.loop.advance import ACTIONS, HISTORY
+from graphrag.loop.history import History
+from graphrag.loop.ledger import LEDGER, seal
+from graphrag.loop.records import read_action_report
+
+app = typer.Typer()
+USUAL = {"documents": 15_000, "queries": 1_000, "profiles": 16, "tags": 20}
+
+
+def measured(*command, **options) -> str:
+    """The time and peak memory of a process."""
+    start = time.perf_counter()
+    peak = process(*command, **options)
+    return f"{time.perf_counter() - start:.1f} s, {peak / 2**30:.2f} GiB"
+
+
+@app.command(hidden=True)
+def write(folder: Path, documents: int, queries: int, tags: int) -> None:
+    for name, rows in zip(("d.jsonl", "q.jsonl"), generate(documents, queries, tags), strict=True):
+        write_lines(folder / name, rows)
+
+
+def generated(folder: Path, documents: int, queries: int, tags: int) -> tuple[Path, Path]:
+    """Made in another process, since children inherit the peak memory of this one."""
+    process(sys.executable, "-m", "benchmarks.scale", "write", folder, documents, queries, tags)
+    return folder / "d.jsonl", folder / "q.jsonl"
+
+
+@app.command()
+def large(size: int = 1_000_000) -> None:
+    """Index, open and search one large corpus."""
+    with TemporaryDirectory() as scratch:
+        corpus, questions = generated(Path(scratch), size, 2_000, 10)
+        search = "graphloop", "search", "--dataset", corpus, "anything"
+        row(f"read, index and store {size:,} passages", measured(*search, GRAPHLOOP_CACHE=scratch))
+        row("`graphloop search` again, whole process", measured(*search, GRAPHLOOP_CACHE=scratch))
+        [folder] = Path(scratch, "indexes").iterdir()
+        row("`Index.open`", f"{side_by_side(lambda: Index.open(folder))[0]:.3f} s")
+        index, queries = Index.open(folder), read_queries(questions)
+        [seconds] = side_by_side(lambda: index.search_many([query.query for query in queries]))
+        row("`search_many`", f"{len(queries) / seconds:,.0f} queries a second")
+
+
+@app.command()
+def growth() -> None:
+    """`eval` with ten times each usual size, and the pipeline with a long ledger."""
+    for grown in [None, *USUAL]:
+        sizes = {name: size * (10 if name == grown else 1) for name, size in USUAL.items()}
+        with TemporaryDirectory() as scratch:
+            profiles = write_profiles(Path(scratch, "profiles"), sizes.pop("profiles"))
+            corpus, questions = generated(Path(scratch), **sizes)
+            options = "--dataset", corpus, "--queries-file", questions, "--profile", profiles
+            command = (
+                "graphloop",
+                "eval",
+                *options,
+                "--baseline",
+                profiles / "p000.json",
+                "--trace-dir",
+                Path(scratch, "out"),
+            )
+            row(
+                f"ten times the {grown}" if grown else USUAL,
+                measured(*command, GRAPHLOOP_CACHE=scratch),
+            )
+
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        process("graphloop", "init", folder)
+        process("dvc", "repro", cwd=folder)
+        first, report = (
+            read_json(folder / HISTORY, History).current,
+            read_action_report(folder / ACTIONS),
+        )
+        ledger = []
+        for number in range(1, 1001):
+            ledger.append(
+                seal(
+                    folder / LEDGER, ledger, replace(first, number=number), report, folder / "entry"
+                )
+            )
+            if number in (100, 1000):
+                row(
+                    f"`dvc repro -f`, {number} iterations",
+                    measured("dvc", "repro", "-f", cwd=folder),
+                )
+
+
+if __name__ == "__main__":
+    app()

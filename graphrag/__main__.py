@@ -1,0 +1,5 @@
+"""`python -m graphrag` is the `graphloop` command."""
+
+from graphrag.cli.main import main
+
+main()

@@ -1,0 +1,48 @@
+"""The folder that `eval` writes to. A list kept in it tells our files from the user's."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from graphrag.errors import InputError
+from graphrag.formats import limits
+from graphrag.formats.syntax import convert, read_data, write_json
+
+_LIST = ".graphloop-files.json"
+
+
+def check_folder(folder: Path, names: Iterable[str]) -> None:
+    """Refuse to write these files over any that an earlier `eval` did not write."""
+    ours = _listed(folder)
+    for name in names:
+        path = folder / name
+        if not _is_inside(folder, name) or (path.exists() and name not in ours):
+            raise InputError(
+                f"{path} is in the way, and graphloop did not write it; "
+                f"move it, or give another --trace-dir"
+            )
+
+
+def claim_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> None:
+    """Delete what an earlier `eval` wrote, bar this one's inputs, and list these files as ours."""
+    needed = {path.resolve() for path in inputs}
+    kept = set(names)
+    for name in _listed(folder):
+        if (folder / name).resolve() in needed:
+            kept.add(name)
+        elif _is_inside(folder, name):
+            (folder / name).unlink(missing_ok=True)
+    write_json(folder / f"{_LIST}.new", sorted(kept))
+    (folder / f"{_LIST}.new").replace(folder / _LIST)
+
+
+def _listed(folder: Path) -> set[str]:
+    path = folder / _LIST
+    if not path.exists():
+        return set()
+    return convert(read_data(path, limits.REPORT_BYTES), set[str], path, "give another --trace-dir")
+
+
+def _is_inside(folder: Path, name: str) -> bool:
+    """Without `..`, and through no symbolic link."""
+    path = folder.resolve() / name
+    return path.resolve() == path and path.is_relative_to(folder.resolve())

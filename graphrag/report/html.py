@@ -1,0 +1,127 @@
+"""`report.html`: one page that needs no network. Its script draws hits from the data inside it."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from graphrag.evaluation.compare import Shifts, reasons_of
+from graphrag.evaluation.quality import measure
+from graphrag.evaluation.scopes import Scopes
+from graphrag.evaluation.verdicts import OVERALL, STATUSES
+from graphrag.loop.history import History
+from graphrag.model import Sweep
+from graphrag.report import layout
+from graphrag.report import summary as wording
+from graphrag.report.hits import hits_of
+from graphrag.report.status import MARKS
+from graphrag.report.summary import Summary
+
+MOST_PROFILES, MOST_SCOPES, MOST_ITERATIONS, MOST_HITS = 100, 40, 40, 10
+EXAMPLES = 1_200
+"""Shifted queries in all, shared out among the cells; but each cell has room for one."""
+
+
+def render_html(summary: Summary, sweep: Sweep, shifts: Shifts, history: History | None) -> str:
+    verdicts = summary.profiles
+    ranked = sorted(
+        verdicts,
+        key=lambda n: (
+            n != summary.baseline,
+            not verdicts[n].better,
+            -STATUSES.index(verdicts[n].status),
+        ),
+    )
+    cells = {
+        name: {s: (status, group) for s, status, group in verdicts[name].scopes()}
+        for name in ranked[:MOST_PROFILES]
+    }
+    scopes = Scopes(sweep.queries)
+
+    def urgency(scope: str) -> tuple[bool, list[int]]:
+        return scope == OVERALL, sorted(
+            (STATUSES.index(row[scope][0]) for row in cells.values()), reverse=True
+        )
+
+    chosen = set(sorted(scopes.names, key=urgency, reverse=True)[:MOST_SCOPES])
+    columns = [scope for scope in scopes.names if scope in chosen]
+    pages = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("page")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    return pages.get_template("report.html").render(
+        summary=summary,
+        history=history,
+        cells=cells,
+        columns=columns,
+        all_scopes=len(scopes.names),
+        recent=MOST_ITERATIONS,
+        marks=MARKS,
+        percent=layout.percent,
+        wording=wording,
+        data=_examples(sweep, shifts, scopes, list(cells), columns),
+    )
+
+
+def _examples(
+    sweep: Sweep, shifts: Shifts, scopes: Scopes, profiles: list[str], columns: list[str]
+) -> dict[str, Any]:
+    """Each cell's shifted queries, the largest losses first, and the tables that those need."""
+    numbers = {run.name: at for at, run in enumerate(sweep.runs)}
+    members = dict(zip(scopes.names, scopes.members, strict=True))
+    ndcg, first = measure(sweep)[f"ndcg@{sweep.top_k}"], shifts["first_difference"]
+    room = max(EXAMPLES // (len(profiles) * len(columns)), 1)
+    cells: list[list[dict[str, Any]]] = []
+    wanted: set[tuple[int, int]] = set()
+    for row in map(numbers.__getitem__, profiles):
+        cells.append([])
+        for held in map(members.__getitem__, columns):
+            moved = held[first[row, held] > 0]
+            shown = moved[np.lexsort((first[row, moved], (ndcg[row, moved] - ndcg[0, moved])))][
+                :room
+            ].tolist()
+            cells[-1].append({"shifted": len(moved), "shown": shown})
+            wanted |= {(run, query) for query in shown for run in (0, row)}
+
+    strings: dict[str | None, int] = {}
+    titles = dict(zip(sweep.ids, sweep.titles, strict=True))
+
+    def text(value: str | None) -> int:
+        return strings.setdefault(value, len(strings))
+
+    def side(run: int, query: int) -> dict[str, Any]:
+        hits = [
+            [
+                text(hit.id),
+                text(hit.title),
+                [round(part, 3) for part in (hit.score, hit.edge, hit.path, hit.coverage)],
+                [[text(titles[s.id] or s.id), text(s.via), text(s.relation)] for s in hit.evidence],
+            ]
+            for hit in hits_of(sweep, sweep.runs[run], query, MOST_HITS)
+        ]
+        return {
+            "reasons": reasons_of(shifts[run, query]),
+            "rank": int(first[run, query]),
+            "hits": hits,
+        }
+
+    sides = {f"{run} {query}": side(run, query) for run, query in sorted(wanted)}
+    return {
+        "profiles": [[name, numbers[name]] for name in profiles],
+        "scopes": columns,
+        "cells": cells,
+        "queries": {
+            q: msgspec.to_builtins(sweep.queries[q]) for run, q in sorted(wanted) if not run
+        },
+        "sides": sides,
+        "strings": list(strings),
+        "topK": sweep.top_k,
+        "mostHits": MOST_HITS,
+    }

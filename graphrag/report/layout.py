@@ -1,0 +1,87 @@
+"""Users' text and figures, made fit for a terminal or for Markdown."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from graphrag.model import EvidencePath
+
+WIDTH = 100
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$#@!]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+
+
+def printable(text: str) -> str:
+    """Control characters as escapes, so that no name can move the cursor or forge a line."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def markdown(text: str) -> str:
+    return _MARKUP.sub(lambda found: "\\" + found[0], printable(text))
+
+
+def percent(share: float) -> str:
+    """Only a whole is 100%, and only nothing is 0%."""
+    return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
+
+
+def number(value: float | None, form: str = ".3f") -> str:
+    return "-" if value is None else format(value, form)
+
+
+def some(names: Iterable[str], most: int = 5) -> str:
+    listed = list(names)
+    return ", ".join(listed[:most]) + (
+        f" and {len(listed) - most} more" if len(listed) > most else ""
+    )
+
+
+def counts(amounts: dict[str, int]) -> str:
+    return ",".join(f"{name}:{amount}" for name, amount in amounts.items()) or "none"
+
+
+def trail(path: EvidencePath) -> str:
+    """As `[mentions: Ada] d1 -[depends_on: Redis]-> d2 + d3`, where `+` joins without a link."""
+    text = ""
+    for step in path:
+        tie = f"[{step.relation}: {step.via}]" if step.via else ""
+        if text:
+            text += f" -{tie}-> {step.id}" if tie else f" + {step.id}"
+        else:
+            text = f"{tie} {step.id}".lstrip()
+    return text
+
+
+def table(rows: Sequence[Sequence[str]], indent: str = "  ") -> list[str]:
+    """Aligned lines. A column that holds only dashes below its heading is left out."""
+    columns = [list(map(printable, column)) for column in zip(*rows, strict=True)]
+    columns = [column for column in columns if set(column[1:]) != {"-"}]
+    padded = []
+    for column in columns:
+        sizes = list(map(cell_len, column))
+        width = max(sizes)
+        padded.append(
+            [cell + " " * (width - size) for cell, size in zip(column, sizes, strict=True)]
+        )
+    return [(indent + "  ".join(row)).rstrip() for row in zip(*padded, strict=True)]
+
+
+def fold(text: str, width: int = WIDTH, indent: str = "") -> list[str]:
+    """Wrap at spaces to `width` cells. Later lines hang two cells further in."""
+    lines = [indent]
+    for word in printable(text).split(" "):
+        for part in chop_cells(word, width - len(indent) - 2):
+            if not lines[-1].strip():
+                lines[-1] += part
+            elif cell_len(f"{lines[-1]} {part}") <= width:
+                lines[-1] += f" {part}"
+            else:
+                lines.append(f"{indent}  {part}")
+    return lines
+
+
+def clip(text: str, width: int) -> str:
+    text = printable(text)
+    return text if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"

@@ -1,0 +1,94 @@
+"""The files for `dvc metrics` and `dvc plots`.
+
+`dvc metrics diff` drops lists and nulls, so lists are joined and unknown figures left out. A scope
+keeps its `cluster:` or `tag:` in the key, so that names with dots can't collide once flattened.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from graphrag.evaluation.verdicts import FAILING, QUALITY_UNKNOWN, Group
+from graphrag.formats.syntax import write_json
+from graphrag.loop.history import History, State
+from graphrag.report.layout import printable
+from graphrag.report.summary import Summary, main_reason
+
+_COUNTED: dict[str, State] = {
+    "pass": "PASS",
+    "warn": "WARN",
+    "hard_fail": "HARD-FAIL",
+    "skipped": "skipped",
+}
+
+
+def write_metrics(summary: Summary, history: History, folder: Path) -> None:
+    profiles = {}
+    scopes: dict[str, dict[str, Any]] = {}
+    for name, verdict in summary.profiles.items():
+        profiles[name] = _figures(verdict, summary.top_k) | {
+            "streak": history.profiles[name].streak,
+            "blocking_scopes": ", ".join(verdict.blocking_scopes),
+        }
+        scopes[name] = {
+            scope: _figures(group, summary.top_k) for scope, _, group in list(verdict.scopes())[1:]
+        }
+    for action in summary.actions:
+        profiles[action.profile_name]["action"] = action.recommended_action
+    for readmitted in summary.readmitted_profiles:
+        profiles[readmitted.profile_name]["readmitted"] = readmitted.reason
+    for skip in summary.skipped_profiles:
+        profiles[skip.profile_name] = {
+            "status": "skipped",
+            "action": skip.recommended_action,
+            "skip_reason": skip.action_reason,
+            "source_iteration": skip.source_iteration,
+            "blocking_scopes": ", ".join(skip.blocking_scopes),
+            "evidence": QUALITY_UNKNOWN if skip.quality_known is False else None,
+        }
+
+    tallies = [_tally(history, number) for number in history.profiles[summary.baseline].iterations]
+    write_json(folder / "summary.json", tallies[-1])
+    write_json(folder / "profiles.json", _clean(profiles))
+    write_json(folder / "scopes.json", _clean(scopes))
+    write_json(folder / "plots/history.json", tallies)
+    write_json(folder / "plots/clusters.json", _cluster_rows(summary))
+
+
+def _figures(group: Group, k: int) -> dict[str, Any]:
+    versus = group.versus_baseline
+    return {
+        "status": group.status,
+        "gate": group.gate,
+        "top1_agreement": group.top1_agreement,
+        "stable_topk": group.stable_topk,
+        "rank_shifts": group.rank_shifts,
+        "reason": main_reason(group) if group.status in FAILING else None,
+        **{key: value for key, value in group.quality.items() if key.endswith(f"@{k}")},
+        "ndcg_delta": versus.delta if versus else None,
+        "p_corrected": versus.p_corrected if versus else None,
+    }
+
+
+def _tally(history: History, number: int) -> dict[str, int]:
+    states = [profile.iterations[number] for profile in history.profiles.values()]
+    return {"iteration": number} | {key: states.count(state) for key, state in _COUNTED.items()}
+
+
+def _cluster_rows(summary: Summary) -> list[dict[str, Any]]:
+    """`score` is what the scope's gate goes by: nDCG where it is labelled, else stability."""
+    ndcg = f"ndcg@{summary.top_k}"
+    return [
+        {
+            "scope": f"{scope} ({ndcg if group.gate == 'quality' else 'stable top-k'}) {name}",
+            "score": group.quality[ndcg] if group.gate == "quality" else group.stable_topk,
+        }
+        for name, verdict in summary.profiles.items()
+        for scope, _, group in verdict.scopes()
+        if not scope.startswith("tag:")
+    ]
+
+
+def _clean(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {printable(k): _clean(v) for k, v in value.items() if v not in (None, "", {})}
+    return printable(value) if isinstance(value, str) else value

@@ -1,0 +1,95 @@
+"""The summary of one sweep: `summary.json`, of which text, HTML and metrics are views."""
+
+from msgspec import Struct
+
+from graphrag.evaluation.verdicts import QUALITY_UNKNOWN, Group, Verdict
+from graphrag.loop.actions import PROMOTION
+from graphrag.loop.exclusion import Consulted, Readmitted, Selection, Skipped
+from graphrag.loop.records import ActionReport, Recommendation, Standing
+from graphrag.model import Sweep
+from graphrag.report.layout import some
+
+BUILT_IN = "built-in"
+_WHAT_NEXT = {
+    "exclude-candidate": "it will be skipped from the next iteration, until you edit it",
+    "observe-candidate": "look at its shifted queries, or try it on another query set",
+    "promote-candidate": "consider making it the baseline",
+}
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    baseline: str
+    baseline_source: str
+    """Its file, or `built-in`."""
+    top_k: int
+    profile_action_exclusion: Consulted | None
+    skipped_profiles: list[Skipped]
+    readmitted_profiles: list[Readmitted]
+    actions: list[Recommendation]
+    unknown_relevant: dict[str, list[str]]
+    notes: list[str]
+    profiles: dict[str, Verdict]
+
+    def warnings(self) -> list[str]:
+        unknown = [
+            f"{id_} ({label})" for label, ids in self.unknown_relevant.items() for id_ in ids
+        ]
+        missing = f"labelled relevant but not in the corpus, so missed: {some(unknown, 10)}"
+        return [missing, *self.notes] if unknown else self.notes
+
+
+def summarise(
+    sweep: Sweep, verdicts: dict[str, Verdict], selection: Selection, report: ActionReport | None
+) -> Summary:
+    """A lone sweep has no `report` of its own, as it has no streaks; it can still promote."""
+    baseline = selection.active[0]
+    promoted = [
+        Recommendation(
+            profile_name=profile.name,
+            profile_path=profile.path,
+            recommended_action="promote-candidate",
+            action_reason=PROMOTION,
+        )
+        for profile in selection.active
+        if verdicts[profile.name].better
+    ]
+    return Summary(
+        baseline=baseline.name,
+        baseline_source=baseline.path or BUILT_IN,
+        top_k=sweep.top_k,
+        profile_action_exclusion=selection.consulted,
+        skipped_profiles=selection.skipped,
+        readmitted_profiles=selection.readmitted,
+        actions=report.profiles if report else promoted,
+        unknown_relevant=sweep.unknown_relevant,
+        notes=sweep.notes,
+        profiles=verdicts,
+    )
+
+
+def why_skipped(skip: Skipped | Standing) -> str:
+    since = f" in iteration {skip.source_iteration}" if skip.source_iteration else ""
+    return f"{skip.recommended_action}{since}: {_grounds(skip)}"
+
+
+def why_advised(item: Recommendation) -> str:
+    return f"{_grounds(item)}; {_WHAT_NEXT[item.recommended_action]}"
+
+
+def why_failing(verdict: Verdict) -> str:
+    """One sentence on a profile's blocking scopes, and the commonest reason for its shifts."""
+    text = f"{verdict.status} in {some(verdict.blocking_scopes)}"
+    if not verdict.quality_known:
+        text += f" ({QUALITY_UNKNOWN})"
+    return f"{text}; mostly {main_reason(verdict)}"
+
+
+def main_reason(group: Group) -> str:
+    shifts = {reason: count for reason, count in group.reasons.items() if reason != "stable"}
+    return max(shifts, key=shifts.__getitem__, default="stable")
+
+
+def _grounds(item: Skipped | Recommendation) -> str:
+    scopes = f" in {some(item.blocking_scopes)}" if item.blocking_scopes else ""
+    unknown = f" ({QUALITY_UNKNOWN})" if item.quality_known is False else ""
+    return item.action_reason + scopes + unknown

@@ -1,0 +1,130 @@
+"""`summary.txt`: the verdicts first, then every scope, then every query."""
+
+from collections.abc import Iterable
+
+from graphrag.evaluation.compare import REASONS, STABLE, Shifts
+from graphrag.evaluation.verdicts import Group
+from graphrag.loop.history import History
+from graphrag.model import Query
+from graphrag.report.layout import counts, fold, number, percent, printable, some, table
+from graphrag.report.summary import Summary, main_reason, why_advised, why_failing, why_skipped
+
+
+def overview(summary: Summary, history: History | None = None) -> list[str]:
+    lines = []
+    if read := summary.profile_action_exclusion:
+        lines.append(
+            f"profile-action-exclusion: {printable(read.report)} | skipped={read.skipped} | "
+            f"actions={counts(read.actions)}"
+        )
+    if history:
+        lines.append(printable(f"iteration {history.iteration} | namespace={history.namespace}"))
+    base, k = summary.profiles[summary.baseline], summary.top_k
+    lines.append(
+        printable(f"baseline={summary.baseline} ({summary.baseline_source}) | top-k={k} | ")
+        + f"queries={base.queries} ({base.labelled} labelled, {base.unlabelled} unlabelled)"
+    )
+    streaks = {name: found.streak for name, found in history.profiles.items()} if history else {}
+    rows = [
+        [name, streaks.get(name) or verdict.status, *_figures(verdict, k)]
+        for name, verdict in summary.profiles.items()
+    ]
+    lines += ["", "profiles", *table([["profile", "status", *_headings(k)], *rows])]
+
+    failing = {name: v for name, v in summary.profiles.items() if v.blocking_scopes}
+    lines += _section(
+        "skipped", (f"{s.profile_name}: {why_skipped(s)}" for s in summary.skipped_profiles)
+    )
+    lines += _section(
+        "readmitted", (f"{r.profile_name}: {r.reason}" for r in summary.readmitted_profiles)
+    )
+    lines += _section("blocking", (f"{name}: {why_failing(v)}" for name, v in failing.items()))
+    lines += _section(
+        "actions",
+        (f"{a.profile_name}: {a.recommended_action}: {why_advised(a)}" for a in summary.actions),
+    )
+    blind = [name for name, _, group in base.scopes() if _too_small(group)]
+    small = [f"too small to tell a loss from chance: {some(blind)}"] if blind else []
+    return lines + _section("notes", [*summary.warnings(), *small])
+
+
+def details(summary: Summary, queries: list[Query], shifts: Shifts) -> list[str]:
+    lines = []
+    headings = [
+        "profile",
+        "status",
+        "queries",
+        *_headings(summary.top_k),
+        "95% interval",
+        "won/tied/lost",
+    ]
+    headings += ["edge", "path", "coverage", "reason", "note"]
+    for kind in "cluster", "tag":
+        groups = {name: getattr(v, f"{kind}_summaries") for name, v in summary.profiles.items()}
+        rows = [
+            [scope, profile, *_scope_figures(held[scope], summary.top_k)]
+            for scope in groups[summary.baseline]
+            for profile, held in groups.items()
+        ]
+        lines += [
+            "",
+            f"{kind}-groups",
+            *(table([[kind, *headings], *rows]) if rows else ["  none"]),
+        ]
+
+    lines += ["", "queries"]
+    for query, reasons in zip(queries, shifts["holds"].argmax(axis=2).T.tolist(), strict=True):
+        moved = (
+            f"{p} ({REASONS[r]})"
+            for p, r in zip(summary.profiles, reasons, strict=True)
+            if r != STABLE
+        )
+        lines.append(printable(f"  {query_line(query)} | {some(moved, 3) or 'stable'}"))
+    return lines
+
+
+def query_line(query: Query) -> str:
+    return f"{query.label} | cluster={query.cluster or '-'} | tags={','.join(query.tags) or '-'}"
+
+
+def _section(heading: str, items: Iterable[str]) -> list[str]:
+    lines = [line for item in items for line in fold(item, indent="  ")]
+    return ["", heading, *lines] if lines else []
+
+
+def _headings(k: int) -> list[str]:
+    return ["gate", "top-1", "stable", "shifts", f"recall@{k}", f"ndcg@{k}", "delta", "p"]
+
+
+def _figures(group: Group, k: int) -> list[str]:
+    versus = group.versus_baseline
+    return [
+        group.gate,
+        percent(group.top1_agreement),
+        percent(group.stable_topk),
+        str(group.rank_shifts),
+        number(group.quality.get(f"recall@{k}")),
+        number(group.quality.get(f"ndcg@{k}")),
+        number(versus.delta if versus else None, "+.3f"),
+        number(versus.p_corrected if versus else None),
+    ]
+
+
+def _scope_figures(group: Group, k: int) -> list[str]:
+    versus = group.versus_baseline
+    deltas = group.avg_edge_delta, group.avg_path_delta, group.avg_coverage_delta
+    return [
+        group.status,
+        str(group.queries),
+        *_figures(group, k),
+        "{:+.3f} to {:+.3f}".format(*versus.interval) if versus else "-",
+        f"{versus.wins}/{versus.ties}/{versus.losses}" if versus else "-",
+        *(number(delta, "+.3f") for delta in deltas),
+        main_reason(group),
+        "too small to tell" if _too_small(group) else "-",
+    ]
+
+
+def _too_small(group: Group) -> bool:
+    versus = group.versus_baseline
+    return group.gate == "quality" and versus is not None and versus.too_small_to_tell

@@ -1,0 +1,64 @@
+"""For each profile: its run in TREC's format, and its trace, with a line for each hit."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from graphrag.formats.trec import escape
+from graphrag.model import PARTS, Run, Sweep
+from graphrag.report.layout import trail
+from graphrag.workers import in_threads
+
+
+def run_path(profile: str) -> str:
+    return f"runs/{profile}.trec"
+
+
+def trace_path(profile: str) -> str:
+    return f"traces/{profile}.jsonl"
+
+
+def write_traces(sweep: Sweep, folder: Path) -> None:
+    labels = [query.label for query in sweep.queries]
+    columns = {
+        "label": labels,
+        "id": sweep.ids,
+        "trec_label": list(map(escape, labels)),
+        "trec_id": list(map(escape, sweep.ids)),
+        "evidence": list(map(trail, sweep.paths)),
+    }
+    texts = {name: pl.Series(values, dtype=pl.String) for name, values in columns.items()}
+    for path in run_path, trace_path:
+        (folder / path("")).parent.mkdir(parents=True, exist_ok=True)
+    list(in_threads(partial(_write, texts, folder), sweep.runs, "Writing"))
+
+
+def _write(texts: dict[str, pl.Series], folder: Path, run: Run) -> None:
+    held = run.documents >= 0
+    queries, ranks = np.nonzero(held)
+    documents = run.documents[held]
+    scores = run.scores[held].astype(np.float32 if run.evidence else np.float64)
+    trace = {
+        "label": texts["label"].gather(queries),
+        "rank": ranks + 1,
+        "id": texts["id"].gather(documents),
+        "score": scores,
+    }
+    trace |= dict.fromkeys([*PARTS, "evidence"])
+    if run.evidence:
+        trace |= dict(zip(PARTS, run.evidence.parts[held].T, strict=True))
+        trace["evidence"] = texts["evidence"].gather(run.evidence.paths[held])
+    hits = pl.DataFrame(trace) if len(ranks) else pl.DataFrame(schema=list(trace))
+    with (folder / trace_path(run.name)).open("wb") as file:
+        hits.write_ndjson(file)
+
+    lines = hits.with_columns(
+        label=texts["trec_label"].gather(queries),
+        id=texts["trec_id"].gather(documents),
+        zero=pl.lit("Q0"),
+        name=pl.lit(escape(run.name)),
+    ).select("label", "zero", "id", "rank", "score", "name")
+    with (folder / run_path(run.name)).open("wb") as file:
+        lines.write_csv(file, separator=" ", include_header=False, quote_style="never")

@@ -1,0 +1,29 @@
+# Inputs
+dataset: data/sample_documents.json
+queries: data/sample_queries.json
+qrels: data/qrels  # further relevance labels: a TREC or BEIR file, or a folder of them
+baseline: configs/default.json
+profiles: configs  # every profile and run file in this folder takes part
+top_k: 3
+
+# History
+namespace: null  # names a separate history; null means the path of the queries
+stale_after: 3  # evaluations in a row that turn a failing scope into an action
+tag_prefix: iter
+
+gate:
+  # Drift, for scopes that are mostly unlabelled: the least agreement with the baseline
+  hard_fail_top1: 0.70
+  hard_fail_stable: 0.25
+  warn_top1: 0.90
+  warn_stable: 0.75
+  # Quality, for the others: the drop in nDCG that is let pass, and corrected p-values
+  tolerance: 0.02
+  hard_fail_p: 0.05
+  warn_p: 0.35
+
+exclusion:
+  enabled: true
+  retry_after: 5  # skips before a retrial, once the corpus or the library has changed
+  always_keep: []
+  always_skip: []

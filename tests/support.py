@@ -1,0 +1,137 @@
+"""What the tests share: running real processes, and making small inputs."""
+
+import json
+import os
+import random
+import re
+import subprocess
+from pathlib import Path
+
+from graphrag import Document, Query, Relation
+from graphrag.evaluation.aggregate import aggregate
+from graphrag.evaluation.compare import compare
+from graphrag.evaluation.verdicts import Gate
+from graphrag.model import RunFile
+from graphrag.retrieval.sweep import run_profiles
+
+ROOT = Path(__file__).parents[1]
+REFERENCE = ROOT / "tests/reference"
+SAMPLE = ["--dataset", ROOT / "data/sample_documents.json"]
+
+
+def run(*command, expect=0, env=None, **options):
+    done = subprocess.run(
+        list(map(str, command)),
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | (env or {}),
+        **options,
+    )
+    assert done.returncode == expect, done.stdout + done.stderr
+    return done
+
+
+def graphloop(*arguments, **options):
+    return run("graphloop", *arguments, **options).stdout
+
+
+def refused(*arguments, **options):
+    """The message with which the command turns its input down."""
+    said = run("graphloop", *arguments, expect=2, **options).stderr
+    assert "Traceback" not in said
+    return said
+
+
+def git(*arguments, **options):
+    return run("git", *arguments, **options).stdout.rstrip()
+
+
+def repro(*options):
+    """The stages that ran, but for a workspace's check of the library."""
+    ran = re.findall(r"Running stage '(.+)'", run("dvc", "repro", *options).stdout)
+    return [stage for stage in ran if stage != "library"]
+
+
+def load(path):
+    return json.loads(Path(path).read_bytes())
+
+
+def write(path, content):
+    """Text and bytes go as they are, anything else as JSON."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not isinstance(content, (str, bytes)):
+        content = json.dumps(content, ensure_ascii=False)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def edit(path, old, new):
+    text = Path(path).read_text(encoding="utf-8")
+    assert old in text
+    write(path, text.replace(old, new, 1))
+
+
+def contents(*folders):
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes()
+        for folder in map(Path, folders)
+        for path in sorted(folder.rglob("*"))
+        if path.is_file()
+    }
+
+
+def run_file(name, rankings):
+    scores = {
+        label: {id_: -float(rank) for rank, id_ in enumerate(ids)}
+        for label, ids in rankings.items()
+    }
+    return RunFile(name=name, path=f"{name}.trec", scores=scores)
+
+
+def judge(queries, baseline, profile, top_k=3):
+    """The verdict on one set of rankings against another."""
+    sweep = run_profiles(
+        None, queries, [run_file("base", baseline), run_file("new", profile)], top_k
+    )
+    return aggregate(sweep, compare(sweep), Gate())["new"]
+
+
+def random_corpus(seed, size=60, questions=20):
+    """Documents that name each other, and labelled questions about them."""
+    draw = random.Random(seed)
+
+    def word():
+        return "".join(draw.choice("bdgklmnprt") + draw.choice("aiou") for _ in range(3))
+
+    words = [word() for _ in range(80)]
+    titles = [f"{word()} {word()}".title() for _ in range(size)]
+
+    def sentence():
+        return (
+            " ".join(["It", *draw.sample(words, 4), draw.choice(titles), draw.choice(words)]) + "."
+        )
+
+    documents = [
+        Document(
+            f"d{number}",
+            title,
+            " ".join(sentence() for _ in range(draw.randint(0, 4))),
+            relations=tuple(
+                Relation(title, draw.choice(["uses", "owns"]), draw.choice(titles))
+                for _ in range(number % 3)
+            ),
+        )
+        for number, title in enumerate(titles)
+    ]
+    queries = [
+        Query(
+            f"q{n}",
+            " ".join([*draw.sample(words, 3), d.title * (n % 2)]),
+            f"c{n % 3}",
+            (f"t{n % 4}",),
+            {d.id: 1},
+        )
+        for n, d in enumerate(draw.choices(documents, k=questions))
+    ]
+    return documents, queries

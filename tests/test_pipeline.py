@@ -1,0 +1,242 @@
+"""The whole loop under real DVC and git."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from rich.cells import cell_len
+from support import (
+    REFERENCE,
+    ROOT,
+    contents,
+    edit,
+    git,
+    graphloop,
+    load,
+    refused,
+    repro,
+    run,
+    write,
+)
+
+STAGES = [
+    "index",
+    "exclusion-filter",
+    "retrieve",
+    "compare",
+    "aggregate",
+    "history",
+    "actions",
+    "report",
+]
+OUTPUTS = "reports", "metrics", "data/build"
+
+
+def streaks():
+    profiles = load("reports/history.json")["profiles"]
+    return {
+        name: "skipped" if p["status"] == "skipped" else p["streak"] for name, p in profiles.items()
+    }
+
+
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
+    """A fresh clone of the project as it stands, by someone whose git writes CRLF."""
+    origin = tmp_path / "origin"
+    for name in git(
+        "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT
+    ).splitlines():
+        if (ROOT / name).is_file() and not name.startswith("data/iterations/0"):
+            write(origin / name, (ROOT / name).read_bytes())
+    for command in ["init"], ["add", "--all"], ["commit", "-m", "Start"]:
+        git(*command, cwd=origin)
+    git("clone", "-c", "core.autocrlf=true", origin, tmp_path / "clone")
+    monkeypatch.chdir(tmp_path / "clone")
+
+
+def test_the_sample_shows_each_status(workspace):
+    profiles = load("reports/summary.json")["profiles"]
+    dense, focus = profiles["relation_weight_dense"], profiles["path_bridge_focus"]
+    assert (dense["status"], dense["rank_shifts"]) == ("PASS", 0)
+    assert dense["avg_path_delta"] > 0
+    assert (profiles["path_bridge_probe"]["status"], focus["status"]) == ("WARN", "HARD-FAIL")
+    assert focus["cluster_summaries"]["incident-core"]["rank_shifts"] == 0
+    assert focus["cluster_summaries"]["coverage-sensitive"]["reasons"] == {"path-over-coverage": 2}
+
+
+def test_six_iterations_in_a_fresh_clone(clone, tmp_path):
+    graphloop("next")
+    second = contents(*OUTPUTS)
+    graphloop("next")
+    graphloop("next")
+    assert streaks() == {
+        "default": "PASSx4",
+        "relation_weight_dense": "PASSx4",
+        "path_bridge_probe": "WARNx4",
+        "path_bridge_focus": "skipped",
+    }
+    [skip] = load("reports/summary.json")["skipped_profiles"]
+    assert (skip["source_iteration"], skip["action_reason"]) == (3, "hard-fail origin streak")
+    assert "cluster:coverage-sensitive" in skip["blocking_scopes"]
+    assert load("reports/history-stale-origin-actions.json")["actions"] == {"observe-candidate": 1}
+
+    graphloop("next")
+    assert git("status", "--porcelain") == ""
+    assert repro() == []
+    changes = run("dvc", "metrics", "diff", "iter3", "iter4", "--md").stdout
+    for expected in (
+        "skipped",
+        "hard-fail origin streak",
+        "source_iteration",
+        "cluster:coverage-sensitive",
+    ):
+        assert expected in changes
+    run("dvc", "plots", "diff", "iter3", "iter4")
+    assert "hard_fail" in Path("dvc_plots/index.html").read_text(encoding="utf-8")
+
+    git("checkout", "iter2")
+    run("dvc", "checkout")
+    assert contents(*OUTPUTS) == second
+    assert "git switch" in refused("next")
+    git("clone", "--branch", "iter2", ".", tmp_path / "no cache")
+    run("dvc", "repro", cwd=tmp_path / "no cache")
+    assert contents(*(tmp_path / "no cache" / name for name in OUTPUTS)) == second
+    assert git("status", "--porcelain", cwd=tmp_path / "no cache") == ""
+
+    git("checkout", "main")
+    graphloop("next")
+    assert streaks()["path_bridge_focus"] == "skipped"
+    said = graphloop("status")
+    assert "FFFsss" in said
+    assert max(map(cell_len, said.splitlines())) <= 100
+    write("configs/path_bridge_focus.json", {"weights": {"path": 9}})
+    repro()
+    assert streaks()["path_bridge_focus"] == "HARD-FAILx1"
+    assert "changed" in load("metrics/profiles.json")["path_bridge_focus"]["readmitted"]
+
+
+def test_only_what_changed_runs_again(workspace):
+    before = contents(*OUTPUTS)
+    assert repro() == []
+    assert sorted(repro("--force")) == sorted(STAGES)
+    assert contents(*OUTPUTS) == before
+    assert git("status", "--porcelain") == ""
+
+    edit("params.yaml", "warn_stable: 0.75", "warn_stable: 0.25")
+    assert "Out of date: gate" in graphloop("status")
+    assert not {"index", "retrieve"} & set(repro())
+    write("configs/new.v1.yaml", "weights: {edge: 2}")
+    assert {"index", "retrieve"} & set(repro()) == {"retrieve"}
+    assert "new.v1" in streaks()
+
+
+def test_experiments_remotes_and_views(workspace, tmp_path):
+    assert (
+        max(map(len, run("dvc", "metrics", "show", "metrics/summary.json").stdout.splitlines()))
+        <= 80
+    )
+    assert "| path_bridge_probe | WARNx1 |" in graphloop(
+        "status", "--markdown", "--fail-on", "hard-fail", expect=1
+    )
+    assert "path-over-coverage" in graphloop(
+        "explain", "service-dashboard", "--profile", "path_bridge_focus", cwd="configs"
+    )
+
+    before = contents(*OUTPUTS)
+    run("dvc", "remote", "add", "--local", "--default", "store", tmp_path / "remote")
+    run("dvc", "push")
+    for folder in ".dvc/cache", "data/build/index":
+        shutil.rmtree(folder)
+    run("dvc", "pull")
+    assert contents(*OUTPUTS) == before
+    run("dvc", "exp", "run", "-S", "top_k=5")
+    assert load("reports/summary.json")["top_k"] == 5
+
+
+def test_another_query_set_has_its_own_history(workspace):
+    graphloop("next")
+    edit("params.yaml", "sample_queries", "operational_queries")
+    edit("params.yaml", "namespace: null", "namespace: operational")
+    repro()
+    assert streaks()["default"] == "PASSx1"
+    assert load("reports/summary.json")["profiles"]["default"]["gate"] == "quality"
+    assert (
+        "path_bridge_probe: PASSx1 in operational; WARNx1 in data/sample_queries.json"
+        in graphloop("status")
+    )
+
+
+def test_a_users_own_stage_joins_by_a_run_file(workspace):
+    shutil.copy(REFERENCE / "default.trec", "finished.txt")
+    run(
+        "dvc",
+        "stage",
+        "add",
+        "-n",
+        "mine",
+        "-d",
+        "finished.txt",
+        "-o",
+        "configs/mine.trec",
+        "cp finished.txt configs/mine.trec",
+    )
+    graphloop("next")
+    assert streaks()["mine"] == "HARD-FAILx2"
+    assert git("status", "--porcelain") == ""
+
+
+def test_init_with_a_large_corpus_inside_an_existing_repository(here):
+    git("init")
+    write("mine.txt", "mine")
+    git("add", "mine.txt")
+    documents = [
+        {"id": "a", "text": "alpha", "padding": "x" * 6 * 2**20},
+        {"id": "b", "text": "beta"},
+    ]
+    options = (
+        "--dataset",
+        write("my $(docs).json", documents),
+        "--queries-file",
+        write("q.txt", "alpha\nbeta"),
+    )
+    graphloop("init", "search", *options, "--qrels", write("labels", "q1 0 a 1\n"))
+    before = contents("search/configs", "search/stages")
+    assert "overwrites nothing" in refused("init", "search")
+    assert contents("search/configs", "search/stages") == before
+
+    corpus = Path("search/data/my $(docs).json")
+    original = corpus.read_bytes()
+    graphloop("next", cwd="search")
+    assert load("search/reports/summary.json")["profiles"]["default"]["quality"]["recall@10"] == 1
+    write(corpus, documents[:1])
+    graphloop("next", cwd="search")
+    assert git("status", "--porcelain", "search") == git("ls-files", corpus) == ""
+    assert git("status", "--porcelain", "mine.txt") == "A  mine.txt"
+    git("checkout", "iter1")
+    run("dvc", "checkout", cwd="search")
+    assert corpus.read_bytes() == original
+
+
+def test_a_wheel_makes_a_workspace_that_notices_an_upgrade(here, monkeypatch):
+    run(
+        sys.executable,
+        "-m",
+        "hatchling",
+        "build",
+        "--target",
+        "wheel",
+        "--directory",
+        here,
+        cwd=ROOT,
+    )
+    shutil.unpack_archive(next(here.glob("*.whl")), "site", "zip")
+    monkeypatch.setenv("PYTHONPATH", str(here / "site"))
+    graphloop("init", "work")
+    monkeypatch.chdir("work")
+    assert contents("stages") == {
+        n: data for n, data in contents(ROOT / "stages").items() if n.endswith(".py")
+    }
+    assert sorted(repro()) == sorted(STAGES)
+    edit(here / "site/graphrag/errors.py", "The one", "A new")
+    assert sorted(repro()) == sorted(STAGES)

@@ -1,0 +1,55 @@
+"""The project itself: its README's commands, its layers, and its views of users' text."""
+
+import ast
+import re
+
+import pytest
+from support import ROOT, run
+
+from graphrag.report.layout import markdown, printable
+from graphrag.retrieval.signals import SIGNALS
+
+LAYERS = ["formats", "index", "retrieval", "evaluation", "loop", "report", "cli"]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
+
+
+def test_the_readmes_commands_run(workspace):
+    """All but those that install, which `.ci/run` goes through."""
+    commands = [block for block in blocks("README.md", "sh") if not re.search(r"make |pip ", block)]
+    assert len(commands) >= 2
+    for block in commands:
+        run("bash", "-e", "-c", block)
+    [program] = blocks("README.md", "python")
+    assert "Payments Team" in run("python", "-c", program).stdout
+
+
+def test_the_scoring_page_has_every_signal_and_a_true_example(workspace):
+    page = (ROOT / "docs/scoring.md").read_text(encoding="utf-8")
+    assert [signal for signal in SIGNALS if f"`{signal}`" not in page] == []
+    [example] = blocks("docs/scoring.md", "console")
+    command, shown = example.removeprefix("$ ").split("\n", 1)
+    assert run("bash", "-c", command).stdout == shown
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_run_one_way(layer):
+    imported = {
+        node.module.split(".")[1]
+        for path in (ROOT / "graphrag" / layer).glob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("graphrag.")
+    }
+    forbidden = LAYERS[LAYERS.index(layer) + 1 :] + ["index", "retrieval"] * (layer == "evaluation")
+    assert imported
+    assert imported.isdisjoint(forbidden)
+
+
+def test_users_text_is_inert_in_terminals_and_markdown():
+    assert printable("a\x1b[2J\nb\u202e서울") == "a\\x1b[2J\\nb\\u202e서울"
+    assert (
+        markdown("a|b <i> [x](y) @all _z_ snake_case")
+        == r"a\|b \<i\> \[x\](y) \@all \_z\_ snake_case"
+    )

@@ -1,0 +1,114 @@
+"""Indexes and embeddings on disk, and searching from other processes."""
+
+import os
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from support import contents, random_corpus, write
+
+from graphrag import Document, Index, InputError, Profile
+from graphrag.formats.sweeps import save_sweep
+from graphrag.index.encoder import Encoder
+from graphrag.retrieval.sweep import run_profiles
+
+ENCODER = "Xenova/all-MiniLM-L6-v2"
+
+
+def test_a_saved_index_is_mapped_and_gives_the_same_hits(sample, tmp_path):
+    sample.save(tmp_path)
+    opened = Index.open(tmp_path)
+    assert isinstance(opened.tables.postings.rows.base, np.memmap)
+    assert opened.search("payment outage") == sample.search("payment outage")
+    (tmp_path / "postings.rows.npy").write_bytes(b"")
+    with pytest.raises(InputError, match="not a whole index"):
+        Index.open(tmp_path)
+
+
+def test_the_cache_goes_by_content_not_by_time(tmp_path, monkeypatch):
+    path = write(tmp_path / "d.json", [{"id": "a", "text": "apple"}])
+    before = path.stat()
+    folder = Index.from_dataset(path).folder
+    with monkeypatch.context() as patch:
+        patch.setattr("graphrag.index.store.build_tables", None)
+        assert Index.from_dataset(path).search("apple")
+    (folder / "owners.npy").unlink()
+    assert Index.from_dataset(path).search("apple")
+
+    write(path, [{"id": "a", "text": "melon"}])
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert Index.from_dataset(path).search("melon")
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    pytest.importorskip("onnxruntime")
+    try:
+        Encoder(ENCODER)
+    except InputError as error:
+        pytest.skip(str(error))
+    return Profile(name="dense", encoder=ENCODER)
+
+
+def test_an_encoder_finds_a_paraphrase_and_embeds_each_text_once(encoder, monkeypatch):
+    texts = ["The physician prescribed medication.", "Stocks fell sharply.", "A recipe for bread."]
+    documents = [Document(f"d{n}", "", text) for n, text in enumerate(texts)]
+    index = Index.build(documents)
+    assert index.search("doctor gave pills") == []
+    assert index.search("doctor gave pills", 1, encoder)[0].id == "d0"
+
+    embedded, embed = [], Encoder.embed
+    monkeypatch.setattr(
+        Encoder, "embed", lambda self, text: embedded.append(text.strip()) or embed(self, text)
+    )
+    Index.build([*documents[:2], Document("d2", "", "A recipe for soup.")]).search(
+        "dinner", 1, encoder
+    )
+    assert embedded == ["A recipe for soup.", "dinner"]
+
+
+def test_profiles_with_and_without_an_encoder_share_a_sweep(encoder):
+    documents, queries = random_corpus(0, size=20, questions=5)
+    index = Index.build(documents)
+    sweep = run_profiles(index, queries, [Profile(), encoder], 3)
+    for profile, run in zip([Profile(), encoder], sweep.runs, strict=True):
+        alone = [[hit.score for hit in index.search(q.query, 3, profile)] for q in queries]
+        assert run.scores.tolist() == alone
+
+
+def test_an_encoder_that_cannot_load_says_why(sample, tmp_path, monkeypatch):
+    with pytest.raises(InputError, match=r"needs model\.onnx|dense extra"):
+        sample.search("x", 1, Profile(encoder=str(tmp_path)))
+    monkeypatch.setattr("graphrag.index.encoder.find_spec", lambda name: None)
+    with pytest.raises(InputError, match="dense extra"):
+        sample.search("x", 1, Profile(encoder="any"))
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    documents, queries = random_corpus(0, size=300, questions=6000)
+    Index.build(documents).save(tmp_path / "index")
+    index, profiles = (
+        Index.open(tmp_path / "index"),
+        [Profile(), Profile(name="p", weights={"path": 2})],
+    )
+    save_sweep(run_profiles(index, queries, profiles, 5), tmp_path / "local")
+
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with distributed.LocalCluster(**options) as cluster, ThreadPoolExecutor() as pool:
+        pids = {worker.worker_address: worker.pid for worker in cluster.workers.values()}
+        running = pool.submit(run_profiles, index, queries, profiles, 5, cluster.scheduler_address)
+        while not (busy := [a for a, w in list(cluster.scheduler.workers.items()) if w.processing]):
+            assert not running.done(), running.result()
+            time.sleep(0.001)
+        os.kill(pids[busy[0]], signal.SIGKILL)
+        save_sweep(running.result(timeout=120), tmp_path / "cluster")
+        assert busy[0] not in cluster.scheduler.workers
+    assert contents(tmp_path / "cluster") == contents(tmp_path / "local")

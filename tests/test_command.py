@@ -204,11 +204,10 @@ def two_kinds_of_question():
     """Each word is in one text and one title; the cluster says which of the two is the answer."""
     draw, documents, queries = random.Random(0), [], []
     for number in range(60):
-        word, cluster = "".join(draw.choices("bcdfgklmnp", k=9)), "body" if number < 48 else "title"
+        word, cluster = "".join(draw.choices("bcdfgklmnp", k=9)), "title" if number < 48 else "body"
         documents += [{"id": f"title{number}", "title": f"old {word} notes", "text": "plain text"}]
-        documents += [{"id": f"body{number}", "title": "old plain notes", "text": f"{word} text"}]
+        documents += [{"id": f"body{number}", "title": "old plain notes", "text": f"{word} {word}"}]
         queries.append({"query": word, "cluster": cluster, "relevant": [f"{cluster}{number}"]})
-    documents = [{**d, "text": f"{d['text']} {d['text'].split()[0]}"} for d in documents]
     return (
         "tune",
         "--dataset",
@@ -231,9 +230,9 @@ def test_tune_finds_a_gain_but_not_at_a_protected_scopes_cost():
     said = graphloop(*command, "--out", "free.json")
     assert "Gain: nDCG@1 rose" in said
     assert "cluster:body" in said
-    assert recall("free") == {"body": 1, "title": 0}
-    graphloop(*command, "--out", "safe.json", "--protect", "cluster:title")
-    assert recall("safe")["title"] == 1
+    assert recall("free") == {"body": 0, "title": 1}
+    graphloop(*command, "--out", "safe.json", "--protect", "cluster:body")
+    assert recall("safe")["body"] == 1
     assert "cluster:body" in refused(*command, "--out", "x.json", "--protect", "cluster:typo")
     assert "not a profile" in refused(*command, "--out", "d.json")
 

@@ -77,7 +77,7 @@ def test_a_kill_at_any_step_is_finished_by_the_next_run(tmp_path, command, occur
 @pytest.mark.parametrize("iteration", [1, 2])
 def test_a_kill_in_mid_stage(tmp_path, iteration):
     fuse = write(tmp_path / "fuse", "")
-    bomb = f"""    if Path({str(fuse)!r}).exists() and streaks.iteration == {iteration}:
+    bomb = f"""    if (reports / {str(fuse)!r}).exists() and streaks.iteration == {iteration}:
         (reports / "summary.json").write_text("{{")
         __import__("os").kill(0, 9)
     write_metrics("""

@@ -102,12 +102,8 @@ def simulate(seed, shake, halved):
         after = {id_: place() if draw.random() < shake else at for id_, at in before.items()}
         if halved and query.cluster == "target":
             after = {id_: 99 if draw.random() < 0.5 else at for id_, at in after.items()}
-        elif halved and draw.random() < 0.075:  # what keeps the overall mean level
-            after = (
-                {id_: 0 if at == 99 else min(at, place()) for id_, at in after.items()}
-                if draw.random() < 0.9
-                else after
-            )
+        elif halved and draw.random() < 0.1:  # what keeps the overall mean level
+            after = {id_: 0 if at == 99 else min(at, place()) for id_, at in after.items()}
         baseline[query.label], profile[query.label] = ranking(before), ranking(after)
     return judge(queries, baseline, profile, 5)
 

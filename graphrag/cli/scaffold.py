@@ -63,6 +63,7 @@ def init_workspace(
         inputs["queries"] = _place(folder, queries, [queries], copies)
         if qrels:
             inputs["qrels"] = _place(folder, qrels, qrels_files(qrels), copies)
+            del copies[Path("data/qrels/.gitkeep")]
     pipeline = _pipeline()
     _check_room(folder, [*copies, *map(Path, _OUTPUTS.findall(pipeline))])
 

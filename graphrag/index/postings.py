@@ -93,9 +93,11 @@ def _count(batch: Batch) -> _Counts:
     places = (tokens.texts >> 1).astype(np.int64) << 10 | batch.segments.astype(np.int64) << 4
     at, extra_at = (np.flatnonzero((column >= 0)[tokens.kinds]) for column in (main, extra))
     kinds = tokens.kinds[at]
+    followers = np.roll(follower_bit(tokens.terms[:, 0])[kinds], -1)
+    followers *= np.diff(tokens.texts[at], append=-1) == 0
     packed = np.concatenate(
         [
-            main[kinds] << 36 | places[at] | np.roll(follower_bit(tokens.terms[:, 0])[kinds], -1),
+            main[kinds] << 36 | places[at] | followers,
             extra[tokens.kinds[extra_at]] << 36 | places[extra_at],
         ]
     )

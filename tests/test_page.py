@@ -38,7 +38,9 @@ def test_a_cell_opens_its_shifted_queries(workspace, visit):
     assert "1 HARD-FAIL, 1 WARN, 2 PASS" in page.inner_text("h1")
     assert page.locator("#history td.HARD-FAIL").inner_text() == "F"
     page.locator("#map button", has_text="HARD-FAIL").first.click()
-    assert "path_bridge_focus in cluster:coverage-sensitive: 2 shifted" in page.inner_text("#detail h2")
+    assert "path_bridge_focus in cluster:coverage-sensitive: 2 shifted" in page.inner_text(
+        "#detail h2"
+    )
     first = page.locator("article").first
     assert (first.locator("li").count(), first.locator(".bar").count()) == (6, 18)
     assert first.locator(".tie").count() > 0

@@ -1,5 +1,6 @@
 """`graphloop eval`: one sweep without DVC, through the same calls as the stages."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from graphrag.cli.inputs import Experiment
@@ -37,7 +38,9 @@ def evaluate(
     summary = summarise(sweep, aggregate(sweep, shifts, experiment.gate), selection, None)
 
     claim_folder(folder, names, [Path(p.path) for p in experiment.profiles if p.path])
-    write_traces(sweep, folder)
-    write_shifts(sweep, shifts, folder)
-    write_summary(summary, sweep, shifts, None, folder)
+    with ThreadPoolExecutor(1) as aside:
+        traces = aside.submit(write_traces, sweep, folder)
+        write_shifts(sweep, shifts, folder)
+        write_summary(summary, sweep, shifts, None, folder)
+        traces.result()
     return summary

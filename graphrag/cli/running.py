@@ -1,5 +1,6 @@
 """How the command and every stage start and end: UTF-8 throughout, and errors as one message."""
 
+import gc
 import os
 import sys
 import traceback
@@ -34,6 +35,7 @@ def run(app: typer.Typer) -> None:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    gc.disable()  # a short process that makes many objects and hardly any cycles
     try:
         app()
     except (InputError, OSError) as error:
@@ -46,3 +48,5 @@ def run(app: typer.Typer) -> None:
     except Exception:  # Python's own status for a crash, 1, would read as a failed gate
         traceback.print_exc()
         sys.exit(BAD_INPUT)
+    finally:
+        gc.freeze()  # which spares the collection at exit

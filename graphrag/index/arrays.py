@@ -40,6 +40,13 @@ def firsts(*columns: NDArray[Any]) -> Ints:
     return np.flatnonzero(new)
 
 
+def stable_order(keys: Ints) -> Ints:
+    """A stable argsort of keys below 2**31, several times as fast as numpy's."""
+    packed = keys.astype(np.int64) << 32 | np.arange(len(keys))
+    packed.sort()
+    return packed.astype(np.int32)
+
+
 def distinct(keys: NDArray[Scalar]) -> NDArray[Scalar]:
     """The keys in order, once each."""
     keys = np.sort(keys)

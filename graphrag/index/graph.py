@@ -5,15 +5,24 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
-from graphrag.index.arrays import Ints, Keys, Records, distinct, firsts, lookup, ranges, row_offsets
+from graphrag.index.arrays import (
+    Bools,
+    Ints,
+    Records,
+    firsts,
+    lookup,
+    ranges,
+    row_offsets,
+    stable_order,
+)
 from graphrag.index.claims import BUILT_IN_RELATIONS, Claim, claims
-from graphrag.index.mentions import MENTION, find_mentions, merge
-from graphrag.index.names import Lexicon, Spans, name_keys, nameable, spot_names
+from graphrag.index.lexicon import build_lexicon, claimed_names
+from graphrag.index.mentions import MENTION, find_mentions
+from graphrag.index.names import Lexicon
 from graphrag.index.passages import Batch
 from graphrag.index.strings import Strings
-from graphrag.index.tokens import tokenize
+from graphrag.index.words import Vocabulary
 from graphrag.model import Document
 from graphrag.workers import in_threads
 
@@ -40,75 +49,42 @@ class Graph(NamedTuple):
     """The types of relation, which `mentions` gives by position. The built-in ones come first."""
 
 
-class _Names(NamedTuple):
-    keys: Keys
-    prefixes: Keys
-    spellings: list[str]
-
-
-def build_graph(documents: Sequence[Document], owners: Ints, batches: Sequence[Batch]) -> Graph:
-    given, claimed = _usable(list(claims(documents)))
-    lexicon, spellings = _lexicon([claimed, *in_threads(_spot, batches, "Spotting names")])
+def build_graph(
+    documents: Sequence[Document], owners: Ints, batches: Sequence[Batch], known: Vocabulary
+) -> Graph:
+    given, claimed = claimed_names(list(claims(documents)), known)
+    lexicon, spellings = build_lexicon(claimed, [batch.names for batch in batches])
     types = [*BUILT_IN_RELATIONS, *sorted({c.relation for c in given} - {*BUILT_IN_RELATIONS})]
-    found = in_threads(partial(find_mentions, lexicon=lexicon), batches, "Linking")
     stated = _stated(given, lookup(lexicon.keys, claimed.keys), types, owners)
-    rows = merge(np.concatenate([stated, *found]))
+    del given
+    find = partial(find_mentions, lexicon, stated.take(np.argsort(stated["passage"])))
+    rows = np.concatenate(list(in_threads(find, batches, "Linking")))
     rows["document"] = owners[rows["passage"]]
-
-    count, names = len(lexicon.keys), rows["name"]
-    once = rows.take(firsts(names, rows["document"]))
-    frequency = np.bincount(once["name"], minlength=count)
-    entities = np.zeros(count, ENTITY)
-    entities["rarity"] = 1 - np.log(np.maximum(frequency - 1, 1)) / np.log(max(len(documents), 3))
-    entities["clarity"] = np.maximum(np.bincount(once["name"], once["subject"], count), 1) ** -0.3
+    entities, proper = _entities(rows, len(lexicon.keys), len(documents))
 
     # A word that is seldom written as a name, such as "film", counts only where it is.
-    proper = np.bincount(once["name"], once["strength"], count) > 0.4 * frequency
-    rows = rows.compress((rows["strength"] > 0.3) | proper[names] | (rows["subject"] > 0))
-    order = rows["name"].astype(np.int64) << 8 | (100 - 100 * rows["subject"]).astype(np.int64)
-    rows = rows.take(np.argsort(order, kind="stable"))
-    starts = row_offsets(rows["name"], count)
+    kept = np.flatnonzero((rows["strength"] > 0.3) | proper[rows["name"]] | (rows["subject"] > 0))
+    aboutness = (15 * rows["subject"][kept]).astype(np.int64)
+    order = stable_order(rows["name"][kept].astype(np.int64) << 4 | 15 - aboutness)
+    rows = rows.take(kept[order])
+    by_passage = np.empty(len(rows), np.int32)
+    by_passage[order] = np.arange(len(rows))
+    starts = row_offsets(rows["name"], len(entities))
     entities["start"], entities["stop"] = starts[:-1], starts[1:]
-    by_passage = np.sort(rows["passage"].astype(np.int64) << 32 | np.arange(len(rows)))
-    return Graph(
-        lexicon,
-        spellings,
-        entities,
-        rows,
-        by_passage.astype(np.int32),
-        row_offsets(rows["passage"], len(owners)),
-        Strings.of(types),
-    )
+    passage_starts = row_offsets(rows["passage"], len(owners))
+    return Graph(lexicon, spellings, entities, rows, by_passage, passage_starts, Strings.of(types))
 
 
-def _usable(given: list[Claim]) -> tuple[list[Claim], _Names]:
-    """The claims whose strings can be names, and those names."""
-    tokens = tokenize([claim.name for claim in given])
-    spans = Spans(tokens.starts[:-1], np.diff(tokens.starts))
-    usable = nameable(tokens, spans).tolist()
-    kept = [
-        replace(claim, is_target=False) if claim.is_target and not usable[at - 1] else claim
-        for at, claim in enumerate(given)
-        if usable[at]
-    ]
-    keys, prefixes = name_keys(tokens, spans.where(np.flatnonzero(usable)))
-    return kept, _Names(keys, prefixes, [claim.name for claim in kept])
-
-
-def _spot(batch: Batch) -> _Names:
-    spans = spot_names(batch.tokens)
-    keys, prefixes = name_keys(batch.tokens, spans)
-    keys, first = np.unique(keys, return_index=True)
-    return _Names(keys, prefixes, batch.tokens.spell(*spans.where(first)))
-
-
-def _lexicon(sources: list[_Names]) -> tuple[Lexicon, Strings]:
-    """Every name once, spelled as it was first met. The claimed ones are the first source."""
-    keys, first = np.unique(np.concatenate([s.keys for s in sources]), return_index=True)
-    spellings = [spelling for source in sources for spelling in source.spellings]
-    prefixes = distinct(np.concatenate([source.prefixes for source in sources]))
-    lexicon = Lexicon(keys, prefixes, claimed=first < len(sources[0].keys))
-    return lexicon, Strings.of([spellings[at] for at in first.tolist()])
+def _entities(rows: Records, count: int, documents: int) -> tuple[Records, Bools]:
+    """Each entity's rarity and clarity, and whether it is mostly written as a name."""
+    order = stable_order(rows["name"])
+    once = order[firsts(rows["name"][order], rows["document"][order])]
+    names = rows["name"][once]
+    frequency = np.bincount(names, minlength=count)
+    entities = np.zeros(count, ENTITY)
+    entities["rarity"] = 1 - np.log(np.maximum(frequency - 1, 1)) / np.log(max(documents, 3))
+    entities["clarity"] = np.maximum(np.bincount(names, rows["subject"][once], count), 1) ** -0.3
+    return entities, np.bincount(names, rows["strength"][once], count) > 0.4 * frequency
 
 
 def _stated(given: list[Claim], names: Ints, types: list[str], owners: Ints) -> Records:

@@ -1,5 +1,7 @@
 """Which passages hold which names, and how firmly."""
 
+from bisect import bisect_left
+
 import numpy as np
 
 from graphrag.index.arrays import Records, firsts
@@ -20,8 +22,8 @@ MENTION = np.dtype(
 )
 
 
-def find_mentions(batch: Batch, lexicon: Lexicon) -> Records:
-    """The mentions in a batch's titles and texts."""
+def find_mentions(lexicon: Lexicon, stated: Records, batch: Batch) -> Records:
+    """The batch's mentions: in its titles and texts, and among `stated`, which is by passage."""
     tokens = batch.tokens
     spans, names, certainty = find_names(tokens, lexicon)
     texts = tokens.texts[spans.starts]
@@ -33,15 +35,16 @@ def find_mentions(batch: Batch, lexicon: Lexicon) -> Records:
     opening = (texts & 1 == 1) & (spans.starts - tokens.starts[texts] < 2) & (rows["strength"] == 1)
     opening &= np.diff(tokens.starts)[texts & ~1] <= LONGEST_NAMING_TITLE
     rows["subject"] = np.where(opening, np.where(spans.lengths > 1, 0.7, 0.3), 0)
-    return rows
+    first, stop = (bisect_left(stated["passage"], batch.first + n) for n in (0, len(batch)))
+    return _merge(np.concatenate([stated[first:stop], rows]))
 
 
-def merge(rows: Records) -> Records:
-    """One row for each name, passage and type of relation, with the best evidence of the pair.
+def _merge(rows: Records) -> Records:
+    """One row for each passage, name and type of relation, with the best evidence of the pair.
 
     A plain mention gives way to a typed one, unless the name is the passage's own.
     """
-    pairs = rows["name"].astype(np.int64) << 32 | rows["passage"]
+    pairs = rows["passage"].astype(np.int64) << 32 | rows["name"]
     order = np.argsort(pairs)
     rows, pairs = rows.take(order), pairs[order]
     heads = firsts(pairs)

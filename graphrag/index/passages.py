@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
@@ -10,7 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from graphrag.index.arrays import Ints, offsets
+from graphrag.index.lexicon import Names, spotted_names
 from graphrag.index.tokens import AFTER_FULL_STOP, Tokens, tokenize
+from graphrag.index.words import Vocabulary
 from graphrag.model import Document
 
 SEGMENTS = 64
@@ -39,6 +41,7 @@ class Batch:
     first: int
     tokens: Tokens
     segments: Ints
+    names: Names
 
     def __len__(self) -> int:
         return len(self.tokens.starts) // 2
@@ -75,8 +78,9 @@ def batch_ranges(passages: Passages) -> list[range]:
     return [range(*pair) for pair in pairwise(np.searchsorted(before, shares).tolist())]
 
 
-def read_batch(passages: Passages, chosen: range) -> Batch:
-    tokens = tokenize([text for i in chosen for text in (passages.titles[i], passages.texts[i])])
+def read_batch(passages: Passages, known: Vocabulary, chosen: range) -> Batch:
+    texts = [text for at in chosen for text in (passages.titles[at], passages.texts[at])]
+    tokens = tokenize(texts, known)
     opens = tokens.flags & AFTER_FULL_STOP != 0
     at = np.arange(len(opens), dtype=np.int32)
     opens |= (at - np.maximum.accumulate(at * opens)) % _LONGEST_SENTENCE == 0
@@ -84,4 +88,5 @@ def read_batch(passages: Passages, chosen: range) -> Batch:
     sentence = before[1:] - 1 - before[tokens.starts][tokens.texts]
     sentences = np.maximum(np.diff(before[tokens.starts]), SEGMENTS - 1)[tokens.texts]
     segments = (1 + sentence * (SEGMENTS - 1) // sentences) * (tokens.texts & 1)
-    return Batch(chosen.start, tokens, segments.astype(np.int8))
+    names = spotted_names(tokens)  # the last use of the words as written, which are bulky
+    return Batch(chosen.start, replace(tokens, words=[]), segments.astype(np.int8), names)

@@ -1,6 +1,5 @@
 """The inverted index: for each term, its passages, its BM25 weight in them, and where it stands."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -63,8 +62,11 @@ def follower_bit(terms: Keys) -> Ints:
     return (terms >> 60).astype(np.int64)
 
 
-def build_postings(batches: Sequence[Batch]) -> Postings:
-    counted = list(in_threads(_count, batches, "Counting terms"))
+def build_postings(batches: list[Batch]) -> Postings:
+    """Empties `batches` on the way, so that their memory serves the postings."""
+    waiting = dict(enumerate(batches))
+    batches.clear()
+    counted = list(in_threads(lambda at: _count(waiting.pop(at)), list(waiting), "Counting terms"))
     terms = distinct(np.concatenate([counts.terms for counts in counted]))
     numbers = [lookup(terms, counts.terms) for counts in counted]
     sizes = np.zeros(len(terms), np.int64)

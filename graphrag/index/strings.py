@@ -20,6 +20,15 @@ class Strings(NamedTuple):
         lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
         return cls(np.frombuffer(b"".join(encoded), np.uint8), offsets(lengths))
 
+    @classmethod
+    def joined(cls, tables: Sequence["Strings"]) -> "Strings":
+        lengths = np.concatenate([np.diff(table.starts) for table in tables])
+        return cls(np.concatenate([table.utf8 for table in tables]), offsets(lengths))
+
+    def select(self, positions: Ints) -> "Strings":
+        lengths = np.diff(self.starts)[positions]
+        return Strings(self.utf8[ranges(self.starts[positions], lengths)], offsets(lengths))
+
     @property
     def size(self) -> int:
         return len(self.starts) - 1

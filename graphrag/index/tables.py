@@ -15,6 +15,7 @@ from graphrag.index.graph import Graph, build_graph
 from graphrag.index.passages import batch_ranges, read_batch, split_passages
 from graphrag.index.postings import Postings, build_postings
 from graphrag.index.strings import Strings
+from graphrag.index.words import Vocabulary
 from graphrag.model import Document
 from graphrag.workers import in_threads
 
@@ -54,10 +55,11 @@ def build_tables(documents: Iterable[Document], notes: Sequence[str] = ()) -> Ta
         if before == after:
             raise InputError(f"two documents have the id {after!r}; give each its own")
     passages = split_passages(ordered)
-    batches = list(in_threads(partial(read_batch, passages), batch_ranges(passages), "Reading"))
-    graph = build_graph(ordered, passages.owners, batches)
+    known = Vocabulary()
+    read = partial(read_batch, passages, known)
+    batches = list(in_threads(read, batch_ranges(passages), "Reading"))
+    graph = build_graph(ordered, passages.owners, batches, known)
     postings = build_postings(batches)
-    del batches
     return Tables(
         ids=Strings.of(ids),
         titles=Strings.of([document.title for document in ordered]),

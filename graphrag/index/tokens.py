@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
-from Stemmer import Stemmer
 
 from graphrag.index import words
 from graphrag.index.arrays import Ints, Keys, offsets, ranges
@@ -54,21 +53,18 @@ class Tokens:
         return [" ".join(spelled[a:b]) for a, b in pairwise(bounds)]
 
 
-def tokenize(texts: Sequence[str]) -> Tokens:
-    """Split the texts. Each distinct word is analysed once, however often it occurs."""
+def tokenize(texts: Sequence[str], known: words.Vocabulary | None = None) -> Tokens:
+    """Split the texts. Each distinct word is analysed once, or not at all if it is `known`."""
     column = pl.Series(texts, dtype=pl.String).str.normalize("NFKC")
     found = ("\n" + column).str.extract_all(_TOKEN)
     flat = found.explode()
     vocabulary = flat.unique(maintain_order=True)
     stream = flat.cast(pl.Enum(vocabulary)).to_physical().to_numpy()
 
-    stemmer = Stemmer("english", 0)
     spellings = vocabulary.to_list()
-    analysed = [words.pieces(word, stemmer) for word in spellings]
-    sizes = np.fromiter(map(len, analysed), np.int64, len(analysed))
-    table = np.fromiter(chain.from_iterable(chain.from_iterable(analysed)), np.uint64).reshape(
-        -1, 4
-    )
+    analysed = list(map((words.Vocabulary() if known is None else known).__getitem__, spellings))
+    sizes = np.fromiter(map(len, analysed), np.int64, len(analysed)) // words.PIECE_BYTES
+    table = np.frombuffer(b"".join(analysed), np.uint64).reshape(-1, 4)
 
     lengths = sizes[stream]
     kinds = ranges(offsets(sizes)[stream], lengths)

@@ -7,6 +7,7 @@ term. Pieces and terms are kept as 64-bit hashes, so that no vocabulary has to b
 
 import re
 import unicodedata
+from struct import Struct
 
 from Stemmer import Stemmer
 from xxhash import xxh3_64_intdigest
@@ -23,8 +24,10 @@ NUMBER = 128
 PAUSE = 256  # punctuation, which ends a name
 FULL_STOP = 512  # punctuation that ends a sentence too
 
-Piece = tuple[int, int, int, int]
+_piece = Struct("=4Q").pack
 """The hash that names are made of, up to two search terms (0 for none), and the flags."""
+PIECE_BYTES = 32
+_REMEMBERED = 500_000  # words
 
 STOP_WORDS = frozenset(
     """a about after all also am an and any are as at be been before being between both but by can
@@ -72,65 +75,70 @@ def fold(word: str) -> str:
     return unicodedata.normalize("NFD", word.casefold()).translate(_PLAIN_LETTERS)
 
 
-def pieces(token: str, stemmer: Stemmer) -> list[Piece]:
-    """The pieces of one token, which is a word or a mark of punctuation."""
-    if token.isascii() and token.isalpha() and (token.islower() or token.istitle()):
-        return [_simple(token, stemmer, OPENS | CLOSES)]  # most words
-    if not token[0].isalnum():
-        return [(0, 0, 0, PAUSE | (FULL_STOP if token[0] in ".!?。\n" else 0))]
-    if token.isascii():
-        return _spaced(token.rstrip("."), stemmer)
-    found: list[Piece] = []
-    for place, run in enumerate(_SCRIPT_RUNS.split(token)):
-        if not run:
-            continue
-        if place % 3 == 0:
-            found += _spaced(run.strip("-_."), stemmer)
-        elif place % 3 == 2:
-            found += _unspaced(run)
-        elif not (found and _PARTICLES.fullmatch(run)):  # "API를" is "API"
-            found += _hangul(run)
-    return found
+class Vocabulary(dict[str, bytes]):
+    """Maps a token, which is a word or a mark of punctuation, to its packed pieces."""
+
+    def __init__(self) -> None:
+        self._stem = Stemmer("english", 0).stemWord
+
+    def __missing__(self, token: str) -> bytes:
+        if token.isascii() and token.isalpha() and (token.islower() or token.istitle()):
+            found = self._simple(token, OPENS | CLOSES)  # most words
+        elif not token[0].isalnum():
+            found = _piece(0, 0, 0, PAUSE | (FULL_STOP if token[0] in ".!?。\n" else 0))
+        else:
+            found = self._mixed(token)
+        if len(self) > _REMEMBERED:
+            self.clear()
+        self[token] = found
+        return found
+
+    def _mixed(self, word: str) -> bytes:
+        found: list[bytes] = []
+        for place, run in enumerate(_SCRIPT_RUNS.split(word)):
+            if not run:
+                continue
+            if place % 3 == 0:
+                found += self._spaced(run.strip("-_."))
+            elif place % 3 == 2:
+                found += _unspaced(run)
+            elif not (found and _PARTICLES.fullmatch(run)):  # "API를" is "API"
+                found += _hangul(run)
+        return b"".join(found)
+
+    def _spaced(self, word: str) -> list[bytes]:
+        """A word of a script that has spaces. An identifier is also a term as a whole."""
+        parts = [word[slice(*at.span())] for at in _CAMEL_PARTS.finditer(word.translate(_SHAPES))]
+        whole = _hash(self._stem(fold("".join(parts)))) if len(parts) > 1 else 0
+        first = [self._simple(part, OPENS | CLOSES, whole) for part in parts[:1]]
+        return first + [self._simple(part, OPENS | CLOSES | COMPOUND) for part in parts[1:]]
+
+    def _simple(self, word: str, flags: int, extra: int = 0) -> bytes:
+        folded = fold(word)
+        if word[0].isupper():
+            flags |= CAPITAL
+        elif folded in _JOINERS:
+            flags |= JOINER
+        elif folded.isdigit():
+            flags |= NUMBER
+        spelling = folded.encode()
+        key = xxh3_64_intdigest(spelling)
+        if folded in STOP_WORDS and not (len(word) > 1 and word.isupper()):  # "WHO" is a name
+            return _piece(key, 0, extra, flags | STOP)
+        return _piece(key, xxh3_64_intdigest(self._stem(spelling)), extra, flags)
 
 
 def _hash(text: str) -> int:
     return xxh3_64_intdigest(text.encode())
 
 
-def _spaced(word: str, stemmer: Stemmer) -> list[Piece]:
-    """A word of a script that has spaces. An identifier is also a term as a whole."""
-    shape = word.translate(_SHAPES)
-    parts = [word[slice(*part.span())] for part in _CAMEL_PARTS.finditer(shape)]
-    if len(parts) < 2:
-        return [_simple(part, stemmer, OPENS | CLOSES) for part in parts]
-    key, term, _, flags = _simple(parts[0], stemmer, OPENS | CLOSES)
-    whole = _hash(stemmer.stemWord(fold("".join(parts))))
-    rest = (_simple(part, stemmer, OPENS | CLOSES | COMPOUND) for part in parts[1:])
-    return [(key, term, whole, flags), *rest]
-
-
-def _simple(word: str, stemmer: Stemmer, flags: int) -> Piece:
-    folded = fold(word)
-    if word[0].isupper():
-        flags |= CAPITAL
-    elif folded in _JOINERS:
-        flags |= JOINER
-    elif folded.isdigit():
-        flags |= NUMBER
-    spelling = folded.encode()
-    key = xxh3_64_intdigest(spelling)
-    if folded in STOP_WORDS and not (len(word) > 1 and word.isupper()):  # "WHO" is a name
-        return key, 0, 0, flags | STOP
-    return key, xxh3_64_intdigest(stemmer.stemWord(spelling)), 0, flags
-
-
-def _hangul(word: str) -> list[Piece]:
+def _hangul(word: str) -> list[bytes]:
     """A Korean word. Its stem gives the terms; a name may close where only particles follow."""
     closes = [bool(_PARTICLES.fullmatch(word, end)) for end in range(1, len(word) + 1)]
     verb = _VERB_ENDING.search(word, 2)
     stem = min(closes.index(True) + 1, verb.start() if verb else len(word))
     return [
-        (
+        _piece(
             _hash(syllable),
             # "국가" looks like "국" and a particle, so a stem of one syllable is read both ways.
             _hash(word[at : at + 2]) if at + 1 < min(max(stem, 2), len(word)) else 0,
@@ -141,10 +149,10 @@ def _hangul(word: str) -> list[Piece]:
     ]
 
 
-def _unspaced(run: str) -> list[Piece]:
+def _unspaced(run: str) -> list[bytes]:
     """A run of a script with no spaces, in which a name may open and close anywhere."""
     return [
-        (
+        _piece(
             _hash(character),
             _hash(run[at : at + 2]) if at + 1 < len(run) else 0,
             _hash(character) if character >= "㐀" or len(run) == 1 else 0,  # an ideograph is a word

@@ -1,10 +1,13 @@
 """Running git and DVC in the current folder."""
 
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+
+import psutil
 
 from graphrag.errors import InputError
 
@@ -40,6 +43,7 @@ def _git(
 
 def dvc(*arguments: str) -> None:
     """Run DVC, and so the stages, with this very Python, whether or not it is on the PATH."""
+    _release_dead_claims()
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     done = subprocess.run(
         [sys.executable, "-m", "dvc", *arguments],
@@ -48,3 +52,18 @@ def dvc(*arguments: str) -> None:
     )
     if done.returncode:
         raise InputError(f"`dvc {arguments[0]}` failed, as said above")
+
+
+def _release_dead_claims() -> None:
+    """DVC takes a killed run for a live one until the system reaps it, as a container may not."""
+    claims = Path(".dvc/tmp/rwlock")
+    holders = re.findall(rb'"pid": (\d+)', claims.read_bytes()) if claims.exists() else []
+    if holders and not any(_is_running(int(pid)) for pid in holders):
+        claims.unlink()
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

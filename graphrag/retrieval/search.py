@@ -1,6 +1,8 @@
 """The retriever as a program uses it: build an index, search it, read the hits."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -18,11 +20,11 @@ from graphrag.retrieval.layout import Found
 from graphrag.retrieval.meaning import Meaning
 from graphrag.retrieval.questions import analyse
 from graphrag.retrieval.signals import Weights, weigh
-from graphrag.workers import in_threads
+from graphrag.workers import in_threads, worker_count
 
 DEFAULT = Profile()
-_SHARD = 250  # questions
-_SHARD_PASSAGES = 32_000_000  # questions times passages, which bounds a shard's time and memory
+_SHARD = 32, 500  # questions
+_SHARD_PASSAGES = 200_000_000  # questions times passages, which bounds a shard's time and memory
 
 
 class Job(NamedTuple):
@@ -49,7 +51,9 @@ class Index:
     @classmethod
     def from_dataset(cls, path: str | PathLike[str]) -> Self:
         """Index a file or folder, or open the index that its very content gave before."""
-        return cls(*cached_tables(Path(path)))
+        with ThreadPoolExecutor(1) as aside:
+            aside.submit(lambda: cls.build([]).search(""))  # loads, or first compiles, the search
+            return cls(*cached_tables(Path(path)))
 
     @classmethod
     def open(cls, folder: str | PathLike[str]) -> Self:
@@ -82,7 +86,10 @@ class Index:
         return Job(weights, profiles[0].encoder, min(top_k, max(len(self), 1)))
 
     def shards(self, texts: Sequence[str]) -> list[Sequence[str]]:
-        size = int(np.clip(_SHARD_PASSAGES // max(len(self.tables.owners), 1), 16, _SHARD))
+        """Equal shares for the local workers. No result depends on where the cuts fall."""
+        most = min(_SHARD_PASSAGES // max(len(self.tables.owners), 1), _SHARD[1])
+        rounds = math.ceil(len(texts) / max(most, 1) / worker_count()) or 1
+        size = max(math.ceil(len(texts) / rounds / worker_count()), _SHARD[0])
         return [texts[at : at + size] for at in range(0, len(texts), size)]
 
     def run(self, job: Job, texts: Sequence[str]) -> Iterator[Found]:

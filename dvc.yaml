@@ -10,6 +10,7 @@ stages:
     deps:
       - stages/index.py
       - graphrag/formats
+      - graphrag/hashing.py
       - graphrag/index
       - graphrag/model.py
       - ${dataset}
@@ -27,6 +28,7 @@ stages:
       - graphrag/cli/inputs.py
       - graphrag/evaluation
       - graphrag/formats
+      - graphrag/hashing.py
       - graphrag/index
       - graphrag/loop
       - graphrag/model.py
@@ -50,6 +52,7 @@ stages:
     deps:
       - stages/retrieve.py
       - graphrag/formats
+      - graphrag/hashing.py
       - graphrag/index
       - graphrag/model.py
       - graphrag/report/layout.py
@@ -72,6 +75,7 @@ stages:
       - stages/compare.py
       - graphrag/evaluation
       - graphrag/formats
+      - graphrag/hashing.py
       - graphrag/model.py
       - graphrag/report
       - data/build/sweep
@@ -88,6 +92,7 @@ stages:
       - stages/aggregate.py
       - graphrag/evaluation
       - graphrag/formats
+      - graphrag/hashing.py
       - graphrag/model.py
       - data/build/sweep
       - data/build/shifts.npy
@@ -103,6 +108,7 @@ stages:
     deps:
       - stages/history.py
       - graphrag/formats
+      - graphrag/hashing.py
       - graphrag/loop
       - graphrag/model.py
       - data/iterations
@@ -120,6 +126,7 @@ stages:
     deps:
       - stages/actions.py
       - graphrag/formats
+      - graphrag/hashing.py
       - graphrag/loop
       - graphrag/model.py
       - data/iterations
@@ -138,6 +145,8 @@ stages:
       - stages/report.py
       - graphrag/evaluation
       - graphrag/formats
+      - graphrag/hashing.py
+      - graphrag/loop
       - graphrag/model.py
       - graphrag/report
       - data/build/sweep

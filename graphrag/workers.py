@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -11,7 +12,7 @@ from graphrag.errors import InputError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_LONG_WORK = 16  # items
+_PATIENCE = 1.0  # seconds
 
 
 def worker_count() -> int:
@@ -36,10 +37,14 @@ def in_threads(
         pool.shutdown(cancel_futures=True)
 
 
-def with_progress(results: Iterable[Result], total: int, label: str | None) -> Iterable[Result]:
-    if label is None or total < _LONG_WORK or not sys.stderr.isatty():
-        return results
-    from rich.console import Console
-    from rich.progress import track
+def with_progress(results: Iterable[Result], total: int, label: str | None) -> Iterator[Result]:
+    """The results, under a bar from when the work has proved long."""
+    results, start = iter(results), time.monotonic()
+    for done, result in enumerate(results, 1):
+        yield result
+        if label and done < total and time.monotonic() > start + _PATIENCE and sys.stderr.isatty():
+            from rich.console import Console
+            from rich.progress import track
 
-    return track(results, label, total, console=Console(stderr=True), transient=True)
+            console = Console(stderr=True)
+            yield from track(results, label, total, done, console=console, transient=True)

@@ -155,6 +155,16 @@ def test_bare_questions_and_lists_in_cells():
     assert query == Query("q1", '"Hi" means?', None, ("x", "y"), {"a,b": 1, "c": 1})
 
 
+def test_scopes_that_differ_only_in_case_are_one():
+    rows = [
+        {"query": "?", "cluster": name, "tags": [name, "billing"]}
+        for name in ("Billing", "BILLING", "Billing")
+    ]
+    assert {(q.cluster, q.tags) for q in read_queries(write("q.json", rows))} == {
+        ("Billing", ("billing",))
+    }
+
+
 def test_autorag_questions():
     pl.DataFrame(
         {"qid": ["a"], "query": ["?"], "retrieval_gt": [[["x", "y"], ["z"]]]}
@@ -344,8 +354,11 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         (read_profile, "p.json", {"wieghts": {}}, "unknown key `wieghts`"),
         (read_profile, "p.json", {"weights": {"paths": 1}}, 'unknown key "paths"'),
         (read_profile, "p.json", {"weights": {"path": -1}}, ">= 0"),
-        (read_profile, "p.json", '{"weights": {"path": NaN}}', "weights"),
-        (read_profile, "p.yaml", "weights: {path: nan}", "weights"),
+        (read_profile, "p.json", '{"weights": {"path": NaN}}', '"path"'),
+        (read_profile, "p.yaml", "weights: {path: nan}", '"path"'),
+        (read_profile, "p.yaml", "", "is empty"),
+        (read_documents, "d.csv", "id,title,text\n1,a,b\nTotal\n", "line 3: the row ends"),
+        (read_qrels, "j.csv", "qid,docid,verdict\nq,d,0\n", "name the grades"),
         (read_profile, "p.json", " " * 2**21, "over the limit"),
         (read_run, "r.trec", "q Q0 d 1 high r\n", 'line 1: the score "high"'),
         (read_run, "r.trec", "q Q0 d 1 2 r\nq Q0 d 2 1 r\n", "line 2.*twice"),

@@ -74,5 +74,5 @@ def test_users_text_stays_text_and_the_page_says_what_it_leaves_out(here, visit)
     assert "12 healthiest of 52 scopes" in page.inner_text("body")
     page.locator("#map button.HARD-FAIL").first.click()
     assert f"1. 서울은 {SCRIPT}" in page.inner_text("#detail")
-    assert "Left out: 85 more" in page.inner_text("#detail")
+    assert f"Left out: {100 - page.locator('article').count()} more" in page.inner_text("#detail")
     assert page.evaluate("window.ran") is None

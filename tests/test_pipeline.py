@@ -88,8 +88,8 @@ def test_six_iterations_in_a_fresh_clone(clone, tmp_path):
     for expected in (
         "skipped",
         "hard-fail origin streak",
-        "source_iteration",
-        "cluster:coverage-sensitive",
+        "skip_source_iteration",
+        "skip_blocking_scopes",
     ):
         assert expected in changes
     run("dvc", "plots", "diff", "iter3", "iter4")

@@ -26,6 +26,12 @@ _SAMPLE = (
     "data/*_queries.json",
     "configs/relation_weight_dense.json",
 )
+_SETTINGS: dict[str, object] = {  # whatever a checkout's own params.yaml has been set to
+    "dataset": "data/sample_documents.json",
+    "queries": "data/sample_queries.json",
+    "top_k": 3,
+    "namespace": None,
+}
 _UNLESS_PRESENT = (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitattributes")
 _OUTPUTS = re.compile(r"(?m)^ +- ((?:reports|metrics|data/build)/[^\s:]+)")
 _LIBRARY_HASH = "data/build/library.txt"
@@ -71,7 +77,7 @@ def init_workspace(
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, folder / name)
     write_text(folder / "dvc.yaml", pipeline)
-    write_text(folder / PARAMS, _params({**inputs, "top_k": 10} if inputs else {}))
+    write_text(folder / PARAMS, _params(_SETTINGS | ({**inputs, "top_k": 10} if inputs else {})))
     with chdir(folder):
         if ask_git("rev-parse", "--git-dir") is None or ask_git("check-ignore", "dvc.yaml"):
             git("init", "--quiet")
@@ -123,6 +129,11 @@ def _pipeline() -> str:
 
 def _params(settings: dict[str, object]) -> str:
     """The project's file, comments and all, with these values."""
-    lines = {key: f"{key}: {json.dumps(v, ensure_ascii=False)}" for key, v in settings.items()}
+    lines = {key: f"{key}: {_as_yaml(value)}" for key, value in settings.items()}
     text = (_SOURCE / PARAMS).read_text(encoding="utf-8")
     return re.sub(r"(?m)^(\w+): \S+", lambda found: lines.get(found[1], found[0]), text)
+
+
+def _as_yaml(value: object) -> str:
+    plain = isinstance(value, str) and re.fullmatch(r"data/[\w./-]+", value)
+    return str(value) if plain else json.dumps(value, ensure_ascii=False)

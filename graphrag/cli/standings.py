@@ -30,8 +30,11 @@ def read_standings(params: Params) -> list[Standings]:
 
 def staleness(params: Params, current: Iteration) -> str | None:
     """What has changed since this iteration ran, if anything has."""
-    experiment = from_params(params)
-    changes = experiment.context().changes(current.context)
+    try:
+        experiment = from_params(params)
+        changes = experiment.context().changes(current.context)
+    except InputError as error:  # the record is worth seeing even so, as before a `dvc pull`
+        return f"Perhaps out of date: {error}."
     changes += ["namespace"] * (params.history_name() != current.namespace)
     now = {p.name: fingerprint(p) for p in experiment.profiles if p.name not in current.skipped}
     then = {name: outcome.fingerprint for name, outcome in current.outcomes.items()}

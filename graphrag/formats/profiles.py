@@ -19,13 +19,13 @@ from graphrag.model import PARTS, AnyProfile, Profile, Query, RunFile, plain_key
 WEIGHT_SUFFIXES = (".json", *YAML_SUFFIXES)
 RUN_SUFFIXES = (".trec", ".run")
 
-_Multipliers = dict[str, Annotated[float, Meta(ge=0, le=limits.WEIGHT)]]
+_Weight: Any = Annotated[float, Meta(ge=0, le=limits.WEIGHT)]
 
 
 class _Settings(Struct, forbid_unknown_fields=True, omit_defaults=True):
-    weights: _Multipliers = {}
-    relation_weights: _Multipliers = {}
-    signals: _Multipliers = {}
+    weights: dict[str, Any] = {}
+    relation_weights: dict[str, Any] = {}
+    signals: dict[str, Any] = {}
     encoder: Annotated[str, Meta(min_length=1)] | None = None
 
 
@@ -33,10 +33,14 @@ def read_profile(path: str | PathLike[str]) -> Profile:
     """A JSON or YAML profile, named after its file."""
     path = Path(path)
     data = read_data(path, limits.PROFILE_BYTES)
-    remedy = (
-        f"the keys are {', '.join(_Settings.__struct_fields__)}, and a weight is a number from 0"
-    )
-    settings = convert(_plain_keys({} if data is None else data, path), _Settings, path, remedy)
+    if data is None:
+        raise InputError(f"{path} is empty; write {{}} for the built-in weights")
+    remedy = f"the keys are {', '.join(_Settings.__struct_fields__)}"
+    settings = convert(_plain_keys(data, path), _Settings, path, remedy)
+    for group in settings.weights, settings.relation_weights, settings.signals:
+        for key, weight in group.items():
+            place, remedy = f'{path}, "{key}"', f"write a number from 0 to {limits.WEIGHT:,}"
+            group[key] = convert(weight, _Weight, place, remedy)
     for part in settings.weights:
         if part not in PARTS:
             raise InputError(f'{path}: unknown key "{part}" in "weights"; use {", ".join(PARTS)}')

@@ -1,10 +1,13 @@
 """Reading questions and their labels."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from msgspec.structs import replace
 
@@ -50,7 +53,29 @@ def read_queries(
         raise InputError(f"{path} holds no queries; add at least one")
     for file in qrels_files(Path(qrels)) if qrels else []:
         _add_labels(queries, file)
-    return list(queries.values())
+    return _with_one_spelling(list(queries.values()))
+
+
+def _with_one_spelling(queries: list[Query]) -> list[Query]:
+    """Clusters or tags that differ only in case are one, spelled the commonest way."""
+
+    def unify(names: Iterable[str]) -> dict[str, str]:
+        counts, chosen = Counter(sorted(names)), dict[str, str]()
+        return {
+            n: chosen.setdefault(normalize("NFKC", n).casefold(), n)
+            for n, _ in counts.most_common()
+        }
+
+    clusters = unify(query.cluster for query in queries if query.cluster)
+    tags = unify(tag for query in queries for tag in query.tags)
+    return [
+        replace(
+            q,
+            cluster=clusters.get(q.cluster or ""),
+            tags=tuple(dict.fromkeys(map(tags.__getitem__, q.tags))),
+        )
+        for q in queries
+    ]
 
 
 def _lines(path: Path) -> Rows:

@@ -1,5 +1,6 @@
 """A row of any table or JSON file, read by the usual names of its fields."""
 
+import math
 import re
 from collections.abc import Mapping
 from functools import lru_cache
@@ -91,10 +92,13 @@ class Record:
         return "" if value is None else str(value)
 
     def grade(self, value: Any) -> int:
-        whole = re.fullmatch(r"([-+]?\d{1,9})([.,]0*)?", self.as_name(value, "grade"))
-        if not whole:
+        try:
+            grade = float(self.as_name(value, "grade").replace(",", "."))
+        except ValueError:
+            grade = math.nan
+        if not grade.is_integer() or abs(grade) > limits.WEIGHT:
             self.fail(f"the grade {_brief(value)} is not a whole number; use 0, 1, 2 and so on")
-        return int(whole[1])
+        return int(grade)
 
 
 def _brief(value: Any) -> str:

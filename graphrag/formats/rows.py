@@ -9,7 +9,7 @@ from typing import Any
 from graphrag.errors import InputError
 from graphrag.formats import limits
 from graphrag.formats.records import Fields, field_key
-from graphrag.formats.syntax import parse_json, read_data, read_lines
+from graphrag.formats.syntax import YAML_SUFFIXES, parse_json, read_data, read_lines
 
 Rows = Iterator[tuple[str, Any]]
 
@@ -28,9 +28,12 @@ def read_rows(path: Path, fields: Fields, needed: str, most_bytes: int) -> Rows:
 
 
 def _listed(path: Path, fields: Fields, needed: str) -> Rows:
-    """JSON or YAML: a list, a list under a usual key, or a map from each row's id to the row."""
+    """A row on each line; or a list, a list under a usual key, or a map from id to row."""
     if _is_json_lines(path):
-        yield from _json_lines(path, fields, needed)
+        for number, line in enumerate(read_lines(path), 1):
+            if not line.isspace():
+                place = f"{path}, line {number}"
+                yield place, parse_json(line, place)
         return
     data = read_data(path, limits.CORPUS_BYTES)
     if isinstance(data, dict):
@@ -53,16 +56,11 @@ def _keyed(key: str, value: Any, fields: Fields, needed: str) -> Any:
 
 
 def _is_json_lines(path: Path) -> bool:
-    """Many tools write JSON Lines under the name `.json`."""
-    lines = list(islice(filter(str.strip, read_lines(path)), 2))
-    return len(lines) == 2 and all(line[0] + line.rstrip()[-1] == "{}" for line in lines)
-
-
-def _json_lines(path: Path, fields: Fields, needed: str) -> Rows:
-    for number, line in enumerate(read_lines(path), 1):
-        if not line.isspace():
-            place = f"{path}, line {number}"
-            yield place, parse_json(line, place)
+    """Tools mix up `.json` and `.jsonl`, so the first lines have a say."""
+    lines = [line.strip() for line in islice(filter(str.strip, read_lines(path)), 2)]
+    if path.suffix.lower() == ".json":
+        return len(lines) == 2 and all(line[0] + line[-1] == "{}" for line in lines)
+    return path.suffix.lower() not in YAML_SUFFIXES and not "".join(lines).startswith("[")
 
 
 def parquet_rows(path: Path, fields: Fields, needed: str) -> Rows:
@@ -92,6 +90,7 @@ def delimited_rows(path: Path, fields: Fields, needed: str) -> Rows:
     reader = csv.reader(
         lines, delimiter=separator, quoting=quoting, strict=True, skipinitialspace=True
     )
+    fewest = 1 + min(at for at, name in enumerate(header) if field_key(name) in fields[needed])
     place = f"{path}, line {above + 2}"
     try:
         for cells in reader:
@@ -101,6 +100,8 @@ def delimited_rows(path: Path, fields: Fields, needed: str) -> Rows:
                     f"put quotes around text that holds {separator!r}"
                 )
             if any(map(str.strip, cells)) and cells != header:
+                if len(cells) < fewest:
+                    raise InputError(f'{place}: the row ends before its "{needed}"; complete it')
                 yield place, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
             place = f"{path}, line {above + reader.line_num + 2}"
     except csv.Error as error:
@@ -150,8 +151,8 @@ def _no_column(path: Path, fields: Fields, needed: str) -> InputError:
 
 CONTAINERS: dict[str, Callable[[Path, Fields, str], Rows]] = {
     ".json": _listed,
-    ".jsonl": _json_lines,
-    ".ndjson": _json_lines,
+    ".jsonl": _listed,
+    ".ndjson": _listed,
     ".yaml": _listed,
     ".yml": _listed,
     ".csv": delimited_rows,

@@ -63,7 +63,8 @@ def parse_json(text: str, place: str) -> Any:
         line = f", line {error.lineno}" if "\n" in text.strip() else ""
         problem = error.msg.removesuffix(" at").lower()
         raise InputError(
-            f"{place}{line}: not valid JSON ({problem} at column {error.colno}); correct it"
+            f"{place}{line}: not valid JSON ({problem} at column {error.colno}, "
+            f"near {text[max(error.pos - 12, 0) : error.pos + 12].strip()!r}); correct it"
         ) from error
     except ValueError as error:
         raise InputError(f"{place}: {error}; correct it") from error

@@ -20,7 +20,7 @@ _UNSAFE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ufeff]|%(?=[0-9A-Fa-f]{2})|^#")
 _QRELS = {
     "query": ("queryid", "qid", "query", "label", "topic"),
     "document": ("corpusid", "docid", "documentid", "docno", "document", "pid"),
-    "grade": ("score", "relevance", "grade", "rel"),
+    "grade": ("score", "relevance", "grade", "rel", "judgement", "judgment"),
 }
 
 
@@ -73,6 +73,8 @@ def read_qrels(path: Path) -> dict[str, dict[str, int]]:
         label, id_ = record.name("query"), record.name("document")
         if not label or not id_:
             record.fail("expected a query-id, a corpus-id and a score")
+        if not record.has("grade") and len(record.values) > 2:
+            record.fail(f"no column is named {' or '.join(_QRELS['grade'])}; name the grades so")
         grade = record.grade(record.get("grade")) if record.has("grade") else 1
         if grades.setdefault(label, {}).setdefault(id_, grade) != grade:
             record.fail(f'"{id_}" has two grades for "{label}"; keep one')

@@ -117,7 +117,9 @@ def _match(profile: AnyProfile, exclusions: list[Standing]) -> Standing | None:
     """By path, then by name."""
     matches = [s for s in exclusions if profile.path and s.profile_path == profile.path]
     matches += [
-        s for s in exclusions if (s.profile_name or _stem(s.profile_path or "")) == profile.name
+        s
+        for s in exclusions
+        if (s.profile_name.strip() or _stem(s.profile_path or "")) == profile.name
     ]
     return matches[0] if matches else None
 

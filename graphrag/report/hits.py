@@ -14,7 +14,7 @@ _COLUMN = (WIDTH - 2) // 2
 
 def hit_lines(rank: int, hit: Hit, width: int = WIDTH, mark: str = "") -> list[str]:
     title = "" if hit.title == hit.id else hit.title
-    lines = [clip(f"{rank}. {mark}{hit.id}  {title}".rstrip(), width)]
+    lines = fold(f"{rank}. {mark}{hit.id}" + f" ({clip(title, width)})" * bool(title), width)
     if not hit.evidence:
         return [*lines, f"   {hit.score:.3f}"]
     parts = f"edge {hit.edge:.2f} + path {hit.path:.2f} + coverage {hit.coverage:.2f}"

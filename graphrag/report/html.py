@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from graphrag.evaluation.compare import Shifts, reasons_of
 from graphrag.evaluation.quality import measure
 from graphrag.evaluation.scopes import Scopes
-from graphrag.evaluation.verdicts import OVERALL, STATUSES
+from graphrag.evaluation.verdicts import FAILING, OVERALL, STATUSES, Group, Status
 from graphrag.loop.history import History
 from graphrag.model import Sweep
 from graphrag.report import layout
@@ -21,7 +21,8 @@ from graphrag.report.summary import Summary
 
 MOST_PROFILES, MOST_SCOPES, MOST_ITERATIONS, MOST_HITS = 100, 40, 40, 10
 EXAMPLES = 1_200
-"""Shifted queries in all, shared out among the cells; but each cell has room for one."""
+"""Shifted queries to share among the cells, and as many again among the failing ones."""
+Cells = dict[str, dict[str, tuple[Status, Group]]]
 
 
 def render_html(summary: Summary, sweep: Sweep, shifts: Shifts, history: History | None) -> str:
@@ -66,23 +67,26 @@ def render_html(summary: Summary, sweep: Sweep, shifts: Shifts, history: History
         marks=MARKS,
         percent=layout.percent,
         wording=wording,
-        data=_examples(sweep, shifts, scopes, list(cells), columns),
+        data=_examples(sweep, shifts, scopes, cells, columns),
     )
 
 
 def _examples(
-    sweep: Sweep, shifts: Shifts, scopes: Scopes, profiles: list[str], columns: list[str]
+    sweep: Sweep, shifts: Shifts, scopes: Scopes, profiles: Cells, columns: list[str]
 ) -> dict[str, Any]:
     """Each cell's shifted queries, the largest losses first, and the tables that those need."""
     numbers = {run.name: at for at, run in enumerate(sweep.runs)}
     members = dict(zip(scopes.names, scopes.members, strict=True))
     ndcg, first = measure(sweep)[f"ndcg@{sweep.top_k}"], shifts["first_difference"]
-    room = max(EXAMPLES // (len(profiles) * len(columns)), 1)
+    failing = [[row[scope][0] in FAILING for scope in columns] for row in profiles.values()]
+    rooms = max(EXAMPLES // np.size(failing), 1) + np.multiply(
+        failing, EXAMPLES // max(np.sum(failing), 1)
+    )
     cells: list[list[dict[str, Any]]] = []
     wanted: set[tuple[int, int]] = set()
-    for row in map(numbers.__getitem__, profiles):
+    for row, shares in zip(map(numbers.__getitem__, profiles), rooms, strict=True):
         cells.append([])
-        for held in map(members.__getitem__, columns):
+        for held, room in zip(map(members.__getitem__, columns), shares, strict=True):
             moved = held[first[row, held] > 0]
             shown = moved[np.lexsort((first[row, moved], (ndcg[row, moved] - ndcg[0, moved])))][
                 :room

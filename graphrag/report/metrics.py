@@ -1,7 +1,8 @@
 """The files for `dvc metrics` and `dvc plots`.
 
-`dvc metrics diff` drops lists and nulls, so lists are joined and unknown figures left out. A scope
-keeps its `cluster:` or `tag:` in the key, so that names with dots can't collide once flattened.
+`dvc metrics diff` drops lists and nulls, so lists are joined and unknown figures left out. It hides
+unchanged rows, so a skip's provenance has keys of its own. A scope keeps its `cluster:` or `tag:`
+in the key, so that names with dots can't collide once flattened.
 """
 
 from pathlib import Path
@@ -41,9 +42,9 @@ def write_metrics(summary: Summary, history: History, folder: Path) -> None:
             "status": "skipped",
             "action": skip.recommended_action,
             "skip_reason": skip.action_reason,
-            "source_iteration": skip.source_iteration,
-            "blocking_scopes": ", ".join(skip.blocking_scopes),
-            "evidence": QUALITY_UNKNOWN if skip.quality_known is False else None,
+            "skip_source_iteration": skip.source_iteration,
+            "skip_blocking_scopes": ", ".join(skip.blocking_scopes),
+            "skip_evidence": QUALITY_UNKNOWN if skip.quality_known is False else None,
         }
 
     tallies = [_tally(history, number) for number in history.profiles[summary.baseline].iterations]

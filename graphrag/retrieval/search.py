@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from graphrag.errors import InputError
+from graphrag.formats.documents import corpus_files
 from graphrag.index.store import cached_tables, open_tables, save_tables
 from graphrag.index.tables import Tables, build_tables
 from graphrag.model import Document, Hit, Profile
@@ -51,6 +52,7 @@ class Index:
     @classmethod
     def from_dataset(cls, path: str | PathLike[str]) -> Self:
         """Index a file or folder, or open the index that its very content gave before."""
+        corpus_files(Path(path))  # refuses a wrong path without waiting for the compiler
         with ThreadPoolExecutor(1) as aside:
             aside.submit(lambda: cls.build([]).search(""))  # loads, or first compiles, the search
             return cls(*cached_tables(Path(path)))

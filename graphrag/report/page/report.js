@@ -14,7 +14,7 @@ function bars(parts, longest) {
   return element("div", "bars", ...PARTS.flatMap((part, at) => {
     const bar = element("div", `bar ${parts[at] < 0 ? "negative" : part}`);
     bar.style.width = `${(100 * Math.abs(parts[at])) / longest}%`;
-    return [element("span", "", part), element("span", "", parts[at].toFixed(2)), bar];
+    return [element("span", "", part), element("span", "", (Math.round(100 * parts[at]) / 100 + 0).toFixed(2)), bar];
   }));
 }
 
@@ -23,12 +23,13 @@ function trail(steps, own) {
     const [name, via, relation] = step.map((position) => data.strings[position]);
     const node = element("span", name === own ? "node self" : "node", name);
     node.title = name;
-    const tie = via ? element("span", "tie", `${relation}: ${via}`) : at && element("span", "tie loose", "no link");
-    return [!at && via && element("span", "quiet", "question\u00a0"), tie, node];
+    const label = via === name ? relation : `${relation}: ${via}`;
+    const tie = via ? element("span", "tie", label) : at && element("span", "tie loose", "no link");
+    return [!at && via && element("span", "quiet", "question\u00a0"), element("span", "step", tie, node)];
   }));
 }
 
-function side(heading, hits, others, query, longest) {
+function side(heading, hits, others, [moved, absent], query, longest) {
   const rows = hits.map(([idAt, titleAt, [score, ...parts], steps], rank) => {
     const [id, title] = [data.strings[idAt], data.strings[titleAt]];
     const there = others.findIndex((hit) => hit[0] === idAt);
@@ -36,7 +37,7 @@ function side(heading, hits, others, query, longest) {
       element("b", "", `${rank + 1}. ${title || id}`),
       element("span", "id quiet", `${title ? `${id} · ` : ""}${score.toFixed(3)}`),
       query.relevant[id] > 0 && element("span", "badge PASS", "relevant"),
-      there !== rank && element("span", "badge WARN", there < 0 ? "only here" : `${there + 1} opposite`),
+      there !== rank && element("span", "badge WARN", there < 0 ? absent : `${moved} ${there + 1}`),
       steps.length && bars(parts, longest),
       steps.length && trail(steps, title || id));
   });
@@ -51,8 +52,8 @@ function comparison(name, run, number) {
     element("h3", "", query.query),
     element("p", "quiet", `${query.label} · differs from rank ${after.rank} · ${after.reasons.join(", ")}`),
     element("div", "sides",
-      side(`${data.profiles[0][0]} (baseline)`, before.hits, after.hits, query, longest),
-      side(name, after.hits, before.hits, query, longest)));
+      side(`${data.profiles[0][0]} (baseline)`, before.hits, after.hits, ["moves to", "dropped"], query, longest),
+      side(name, after.hits, before.hits, ["was", "new"], query, longest)));
 }
 
 document.querySelector("#map tbody").addEventListener("click", (event) => {
@@ -68,7 +69,7 @@ document.querySelector("#map tbody").addEventListener("click", (event) => {
     element("h2", "", `${name} in ${data.scopes[column]}: ${shifted} shifted`),
     element("p", "quiet",
       button.title && `${button.title}. `,
-      left && `Left out: ${left} more, with smaller losses; rank-shifts/${name}.txt lists them, and graphloop explain shows any. `,
+      left && `Left out: ${left} more, none with a larger loss; rank-shifts/${name}.txt lists them, and graphloop explain shows any. `,
       shifted && data.topK > data.mostHits && `Left out: hits past rank ${data.mostHits}.`),
     ...shown.map((number) => comparison(name, run, number)));
   detail.scrollIntoView();

@@ -50,7 +50,7 @@ def killed(**environment):
         ("commit", 1, "after"),
         ("tag", 1, "before"),
         ("tag", 1, "after"),
-        ("cat-file", 2, "after"),
+        ("cat-file", 3, "after"),
         ("add", 2, "before"),
         ("commit", 2, "after"),
         ("reset", 2, "after"),

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from msgspec.structs import replace
-from support import edit, write
+from support import ROOT, edit, write
 
 from graphrag import InputError, Profile
 from graphrag.loop.actions import recommend
@@ -203,6 +203,14 @@ def test_a_damaged_ledger_is_refused(loop, damage, problem):
     damage(loop.folder)
     with pytest.raises(InputError, match=problem):
         read_ledger(loop.folder)
+
+
+def test_a_ledger_of_format_1_opens_whole():
+    entries = read_ledger(ROOT / "tests/stored/format-1")
+    history = build_history([entry.iteration for entry in entries], 3)
+    assert history.profiles["path_bridge_focus"].streak == "HARD-FAILx3"
+    [standing] = entries[-1].report.registry
+    assert (standing.profile_name, standing.source_iteration) == ("path_bridge_focus", 3)
 
 
 def test_other_line_ends_are_no_damage(loop):

@@ -167,6 +167,13 @@ def test_another_query_set_has_its_own_history(workspace):
     )
 
 
+def test_next_commits_a_renamed_input(workspace):
+    Path("data/sample_queries.json").rename("data/asked.json")
+    edit("params.yaml", "sample_queries", "asked")
+    graphloop("next")
+    assert git("status", "--porcelain") == ""
+
+
 def test_a_users_own_stage_joins_by_a_run_file(workspace):
     shutil.copy(REFERENCE / "default.trec", "finished.txt")
     run(

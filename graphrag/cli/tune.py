@@ -1,6 +1,7 @@
 """`graphloop tune`: fit a profile, and judge it only on queries that its fit did not see."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,9 @@ from graphrag.errors import InputError
 from graphrag.evaluation.quality import Table, measure
 from graphrag.evaluation.scopes import Scopes
 from graphrag.evaluation.significance import differences
-from graphrag.evaluation.verdicts import Gate
+from graphrag.evaluation.verdicts import Difference, Gate
 from graphrag.model import Profile, Query
-from graphrag.report.layout import fold, some, table
+from graphrag.report.layout import fold, interval, number, some, table
 from graphrag.retrieval.labels import resolve_labels
 from graphrag.retrieval.search import Index
 from graphrag.retrieval.signals import signal_weights
@@ -22,12 +23,19 @@ FEWEST_QUERIES = 2 * FOLDS
 _PULL = 20.0  # towards the starting profile, which a few dozen queries should hardly move
 _PROTECTED_EMPHASIS = 3.0
 _STRIDES = (1.0, 0.75, 0.5, 0.25)  # shares of the way to the fitted weights, to fall back on
+_UNCHANGED = "The weights are unchanged."
 
 
 class Tuned(NamedTuple):
     profile: Profile
     """The starting profile itself, where nothing better was found."""
     report: list[str]
+
+
+class _Trial(NamedTuple):
+    profile: Profile
+    scores: Table
+    """By measure (nDCG, recall); then the start, held out, and as written; then by query."""
 
 
 def tune(
@@ -40,79 +48,66 @@ def tune(
             'add "relevant" to more of them, or give --qrels'
         )
     scopes = Scopes(labelled)
-    for scope in protect:
-        if scope not in scopes.names:
-            raise InputError(
-                f"--protect {scope}: no labelled query is in that scope; "
-                f"choose from {some(scopes.names, 10)}"
-            )
-    guarded = [scopes.names.index(scope) for scope in protect]
-    emphasis, fold_of, centre = np.ones(len(labelled)), folds(labelled), signal_weights(start)
+    guarded = [_find(scope, scopes) for scope in protect]
+    emphasis = np.ones(len(labelled))
     for at in guarded:
         emphasis[scopes.members[at]] = _PROTECTED_EMPHASIS
-    fits = cross_fit(examples(index, labelled, start), fold_of, emphasis, centre, _PULL, 0 * centre)
 
-    strides = _STRIDES if protect else _STRIDES[:1]
-    trials = [
-        with_weights(start, centre + stride * (weights - centre), f"{stride}/{at}")
-        for stride in strides
-        for at, weights in enumerate(fits)
-    ]
-    measures = measure(run_profiles(index, labelled, [start, *trials], top_k))
-    # By measure, then profile, then query.
-    scores = np.stack([measures[f"ndcg@{top_k}"], measures[f"recall@{top_k}"]])
-    notes = (
-        [f"not in the corpus: {some(i for ids in unknown.values() for i in ids)}"]
-        if unknown
-        else []
-    )
-    for first in range(1, len(trials), len(fits)):
-        held_out, final = scores[:, first + fold_of, np.arange(len(labelled))], first + FOLDS
-        gains = scopes.mean(np.stack([held_out, scores[:, final]]) - scores[:, 0])
+    for trial in _trials(index, labelled, start, emphasis, top_k):
+        gains = scopes.mean(trial.scores - trial.scores[:, :1])
         if safe := bool((gains[..., guarded] >= -1e-12).all()):
             break
-    lines, p_value = _table(scopes, np.stack([scores[:, 0], held_out], axis=1), top_k)
-    gain = gains[0, 0, 0]
+    versus = [
+        found for found in differences(trial.scores[0], scopes, Gate().hard_fail_p)[1] if found
+    ]
+    gain, p_value = versus[0].delta, versus[0].p_value
     rise = f"nDCG@{top_k} rose by {gain:.3f} on held-out queries (p = {p_value:.2g})"
     if not safe:
-        verdict = (
-            f"No gain: every fit made {' or '.join(protect)} worse. The weights are unchanged."
-        )
+        verdict = f"No gain: every fit made {' or '.join(protect)} worse. {_UNCHANGED}"
     elif gain <= 0:
-        verdict = "No gain: the fit does no better on held-out queries. The weights are unchanged."
+        verdict = f"No gain: the fit does no better on held-out queries. {_UNCHANGED}"
     elif p_value >= Gate().hard_fail_p:
         verdict = f"No clear gain: {rise}, which may be chance."
     else:
         verdict = f"Gain: {rise}."
+
     title = f"{FOLDS}-fold cross-validation on {len(labelled)} labelled queries, from {start.name}"
-    said = [line for text in (*notes, verdict) for line in fold(text)]
-    return Tuned(
-        trials[final - 1] if safe and gain > 0 else start, [*fold(title), "", *lines, "", *said]
-    )
+    report = [*fold(title), "", *_table(scopes, trial.scores, versus, top_k), ""]
+    if unknown:
+        report += fold(f"Not in the corpus: {some(chain.from_iterable(unknown.values()))}")
+    return Tuned(trial.profile if safe and gain > 0 else start, report + fold(verdict))
 
 
-def _table(scopes: Scopes, scores: Table, k: int) -> tuple[list[str], float]:
-    """`scores` is by measure, before and after, and query. Also gives the overall p-value."""
-    versus = [found for found in differences(scores[0], scopes, Gate().hard_fail_p)[1] if found]
-    ndcg, recall = scopes.mean(scores)
-    rows = [
-        ["scope", "queries", f"ndcg@{k}", "tuned", "gain", "95% interval", f"recall@{k}", "tuned"]
-    ]
-    for at, (scope, found) in enumerate(zip(scopes.names, versus, strict=True)):
-        before, after, recall_before, recall_after = (
-            f"{v:.3f}" for v in (*ndcg[:, at], *recall[:, at])
+def _find(scope: str, scopes: Scopes) -> int:
+    if scope not in scopes.names:
+        raise InputError(
+            f"--protect {scope}: no labelled query is in that scope; "
+            f"choose from {some(scopes.names, 10)}"
         )
-        interval = "{:+.3f} to {:+.3f}".format(*found.interval)
-        rows.append(
-            [
-                scope,
-                str(scopes.sizes[at]),
-                before,
-                after,
-                f"{found.delta:+.3f}",
-                interval,
-                recall_before,
-                recall_after,
-            ]
-        )
-    return table(rows), versus[0].p_value
+    return scopes.names.index(scope)
+
+
+def _trials(
+    index: Index, queries: list[Query], start: Profile, emphasis: Table, top_k: int
+) -> Iterator[_Trial]:
+    """The fit, and then ever shorter strides towards it, each scored by real searches."""
+    fold_of, centre = folds(queries), signal_weights(start)
+    fits = cross_fit(examples(index, queries, start), fold_of, emphasis, centre, _PULL, 0 * centre)
+    for stride in _STRIDES:
+        moved = (centre + stride * (weights - centre) for weights in fits)
+        profiles = [with_weights(start, weights, f"fit/{at}") for at, weights in enumerate(moved)]
+        measures = measure(run_profiles(index, queries, [start, *profiles], top_k))
+        scores = np.stack([measures[f"ndcg@{top_k}"], measures[f"recall@{top_k}"]])
+        held_out = scores[:, 1 + fold_of, np.arange(len(queries))]
+        yield _Trial(profiles[-1], np.stack([scores[:, 0], held_out, scores[:, -1]], axis=1))
+
+
+def _table(scopes: Scopes, scores: Table, versus: list[Difference], k: int) -> list[str]:
+    ndcg, recall = scopes.mean(scores[:, :2]).transpose(0, 2, 1)
+    headings = ["scope", "queries", f"ndcg@{k}", "tuned", "gain", "95% interval"]
+    rows = [[*headings, f"recall@{k}", "tuned"]]
+    for at, found in enumerate(versus):
+        row = [scopes.names[at], str(scopes.sizes[at]), *map(number, ndcg[at])]
+        row += [number(found.delta, "+.3f"), interval(found.interval), *map(number, recall[at])]
+        rows.append(row)
+    return table(rows)

@@ -1,5 +1,7 @@
 """Each run against the baseline's, query by query: what moved, and why."""
 
+from itertools import compress
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -33,7 +35,7 @@ def compare(sweep: Sweep) -> Shifts:
 
 
 def reasons_of(shift: np.void) -> list[str]:
-    return [reason for reason, holds in zip(REASONS, shift["holds"], strict=True) if holds]
+    return list(compress(REASONS, shift["holds"]))
 
 
 def _against(run: Run, baseline: Run) -> Shifts:

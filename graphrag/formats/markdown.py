@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from unicodedata import normalize
@@ -54,12 +55,7 @@ def read_folder(folder: Path) -> Corpus:
         heading = _HEADING.search(prose)
         title = title or (heading and (heading[1] or heading[2]).strip(" \t#")) or _stem(id_)
         links = []
-        for link in _LINK.finditer(prose):
-            address = normalize(
-                "NFC", unquote(re.split("[#?]", link[link.lastindex or 0])[0]).strip()
-            )
-            if not address or re.match(r"[a-zA-Z][\w+.-]*:|//", address):
-                continue
+        for address in _addresses(prose):
             if target := targets.find(address, id_):
                 links.append(target)
             elif address.lower().endswith(SUFFIXES):
@@ -68,6 +64,14 @@ def read_folder(folder: Path) -> Corpus:
         documents.append(Document(id_, title, _DESTINATION.sub("", body).strip(), links=others))
     notes = [f"{len(broken)} links lead to no file, such as {broken[0]}"] if broken else []
     return Corpus(documents, notes)
+
+
+def _addresses(prose: str) -> Iterator[str]:
+    """Where each link leads, bar those to the web or within the page."""
+    for link in _LINK.finditer(prose):
+        address = unquote(re.split("[#?]", link[link.lastindex or 0])[0]).strip()
+        if address and not re.match(r"[a-zA-Z][\w+.-]*:|//", address):
+            yield normalize("NFC", address)
 
 
 class _Targets:
@@ -82,11 +86,8 @@ class _Targets:
     def find(self, address: str, source: str) -> str | None:
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(source), address))
         for path in beside, address.strip("/"):
-            for spelling in (
-                path,
-                _bare(path),
-                *(f"{_bare(path)}/{n}" for n in ("index", "_index", "readme")),
-            ):
+            front_pages = (f"{_bare(path)}/{name}" for name in ("index", "_index", "readme"))
+            for spelling in path, _bare(path), *front_pages:
                 if spelling in self._by_path:
                     return self._by_path[spelling]
         namesakes = self._by_name.get(posixpath.basename(_bare(beside)), [])

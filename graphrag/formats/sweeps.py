@@ -1,5 +1,6 @@
 """A sweep on disk, as one stage hands it to the next: arrays, and JSON for the rest."""
 
+from dataclasses import fields
 from pathlib import Path
 
 import msgspec
@@ -30,12 +31,8 @@ def save_sweep(sweep: Sweep, folder: Path) -> None:
     with (folder / "runs.npy").open("wb") as file:
         for run in sweep.runs:
             covered = np.zeros(0) if run.terms_covered is None else run.terms_covered
-            for array in (
-                run.documents,
-                run.scores,
-                covered,
-                *(vars(run.evidence).values() if run.evidence else ()),
-            ):
+            evidence = vars(run.evidence).values() if run.evidence else ()
+            for array in run.documents, run.scores, covered, *evidence:
                 np.save(file, array)
 
 
@@ -44,16 +41,7 @@ def load_sweep(folder: Path) -> Sweep:
     runs = []
     with (folder / "runs.npy").open("rb") as file:
         for name, weighted in zip(shared.pop("names"), shared.pop("weighted"), strict=True):
-            documents, scores, covered, *evidence = (
-                np.load(file) for _ in range(6 if weighted else 3)
-            )
-            runs.append(
-                Run(
-                    name,
-                    documents,
-                    scores,
-                    covered if len(covered) else None,
-                    Evidence(*evidence) if weighted else None,
-                )
-            )
+            documents, scores, covered = (np.load(file) for _ in range(3))
+            evidence = Evidence(*(np.load(file) for _ in fields(Evidence))) if weighted else None
+            runs.append(Run(name, documents, scores, covered if len(covered) else None, evidence))
     return Sweep(runs=runs, **shared)

@@ -20,11 +20,8 @@ def commit_pipeline(message: str, index: Path) -> str:
     """
     for leftover in index, index.with_suffix(".lock"):
         leftover.unlink(missing_ok=True)
-    git(
-        "read-tree",
-        "HEAD" if ask_git("rev-parse", "-q", "--verify", "HEAD") else "--empty",
-        index=index,
-    )
+    head = ask_git("rev-parse", "-q", "--verify", "HEAD")
+    git("read-tree", head or "--empty", index=index)
     paths = "\0".join(f":(literal){path}" for path in _pipeline_paths(index))
     from_stdin = "--pathspec-from-file=-", "--pathspec-file-nul"
     git("add", "--all", *from_stdin, stdin=paths, index=index)
@@ -44,30 +41,39 @@ def refuse_ignored(paths: list[Path]) -> None:
 
 def _pipeline_paths(index: Path) -> list[str]:
     """What git stores of each stage's dependencies and outputs, and DVC's pointers to the rest."""
+
+    def is_committed(path: Path) -> bool:
+        return bool(git("ls-files", "--", f":(literal){path}", index=index))
+
+    lock = read_text(Path("dvc.lock"), limits.YAML_BYTES)
+    named, outputs = _locked(lock, "deps", "outs", "params"), _locked(lock, "outs")
+    pointers = {Path(f"{held}.dvc") for path in named for held in (path, *path.parents)}
+    stored = outputs | {pointer.with_suffix("") for pointer in pointers if pointer.exists()}
+    new = {path for path in map(Path, _SET_UP) if not is_committed(path)}
+    # DVC hides what it stores from git by a line in the .gitignore beside it.
+    hiders = {path.with_name(".gitignore") for path in _ignored(stored, index)}
+    present = {path for path in named | pointers | new | hiders if path.exists()}
+    former = _locked(ask_git("cat-file", "blob", "HEAD:./dvc.lock") or "", "deps", "outs")
+    deleted = {path for path in former if not path.exists() and is_committed(path)}
+    return sorted([*_PIPELINE, *map(str, present - _ignored(present, index) | deleted)])
+
+
+def _locked(lock: str, *kinds: str) -> set[Path]:
+    """The paths inside the repository that a dvc.lock gives for the stages of dvc.yaml."""
     declared = read_data(Path("dvc.yaml"), limits.YAML_BYTES)["stages"]
-    locked = parse_yaml(read_text(Path("dvc.lock"), limits.YAML_BYTES), "dvc.lock")["stages"]
-    stages = [stage for name, stage in locked.items() if name.partition("@")[0] in declared]
-    named = {
-        Path(item["path"]) for s in stages for key in ("deps", "outs") for item in s.get(key, [])
-    }
-    named |= {Path(file) for stage in stages for file in stage.get("params", {})}
+    stages = (parse_yaml(lock, "dvc.lock") or {}).get("stages", {})
+    paths = [
+        Path(item if kind == "params" else item["path"])
+        for name, stage in stages.items()
+        if name.partition("@")[0] in declared
+        for kind in kinds
+        for item in stage.get(kind, [])
+    ]
     top = Path(git("rev-parse", "--show-toplevel")).resolve()
-    inside = {
-        Path(os.path.relpath(path))
-        for path in named
-        if (path.parent.resolve() / path.name).is_relative_to(top)
-    }
-    pointers = {Path(f"{held}.dvc") for path in inside for held in (path, *path.parents)}
-    new = {Path(name) for name in _SET_UP if not git("ls-files", "--", name, index=index)}
-    paths = {str(path) for path in inside | pointers | new if path.exists()}.union(_PIPELINE)
-    ignored = set(
-        (ask_git("check-ignore", "-z", "--stdin", stdin="\0".join(paths), index=index) or "").split(
-            "\0"
-        )
-    )
-    # DVC hides what it stores by a line in the .gitignore beside it.
-    hiders = {Path(path).with_name(".gitignore") for path in ignored & paths}
-    return sorted(
-        paths - ignored
-        | {str(path) for path in hiders if path.exists() and not ask_git("check-ignore", str(path))}
-    )
+    real = (path.parent.resolve() / path.name for path in paths)
+    return {Path(os.path.relpath(path)) for path in real if path.is_relative_to(top)}
+
+
+def _ignored(paths: set[Path], index: Path) -> set[Path]:
+    said = ask_git("check-ignore", "-z", "--stdin", stdin="\0".join(map(str, paths)), index=index)
+    return {Path(path) for path in (said or "").split("\0") if path}

@@ -67,7 +67,9 @@ def why_missed(found: Diagnosis, hits: list[Hit], searched: bool) -> list[str]:
     name = f"missed {found.id}" + (f" ({found.title})" if found.title else "")
     if not found.in_corpus:
         return fold(f"{name}: it is not in the corpus, so the label may be wrong")
-    if found.hit and hits:
+    if found.rank and found.rank <= len(hits):
+        why = f"it would rank {found.rank}, but starts no path at this top-k, and none leads to it"
+    elif found.hit and hits:
         last = hits[-1]
         gaps = {part: getattr(last, part) - getattr(found.hit, part) for part in PARTS}
         why = (

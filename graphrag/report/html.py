@@ -26,28 +26,9 @@ Cells = dict[str, dict[str, tuple[Status, Group]]]
 
 
 def render_html(summary: Summary, sweep: Sweep, shifts: Shifts, history: History | None) -> str:
-    verdicts = summary.profiles
-    ranked = sorted(
-        verdicts,
-        key=lambda n: (
-            n != summary.baseline,
-            not verdicts[n].better,
-            -STATUSES.index(verdicts[n].status),
-        ),
-    )
-    cells = {
-        name: {s: (status, group) for s, status, group in verdicts[name].scopes()}
-        for name in ranked[:MOST_PROFILES]
-    }
     scopes = Scopes(sweep.queries)
-
-    def urgency(scope: str) -> tuple[bool, list[int]]:
-        return scope == OVERALL, sorted(
-            (STATUSES.index(row[scope][0]) for row in cells.values()), reverse=True
-        )
-
-    chosen = set(sorted(scopes.names, key=urgency, reverse=True)[:MOST_SCOPES])
-    columns = [scope for scope in scopes.names if scope in chosen]
+    cells = _rows(summary)
+    columns = _columns(scopes, cells)
     pages = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("page")),
         autoescape=True,
@@ -65,10 +46,34 @@ def render_html(summary: Summary, sweep: Sweep, shifts: Shifts, history: History
         all_scopes=len(scopes.names),
         recent=MOST_ITERATIONS,
         marks=MARKS,
-        percent=layout.percent,
+        layout=layout,
         wording=wording,
         data=_examples(sweep, shifts, scopes, cells, columns),
     )
+
+
+def _rows(summary: Summary) -> Cells:
+    """The baseline, then any better profiles, then the rest from the worst."""
+
+    def place(name: str) -> tuple[bool, bool, int]:
+        verdict = summary.profiles[name]
+        return name != summary.baseline, not verdict.better, -STATUSES.index(verdict.status)
+
+    return {
+        name: {scope: (status, group) for scope, status, group in summary.profiles[name].scopes()}
+        for name in sorted(summary.profiles, key=place)[:MOST_PROFILES]
+    }
+
+
+def _columns(scopes: Scopes, cells: Cells) -> list[str]:
+    """`overall` and the scopes that fail most, in their usual order."""
+
+    def urgency(scope: str) -> tuple[bool, list[int]]:
+        severities = (STATUSES.index(row[scope][0]) for row in cells.values())
+        return scope == OVERALL, sorted(severities, reverse=True)
+
+    chosen = set(sorted(scopes.names, key=urgency, reverse=True)[:MOST_SCOPES])
+    return [scope for scope in scopes.names if scope in chosen]
 
 
 def _examples(
@@ -78,19 +83,16 @@ def _examples(
     numbers = {run.name: at for at, run in enumerate(sweep.runs)}
     members = dict(zip(scopes.names, scopes.members, strict=True))
     ndcg, first = measure(sweep)[f"ndcg@{sweep.top_k}"], shifts["first_difference"]
-    failing = [[row[scope][0] in FAILING for scope in columns] for row in profiles.values()]
-    rooms = max(EXAMPLES // np.size(failing), 1) + np.multiply(
-        failing, EXAMPLES // max(np.sum(failing), 1)
-    )
+    failing = np.array([[row[s][0] in FAILING for s in columns] for row in profiles.values()])
+    rooms = max(EXAMPLES // failing.size, 1) + failing * (EXAMPLES // max(failing.sum(), 1))
     cells: list[list[dict[str, Any]]] = []
     wanted: set[tuple[int, int]] = set()
     for row, shares in zip(map(numbers.__getitem__, profiles), rooms, strict=True):
         cells.append([])
         for held, room in zip(map(members.__getitem__, columns), shares, strict=True):
             moved = held[first[row, held] > 0]
-            shown = moved[np.lexsort((first[row, moved], (ndcg[row, moved] - ndcg[0, moved])))][
-                :room
-            ].tolist()
+            order = np.lexsort((first[row, moved], ndcg[row, moved] - ndcg[0, moved]))
+            shown = moved[order[:room]].tolist()
             cells[-1].append({"shifted": len(moved), "shown": shown})
             wanted |= {(run, query) for query in shown for run in (0, row)}
 

@@ -15,6 +15,8 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#@!]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=
 
 def printable(text: str) -> str:
     """Control characters as escapes, so that no name can move the cursor or forge a line."""
+    if text.isprintable():
+        return text
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
@@ -29,6 +31,10 @@ def percent(share: float) -> str:
 
 def number(value: float | None, form: str = ".3f") -> str:
     return "-" if value is None else format(value, form)
+
+
+def interval(bounds: tuple[float, float]) -> str:
+    return "{:+.3f} to {:+.3f}".format(*bounds)
 
 
 def some(names: Iterable[str], most: int = 5) -> str:

@@ -1,5 +1,7 @@
 """For each profile: its diff against the baseline, and its rank-shift report."""
 
+from collections.abc import Iterator
+from itertools import compress
 from pathlib import Path
 
 import msgspec
@@ -8,9 +10,11 @@ from numpy.typing import NDArray
 
 from graphrag.evaluation.compare import REASONS, Shifts
 from graphrag.formats.syntax import write_text
-from graphrag.model import Run, Sweep
+from graphrag.model import Query, Run, Sweep
 from graphrag.report.layout import printable
 from graphrag.report.text import query_line
+
+_ENCODER = msgspec.json.Encoder()
 
 
 class _Diff(msgspec.Struct, gc=False):
@@ -29,54 +33,45 @@ class _Diff(msgspec.Struct, gc=False):
 
 
 def write_shifts(sweep: Sweep, shifts: Shifts, folder: Path) -> None:
-    ids = np.array(sweep.ids, object)
-    before = _ranked(ids, sweep.runs[0])
-    lines = [printable(query_line(query)) for query in sweep.queries]
-    shown = np.array([printable(id_) for id_ in sweep.ids], object)
-    shown_before = [", ".join(ranking) for ranking in _ranked(shown, sweep.runs[0])]
-    by_mask = [
-        [r for at, r in enumerate(REASONS) if mask >> at & 1] for mask in range(1 << len(REASONS))
-    ]
-    encoder = msgspec.json.Encoder()
+    ids, baseline = np.array(sweep.ids, object), sweep.runs[0]
+    before = _ranked(ids, baseline)
+    headings = [printable(query_line(query)) for query in sweep.queries]
     for run, shift in zip(sweep.runs, shifts, strict=True):
-        firsts, after = shift["first_difference"].tolist(), _ranked(ids, run)
-        reasons = [
-            by_mask[mask] for mask in np.packbits(shift["holds"], 1, "little").ravel().tolist()
-        ]
-        deltas = (shift["deltas"].round(6) + 0.0).tolist()
-        diffs = [
-            _Diff(
-                q.label,
-                q.cluster,
-                q.tags,
-                first != 1,
-                first == 0,
-                first or None,
-                why,
-                edge,
-                path,
-                coverage,
-                old,
-                new,
-            )
-            for q, first, why, (edge, path, coverage), old, new in zip(
-                sweep.queries, firsts, reasons, deltas, before, after, strict=True
-            )
-        ]
-        write_text(folder / diff_path(run.name), encoder.encode_lines(diffs).decode())
-
-        moved = [
-            f"\n{line}\n  from rank {first}: {', '.join(why)}\n"
-            f"  baseline: {old}\n  profile:  {', '.join(new)}\n"
-            for line, first, why, old, new in zip(
-                lines, firsts, reasons, shown_before, _ranked(shown, run), strict=True
-            )
-            if first
-        ]
-        title = (
-            f"{run.name} against {sweep.runs[0].name}: {len(moved)} of {len(lines)} queries shifted"
-        )
+        diffs = list(_diffs(sweep.queries, shift, before, _ranked(ids, run)))
+        write_text(folder / diff_path(run.name), _ENCODER.encode_lines(diffs).decode())
+        moved = [_entry(h, d) for h, d in zip(headings, diffs, strict=True) if not d.stable_topk]
+        title = f"{run.name} against {baseline.name}: {len(moved)} of {len(diffs)} queries shifted"
         write_text(folder / rank_shift_path(run.name), printable(title) + "\n" + "".join(moved))
+
+
+def _diffs(
+    queries: list[Query], shift: Shifts, before: list[list[str]], after: list[list[str]]
+) -> Iterator[_Diff]:
+    firsts, deltas = shift["first_difference"].tolist(), (shift["deltas"].round(6) + 0.0).tolist()
+    rows = zip(queries, firsts, shift["holds"].tolist(), deltas, before, after, strict=True)
+    for query, first, holds, (edge, path, coverage), old, new in rows:
+        yield _Diff(
+            label=query.label,
+            cluster=query.cluster,
+            tags=query.tags,
+            top1_agreement=first != 1,
+            stable_topk=first == 0,
+            first_difference=first or None,
+            reasons=list(compress(REASONS, holds)),
+            edge_delta=edge,
+            path_delta=path,
+            coverage_delta=coverage,
+            baseline=old,
+            profile=new,
+        )
+
+
+def _entry(heading: str, diff: _Diff) -> str:
+    return (
+        f"\n{heading}\n  from rank {diff.first_difference}: {', '.join(diff.reasons)}\n"
+        f"  baseline: {printable(', '.join(diff.baseline))}\n"
+        f"  profile:  {printable(', '.join(diff.profile))}\n"
+    )
 
 
 def diff_path(profile: str) -> str:

@@ -6,7 +6,7 @@ from graphrag.evaluation.compare import REASONS, STABLE, Shifts
 from graphrag.evaluation.verdicts import Group
 from graphrag.loop.history import History
 from graphrag.model import Query
-from graphrag.report.layout import counts, fold, number, percent, printable, some, table
+from graphrag.report.layout import counts, fold, interval, number, percent, printable, some, table
 from graphrag.report.summary import Summary, main_reason, why_advised, why_failing, why_skipped
 
 
@@ -117,7 +117,7 @@ def _scope_figures(group: Group, k: int) -> list[str]:
         group.status,
         str(group.queries),
         *_figures(group, k),
-        "{:+.3f} to {:+.3f}".format(*versus.interval) if versus else "-",
+        interval(versus.interval) if versus else "-",
         f"{versus.wins}/{versus.ties}/{versus.losses}" if versus else "-",
         *(number(delta, "+.3f") for delta in deltas),
         main_reason(group),

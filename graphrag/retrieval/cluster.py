@@ -29,10 +29,8 @@ def run_on_cluster(address: str, index: Index, job: Job, texts: Sequence[str]) -
         ) from error
     with client:
         where, code = str(index.folder.resolve()), hash_code("retrieval")
-        futures = [
-            client.submit(_work, where, code, job, shard, pure=False)
-            for shard in index.shards(texts)
-        ]
+        shards = index.shards(texts, max(sum(client.nthreads().values()), 1))
+        futures = [client.submit(_work, where, code, job, shard, pure=False) for shard in shards]
         try:
             return list(with_progress((f.result() for f in futures), len(futures), "Searching"))
         except KilledWorker as error:

@@ -9,11 +9,12 @@ from graphrag.index.tables import Tables
 from graphrag.retrieval import layout
 from graphrag.retrieval.kernels import kernel
 from graphrag.retrieval.layout import LONGEST_PATH, Array, Found, Lookup, Scales, Work
+from graphrag.retrieval.links import MOST_LINKS
 from graphrag.retrieval.matching import choose_starts, forget, match_names, match_terms
 from graphrag.retrieval.questions import Questions
 from graphrag.retrieval.ranking import rank
 from graphrag.retrieval.signals import BY_GROUP, BY_SIGNAL, SIGNALS, Weights
-from graphrag.retrieval.walk import BEAM, FEWEST_STARTS, LINKED, LONGER_STEPS, MOST_LINKS, walk
+from graphrag.retrieval.walk import BEAM, FEWEST_STARTS, LINKED, LONGER_STEPS, walk
 
 
 class Engine:
@@ -62,8 +63,7 @@ class Engine:
         """The hits of the questions from `first` up to `stop`, for each profile."""
         count = len(self._meanings[first:stop])
         profiles, top_k = len(self._scales.weights) - 1, len(self._scales.best)
-        hits = np.zeros((profiles, count, top_k), layout.HIT)
-        hits["document"] = hits["path"] = -1
+        hits = layout.no_hits(profiles, count, top_k)
         room = count * min(profiles * top_k, len(self._work.steps))
         found = Found(hits, np.empty((room, LONGEST_PATH, 3), np.int32))
         listed = _search(

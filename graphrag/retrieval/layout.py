@@ -86,6 +86,12 @@ HIT = np.dtype(
 LONGEST_PATH = 4
 
 
+def no_hits(*shape: int) -> Array:
+    hits = np.zeros(shape, HIT)
+    hits["document"] = hits["path"] = -1
+    return hits
+
+
 class Lookup(NamedTuple):
     """The parts of `Tables` that the loops read."""
 

@@ -17,13 +17,8 @@ def rank(steps: Array, scales: Scales, found: Found, question: int, listed: int)
         tallies[at].first, tallies[at].path = first, -1
 
     for profile in range(baseline):
-        _tally(
-            steps,
-            scales.signals,
-            scales.weights[profile],
-            scales.relation_weights[profile],
-            tallies,
-        )
+        weights, relations = scales.weights[profile], scales.relation_weights[profile]
+        _tally(steps, scales.signals, weights, relations, tallies)
         count = 0
         for at in range(len(steps)):
             if tallies[at].first == at:
@@ -38,21 +33,10 @@ def rank(steps: Array, scales: Scales, found: Found, question: int, listed: int)
                 _list_path(steps, leaf, found.paths[listed])
                 tallies[leaf].path = listed
                 listed += 1
-            hit.document, hit.score, hit.path = (
-                best[place].item,
-                best[place].value,
-                tallies[leaf].path,
-            )
-            for row in (baseline, profile):
-                weights, relations = scales.weights[row], scales.relation_weights[row]
-                edge, coverage = _own_parts(scales.signals[held], weights)
-                path, at = 0.0, leaf
-                while at >= 0:
-                    parts = _step_parts(steps[at], scales.signals[at], weights, relations)
-                    edge, path, coverage = edge + parts[0], path + parts[1], coverage + parts[2]
-                    at = steps[at].parent
-                into = hit.baseline_parts if row == baseline else hit.parts
-                into[0], into[1], into[2] = edge, path, coverage
+            hit.document, hit.score = best[place].item, best[place].value
+            hit.path = tallies[leaf].path
+            _split(steps, scales, profile, held, leaf, hit.parts)
+            _split(steps, scales, baseline, held, leaf, hit.baseline_parts)
     return listed
 
 
@@ -62,9 +46,8 @@ def _tally(steps: Array, signals: Array, weights: Array, relations: Array, talli
     for at in range(len(steps)):
         step, tally = steps[at], tallies[at]
         edge, path, coverage = _step_parts(step, signals[at], weights, relations)
-        tally.total = (
-            edge + path + coverage + (tallies[step.parent].total if step.parent >= 0 else 0.0)
-        )
+        before = tallies[step.parent].total if step.parent >= 0 else 0.0
+        tally.total = edge + path + coverage + before
         tally.leaf = tally.best = at
         if tally.first == at or steps[tally.first].passage != step.passage:
             edge, coverage = _own_parts(signals[at], weights)
@@ -84,6 +67,19 @@ def _tally(steps: Array, signals: Array, weights: Array, relations: Array, talli
 
 
 @helper
+def _split(steps: Array, scales: Scales, profile: int, held: int, leaf: int, parts: Array) -> None:
+    """The three parts of the document at step `held`, on the path that ends at `leaf`."""
+    weights, relations = scales.weights[profile], scales.relation_weights[profile]
+    edge, coverage = _own_parts(scales.signals[held], weights)
+    path = 0.0
+    while leaf >= 0:
+        more = _step_parts(steps[leaf], scales.signals[leaf], weights, relations)
+        edge, path, coverage = edge + more[0], path + more[1], coverage + more[2]
+        leaf = steps[leaf].parent
+    parts[0], parts[1], parts[2] = edge, path, coverage
+
+
+@helper
 def _step_parts(
     step: Array, signals: Array, weights: Array, relations: Array
 ) -> tuple[float, float, float]:
@@ -96,9 +92,8 @@ def _step_parts(
 
 @helper
 def _own_parts(signals: Array, weights: Array) -> tuple[float, float]:
-    return _dot(signals.own_edge, weights.own_edge), _dot(
-        signals.own_coverage, weights.own_coverage
-    )
+    edge = _dot(signals.own_edge, weights.own_edge)
+    return edge, _dot(signals.own_coverage, weights.own_coverage)
 
 
 @helper
@@ -118,9 +113,6 @@ def _list_path(steps: Array, leaf: int, path: Array) -> None:
     for place in range(LONGEST_PATH - 1, -1, -1):
         path[place, 0] = path[place, 1] = path[place, 2] = -1
         if place < length:
-            path[place, 0], path[place, 1], path[place, 2] = (
-                steps[at].document,
-                steps[at].via,
-                steps[at].relation,
-            )
-            at = steps[at].parent
+            step = steps[at]
+            path[place, 0], path[place, 1], path[place, 2] = step.document, step.via, step.relation
+            at = step.parent

@@ -87,17 +87,18 @@ class Index:
         weights = weigh([*profiles, baseline], self.tables.graph.relations.all())
         return Job(weights, profiles[0].encoder, min(top_k, max(len(self), 1)))
 
-    def shards(self, texts: Sequence[str]) -> list[Sequence[str]]:
-        """Equal shares for the local workers. No result depends on where the cuts fall."""
+    def shards(self, texts: Sequence[str], workers: int = 1) -> list[Sequence[str]]:
+        """Equal shares for the workers. No result depends on where the cuts fall."""
         most = min(_SHARD_PASSAGES // max(len(self.tables.owners), 1), _SHARD[1])
-        rounds = math.ceil(len(texts) / max(most, 1) / worker_count()) or 1
-        size = max(math.ceil(len(texts) / rounds / worker_count()), _SHARD[0])
+        rounds = math.ceil(len(texts) / max(most, 1) / workers) or 1
+        size = max(math.ceil(len(texts) / rounds / workers), _SHARD[0])
         return [texts[at : at + size] for at in range(0, len(texts), size)]
 
     def run(self, job: Job, texts: Sequence[str]) -> Iterator[Found]:
         """The hits of each shard of the texts, in order."""
         self._meaning(job.encoder)  # once, before the threads want it
-        return in_threads(partial(self.run_shard, job), self.shards(texts), "Searching")
+        shards = self.shards(texts, worker_count())
+        return in_threads(partial(self.run_shard, job), shards, "Searching")
 
     def run_shard(self, job: Job, texts: Sequence[str]) -> Found:
         """The one unit of work, for a local thread and a cluster's worker alike."""

@@ -15,7 +15,7 @@ import numpy as np
 
 from graphrag.errors import InputError
 from graphrag.index.arrays import Floats, Records
-from graphrag.model import Profile, plain_key
+from graphrag.model import PARTS, Profile, plain_key
 
 GROUPS = {
     "edge": ("named", "names", "both_named"),
@@ -50,12 +50,13 @@ def built_in(with_encoder: bool) -> dict[str, float]:
 
 def signal_weights(profile: Profile) -> Floats:
     """The profile's weight for each of `SIGNALS`."""
-    for signal in sorted(profile.signals.keys() - SIGNALS):
-        likely = get_close_matches(signal, SIGNALS, 1) or SIGNALS
-        raise InputError(
-            f'{profile.path or profile.name}: "signals" has the unknown key "{signal}"; '
-            f"use {', '.join(likely)}"
-        )
+    for field, known in ("weights", PARTS), ("signals", SIGNALS):
+        for key in sorted(getattr(profile, field).keys() - known):
+            likely = get_close_matches(key, known, 1) or known
+            raise InputError(
+                f'{profile.path or profile.name}: "{field}" has the unknown key "{key}"; '
+                f"use {', '.join(likely)}"
+            )
     base = built_in(profile.encoder is not None)
     return np.array(
         [

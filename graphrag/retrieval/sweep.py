@@ -1,31 +1,20 @@
 """Running every profile on a query set. Profiles that share an encoder share one search."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from functools import partial
 
 import numpy as np
 
 from graphrag.errors import InputError
 from graphrag.index.arrays import Floats, Ints, Records, distinct
-from graphrag.model import (
-    AnyProfile,
-    Evidence,
-    EvidencePath,
-    Profile,
-    Query,
-    Run,
-    RunFile,
-    Sweep,
-    plain_key,
-)
+from graphrag.index.tables import Tables
+from graphrag.model import AnyProfile, Evidence, Profile, Query, Run, RunFile, Sweep, plain_key
+from graphrag.retrieval.cluster import run_on_cluster
 from graphrag.retrieval.hits import to_paths
 from graphrag.retrieval.labels import Ranking, rankings, resolve_labels
+from graphrag.retrieval.layout import LONGEST_PATH, no_hits
+from graphrag.retrieval.search import Index
 from graphrag.retrieval.terms import QuestionTerms
-
-if TYPE_CHECKING:
-    from graphrag.retrieval.search import Index
 
 
 def run_profiles(
@@ -39,36 +28,10 @@ def run_profiles(
     tables = None if index is None else index.tables
     queries, unknown = resolve_labels(queries, tables)
     texts = [query.query for query in queries]
-    weighted = [profile for profile in profiles if isinstance(profile, Profile)]
-    given = {
-        p.name: rankings(p, queries, tables, top_k) for p in profiles if isinstance(p, RunFile)
-    }
-    foreign = {id_ for run in given.values() for ranking in run for id_, _ in ranking}
-
-    searched: dict[str, Records] = {}
-    paths: list[EvidencePath] = []
-    titles: dict[str, str] = {}
-    numbers = np.zeros(0, np.int64)
-    if index is not None:
-        searched, steps = _search(index, texts, weighted, profiles[0], top_k, scheduler)
-        paths = to_paths(index.tables, steps)
-        numbers = distinct(np.append(steps[:, :, 0], index.tables.find(sorted(foreign))))
-        numbers = numbers[numbers >= 0]
-        titles = dict(
-            zip(index.tables.ids.take(numbers), index.tables.titles.take(numbers), strict=True)
-        )
-    elif weighted:
-        raise InputError(
-            f'the profile "{weighted[0].name}" needs documents to search; give --dataset'
-        )
-
-    ids = sorted(foreign.union(titles))
-    position = {id_: at for at, id_ in enumerate(ids)}
-    # Both tables end in -1, so that "no hit" maps to "no hit".
-    positions = np.full(numbers.max(initial=0) + 2, -1, np.int32)
-    positions[numbers] = [position[id_] for id_ in titles]
-    in_corpus = np.full(len(ids) + 1, -1)
-    in_corpus[positions[numbers]] = numbers
+    files = [profile for profile in profiles if isinstance(profile, RunFile)]
+    given = {file.name: rankings(file, queries, tables, top_k) for file in files}
+    searched, steps = _search(index, texts, profiles, top_k, scheduler)
+    catalogue = _Catalogue(tables, steps[:, :, 0], given)
 
     lengths = [len(ranking) for run in given.values() for ranking in run]
     lengths += [int((hits["document"] >= 0).sum(axis=1).max()) for hits in searched.values()]
@@ -76,53 +39,69 @@ def run_profiles(
     scores, evidence = np.zeros(documents.shape), {}
     for row, profile in enumerate(profiles):
         if profile.name in given:
-            _fill(documents[row], scores[row], given[profile.name], position)
+            _fill(documents[row], scores[row], given[profile.name], catalogue.position)
         else:
-            hits = _widened(searched[profile.name], documents.shape[2])
-            documents[row], scores[row] = positions[hits["document"]], hits["score"]
+            hits = _resized(searched[profile.name], documents.shape[2])
+            documents[row], scores[row] = catalogue.from_corpus[hits["document"]], hits["score"]
             evidence[row] = Evidence(hits["parts"], hits["baseline_parts"], hits["path"])
 
-    covered = None if tables is None else QuestionTerms(tables, texts).covered(in_corpus[documents])
-    runs = [
-        Run(
-            p.name,
-            documents[row],
-            scores[row],
-            None if covered is None else covered[row],
-            evidence.get(row),
-        )
-        for row, p in enumerate(profiles)
-    ]
-    notes = _gaps(given)
+    covered, paths, notes = [None] * len(profiles), [], _gaps(given)
     if tables is not None:
-        notes += tables.notes.all() + _unused_relations(weighted, tables.graph.relations.all())
-        notes += _strangers(given, titles)
-    return Sweep(
-        queries, top_k, runs, ids, [titles.get(id_, "") for id_ in ids], paths, unknown, notes
-    )
+        covered = list(QuestionTerms(tables, texts).covered(catalogue.to_corpus[documents]))
+        paths = to_paths(tables, steps)
+        notes += tables.notes.all() + _strangers(given, catalogue.titles)
+        notes += _unused_relations(profiles, tables.graph.relations.all())
+    runs = [
+        Run(profile.name, documents[row], scores[row], covered[row], evidence.get(row))
+        for row, profile in enumerate(profiles)
+    ]
+    titles = [catalogue.titles.get(id_, "") for id_ in catalogue.ids]
+    return Sweep(queries, top_k, runs, catalogue.ids, titles, paths, unknown, notes)
+
+
+class _Catalogue:
+    """The documents that a sweep names, be they in the corpus or only in a run file."""
+
+    def __init__(
+        self, tables: Tables | None, walked: Ints, given: dict[str, list[Ranking]]
+    ) -> None:
+        listed = {id_ for run in given.values() for ranking in run for id_, _ in ranking}
+        numbers, self.titles = walked.ravel(), dict[str, str]()
+        if tables is not None:
+            numbers = distinct(np.append(numbers, tables.find(list(listed))))
+            numbers = numbers[numbers >= 0]
+            self.titles.update(
+                zip(tables.ids.take(numbers), tables.titles.take(numbers), strict=True)
+            )
+        self.ids = sorted(listed.union(self.titles))
+        self.position = {id_: at for at, id_ in enumerate(self.ids)}
+        # Both end in -1, so that "no hit" maps to "no hit".
+        self.from_corpus = np.full(numbers.max(initial=0) + 2, -1)
+        self.to_corpus = np.full(len(self.ids) + 1, -1)
+        self.from_corpus[numbers] = [self.position[id_] for id_ in self.titles]
+        self.to_corpus[self.from_corpus[numbers]] = numbers
 
 
 def _search(
-    index: Index,
+    index: Index | None,
     texts: list[str],
-    profiles: list[Profile],
-    baseline: AnyProfile,
+    profiles: Sequence[AnyProfile],
     top_k: int,
     scheduler: str | None,
 ) -> tuple[dict[str, Records], Ints]:
-    """Each profile's hits, and one table of the paths that they point into."""
+    """The hits of each profile that has weights, and the one table of their paths."""
+    weighted = [profile for profile in profiles if isinstance(profile, Profile)]
+    baseline = profiles[0] if isinstance(profiles[0], Profile) else Profile()
     hits: dict[str, Records] = {}
-    paths, listed = [np.zeros((0, 4, 3), np.int32)], 0
-    for encoder in dict.fromkeys(profile.encoder for profile in profiles):
-        group = [profile for profile in profiles if profile.encoder == encoder]
-        job = index.job(group, baseline if isinstance(baseline, Profile) else Profile(), top_k)
-        if scheduler:
-            from graphrag.retrieval.cluster import run_on_cluster
-
+    paths, listed = [np.zeros((0, LONGEST_PATH, 3), np.int32)], 0
+    for encoder in dict.fromkeys(profile.encoder for profile in weighted):
+        group = [profile for profile in weighted if profile.encoder == encoder]
+        if index is None:
+            raise InputError(f'the profile "{group[0].name}" needs documents; give --dataset')
+        job = index.job(group, baseline, top_k)
+        run = partial(run_on_cluster, scheduler, index) if scheduler else index.run
         shards = []
-        for found in (
-            run_on_cluster(scheduler, index, job, texts) if scheduler else index.run(job, texts)
-        ):
+        for found in run(job, texts):
             shard = found.hits.copy()
             shard["path"] += listed * (shard["path"] >= 0)
             shards.append(shard)
@@ -132,13 +111,10 @@ def _search(
     return hits, np.concatenate(paths)
 
 
-def _widened(hits: Records, width: int) -> Records:
+def _resized(hits: Records, width: int) -> Records:
     if hits.shape[1] >= width:
         return hits[:, :width]
-    wide = np.zeros((len(hits), width), hits.dtype)
-    wide["document"] = wide["path"] = -1
-    wide[:, : hits.shape[1]] = hits
-    return wide
+    return np.hstack([hits, no_hits(len(hits), width - hits.shape[1])])
 
 
 def _fill(documents: Ints, scores: Floats, run: list[Ranking], position: dict[str, int]) -> None:
@@ -163,10 +139,11 @@ def _strangers(given: dict[str, list[Ranking]], known: dict[str, str]) -> list[s
     ]
 
 
-def _unused_relations(profiles: list[Profile], relations: list[str]) -> list[str]:
+def _unused_relations(profiles: Sequence[AnyProfile], relations: list[str]) -> list[str]:
     known = set(relations)
     return [
         f"{profile.name}: no relation in the corpus has the type {', '.join(unused)}"
         for profile in profiles
+        if isinstance(profile, Profile)
         if (unused := [name for name in profile.relation_weights if plain_key(name) not in known])
     ]

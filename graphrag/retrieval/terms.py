@@ -17,10 +17,8 @@ class QuestionTerms:
         main, extra = self._tokens.terms.T
         keys = np.where(main == 0, extra, main)[self._tokens.kinds]
         at = np.flatnonzero(keys)
-        pairs = (
-            self._tokens.texts[at].astype(np.int64) << 32
-            | np.unique(keys[at], return_inverse=True)[1]
-        )
+        numbers = np.unique(keys[at], return_inverse=True)[1]
+        pairs = self._tokens.texts[at].astype(np.int64) << 32 | numbers
         self._pieces = np.sort(at[np.unique(pairs, return_index=True)[1]])
         self._terms = lookup(tables.postings.terms, keys[self._pieces])
         self._starts = row_offsets(self._tokens.texts[self._pieces], len(texts))

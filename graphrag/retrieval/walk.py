@@ -13,7 +13,7 @@ FEWEST_STARTS = 24
 BEAM = (8, 4, 2)
 """How many paths of one, two and three documents are extended,"""
 MARGINS = (0.45, 0.15, 0.05)
-"""if their guide is this close to the best one's,"""
+"""if their guide is this close to the best one's (beside an encoder, that saving is too small),"""
 UNLINKED = (6, 3, 3)
 """each to how many of the best starts, linked or not (a comparison has no link),"""
 LINKED = (14, 8, 4)
@@ -32,7 +32,8 @@ def walk(index: Lookup, work: Work) -> None:
             width = offer(work.beam, width, BEAM[depth - 1], 1.0 * work.steps[at].guide, at)
         level = question.steps
         for at in range(width):
-            if depth and work.beam[at].value < work.beam[0].value - MARGINS[depth - 1]:
+            behind = work.beam[0].value - work.beam[at].value
+            if depth and behind > MARGINS[depth - 1] and not len(work.meaning):
                 break
             _extend(index, work, work.beam[at].item if depth else -1, depth)
 

@@ -143,6 +143,7 @@ stages:
       --reports reports --metrics metrics
     deps:
       - stages/report.py
+      - stages/plots
       - graphrag/evaluation
       - graphrag/formats
       - graphrag/hashing.py
@@ -168,13 +169,12 @@ stages:
 
 plots:
   - clusters:
-      title: Each profile in each cluster
-      template: bar_horizontal
-      x: score
-      y: {metrics/plots/clusters.json: scope}
+      title: nDCG in each labelled cluster, and stable top-k (%) in the others
+      template: stages/plots/grid.json
+      x: cluster
+      y: {metrics/plots/clusters.json: profile}
   - history:
-      title: Profiles by status
-      template: linear
+      title: Status in recent iterations
+      template: stages/plots/grid.json
       x: iteration
-      y: {metrics/plots/history.json: [pass, warn, hard_fail, skipped]}
-      y_label: profiles
+      y: {metrics/plots/history.json: profile}

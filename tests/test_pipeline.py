@@ -93,7 +93,7 @@ def test_six_iterations_in_a_fresh_clone(clone, tmp_path):
     ):
         assert expected in changes
     run("dvc", "plots", "diff", "iter3", "iter4")
-    assert "hard_fail" in Path("dvc_plots/index.html").read_text(encoding="utf-8")
+    assert "cluster:doc-bridges" in Path("dvc_plots/index.html").read_text(encoding="utf-8")
 
     git("checkout", "iter2")
     run("dvc", "checkout")
@@ -165,6 +165,19 @@ def test_another_query_set_has_its_own_history(workspace):
         "path_bridge_probe: PASSx1 in operational; WARNx1 in data/sample_queries.json"
         in graphloop("status")
     )
+
+
+def test_awkward_names_survive_metrics_and_plots(here):
+    clusters = ["a", "a.b", "a.status", "서울 / 1.10", "</script>"]
+    queries = [{"query": "alpha", "cluster": cluster} for cluster in clusters * 2]
+    corpus = write("d.json", [{"id": "d", "text": "alpha"}])
+    graphloop("init", "work", "--dataset", corpus, "--queries-file", write("q.json", queries))
+    write("work/configs/default.cluster.json", {})
+    graphloop("next", cwd="work")
+    assert git("status", "--porcelain", cwd="work") == ""
+    shown = run("dvc", "metrics", "diff", "iter1", "--all", "--md", cwd="work").stdout
+    assert [name for name in clusters if f"default.cluster:{name}.status " not in shown] == []
+    assert b"</script>" not in Path("work/metrics/plots/clusters.json").read_bytes()
 
 
 def test_next_commits_a_renamed_input(workspace):
@@ -242,7 +255,7 @@ def test_a_wheel_makes_a_workspace_that_notices_an_upgrade(here, monkeypatch):
     graphloop("init", "work")
     monkeypatch.chdir("work")
     assert contents("stages") == {
-        n: data for n, data in contents(ROOT / "stages").items() if n.endswith(".py")
+        n: data for n, data in contents(ROOT / "stages").items() if "__pycache__" not in n
     }
     assert sorted(repro()) == sorted(STAGES)
     edit(here / "site/graphrag/errors.py", "The one", "A new")

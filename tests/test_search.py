@@ -84,6 +84,7 @@ def test_a_name_links_however_it_is_written(title, written):
         ("Annaba", "Ann Aba"),
         ("Java", "Javanese"),
         ("Ada Berg", "Berg Ada"),
+        ("WHO", "those who"),
         ("서울", "서울대학교는"),
     ],
 )

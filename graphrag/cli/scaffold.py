@@ -20,7 +20,13 @@ LARGE_CORPUS = 5 * 2**20  # bytes; from here DVC stores it rather than git
 
 _PACKAGED = Path(__file__).with_name("template")  # a wheel's copy; see pyproject.toml
 _SOURCE = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2]
-_ALWAYS = ("stages/*.py", "configs/default.json", "configs/path_bridge_*.json", "data/*/.gitkeep")
+_ALWAYS = (
+    "stages/*.py",
+    "stages/plots/*",
+    "configs/default.json",
+    "configs/path_bridge_*.json",
+    "data/*/.gitkeep",
+)
 _SAMPLE = (
     "data/sample_documents.json",
     "data/*_queries.json",
@@ -73,17 +79,22 @@ def init_workspace(
     pipeline = _pipeline()
     _check_room(folder, [*copies, *map(Path, _OUTPUTS.findall(pipeline))])
 
+    was_empty = not folder.exists() or not any(folder.iterdir())
     for name, source in copies.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, folder / name)
     write_text(folder / "dvc.yaml", pipeline)
     write_text(folder / PARAMS, _params(_SETTINGS | ({**inputs, "top_k": 10} if inputs else {})))
     with chdir(folder):
-        if ask_git("rev-parse", "--git-dir") is None or ask_git("check-ignore", "dvc.yaml"):
+        is_new = ask_git("rev-parse", "--git-dir") is None or ask_git("check-ignore", "dvc.yaml")
+        if is_new:
             git("init", "--quiet")
         if is_large and not _is_tracked(corpus := inputs["dataset"]):
             dvc("add", "--", corpus)
             said.append(f"{corpus} is large, so DVC stores it rather than git.")
+        if is_new and was_empty:  # so every file is ours; if git refuses, `next` will say why
+            git("add", "--all")
+            ask_git("commit", "--quiet", "--message", "Start a graphloop workspace")
     return [*said, f"Made a workspace in {folder}. There, run `dvc repro`."]
 
 

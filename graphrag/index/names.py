@@ -109,6 +109,8 @@ def find_names(tokens: Tokens, lexicon: Lexicon) -> Matches:
     for length in range(1, LONGEST_NAME + 1):
         names = lookup(lexicon.keys, keys)
         whole = (names >= 0) & (flags[starts + length - 1] & CLOSES != 0)
+        if length == 1:
+            whole &= flags[starts] & STOP == 0  # "It" is not "IT"
         found.append((starts[whole], np.full(whole.sum(), length), names[whole]))
         if not len(starts) or length == LONGEST_NAME:
             break

@@ -31,14 +31,16 @@ class Network:
         self.edges = rows.take(firsts(rows["name"], rows["document"], rows["relation"]))
         pairs = self.edges.take(firsts(self.edges["name"], self.edges["document"]))
         self.degrees = np.bincount(pairs["name"], minlength=len(tables.graph.entities))
+        firm = pairs["name"][pairs["strength"] > 0.5]  # not "New" for each "New York"
+        self._prominence = np.bincount(firm, minlength=len(self.degrees))
 
     def relation_counts(self) -> dict[str, int]:
         kinds, counts = np.unique(self._kinds(self.edges), return_counts=True)
         return {str(kinds[at]): int(counts[at]) for at in np.argsort(-counts, kind="stable")}
 
     def hubs(self, most: int, among: Ints | None = None) -> dict[str, int]:
-        """The entities in the most documents, or those that occur most in `among`."""
-        counts = self.degrees if among is None else np.bincount(among)
+        """The entities that most documents name outright, or those that occur most in `among`."""
+        counts = self._prominence if among is None else np.bincount(among)
         best = np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts))]
         return dict(
             zip(self._tables.graph.spellings.take(best), counts[best].tolist(), strict=True)

@@ -11,9 +11,11 @@ from typing import Any
 from graphrag.evaluation.verdicts import FAILING, QUALITY_UNKNOWN, Group
 from graphrag.formats.syntax import write_json
 from graphrag.loop.history import History, State
-from graphrag.report.layout import printable
+from graphrag.report.layout import number, percent, printable
+from graphrag.report.status import MARKS
 from graphrag.report.summary import Summary, main_reason
 
+_PLOTTED_ITERATIONS = 20
 _COUNTED: dict[str, State] = {
     "pass": "PASS",
     "warn": "WARN",
@@ -47,12 +49,13 @@ def write_metrics(summary: Summary, history: History, folder: Path) -> None:
             "skip_evidence": QUALITY_UNKNOWN if skip.quality_known is False else None,
         }
 
-    tallies = [_tally(history, number) for number in history.profiles[summary.baseline].iterations]
-    write_json(folder / "summary.json", tallies[-1])
+    states = [streaks.status for streaks in history.profiles.values()]
+    tally = {key: states.count(state) for key, state in _COUNTED.items()}
+    write_json(folder / "summary.json", {"iteration": history.iteration} | tally)
     write_json(folder / "profiles.json", _clean(profiles))
     write_json(folder / "scopes.json", _clean(scopes))
-    write_json(folder / "plots/history.json", tallies)
-    write_json(folder / "plots/clusters.json", _cluster_rows(summary))
+    write_json(folder / "plots/history.json", _history_cells(history))
+    write_json(folder / "plots/clusters.json", _cluster_cells(summary))
 
 
 def _figures(group: Group, k: int) -> dict[str, Any]:
@@ -70,23 +73,32 @@ def _figures(group: Group, k: int) -> dict[str, Any]:
     }
 
 
-def _tally(history: History, number: int) -> dict[str, int]:
-    states = [profile.iterations[number] for profile in history.profiles.values()]
-    return {"iteration": number} | {key: states.count(state) for key, state in _COUNTED.items()}
-
-
-def _cluster_rows(summary: Summary) -> list[dict[str, Any]]:
-    """`score` is what the scope's gate goes by: nDCG where it is labelled, else stability."""
-    ndcg = f"ndcg@{summary.top_k}"
+def _history_cells(history: History) -> list[dict[str, Any]]:
     return [
-        {
-            "scope": f"{scope} ({ndcg if group.gate == 'quality' else 'stable top-k'}) {name}",
-            "score": group.quality[ndcg] if group.gate == "quality" else group.stable_topk,
-        }
+        {"profile": _label(name), "iteration": number, "status": state, "text": MARKS[state]}
+        for name, streaks in history.profiles.items()
+        for number, state in list(streaks.iterations.items())[-_PLOTTED_ITERATIONS:]
+    ]
+
+
+def _cluster_cells(summary: Summary) -> list[dict[str, Any]]:
+    """Each cell shows the figure that its gate goes by."""
+
+    def text(group: Group) -> str:
+        ndcg = group.quality.get(f"ndcg@{summary.top_k}")
+        return number(ndcg) if group.gate == "quality" else percent(group.stable_topk)
+
+    return [
+        {"profile": _label(name), "cluster": _label(scope), "status": status, "text": text(group)}
         for name, verdict in summary.profiles.items()
-        for scope, _, group in verdict.scopes()
+        for scope, status, group in verdict.scopes()
         if not scope.startswith("tag:")
     ]
+
+
+def _label(name: str) -> str:
+    """`dvc plots` pastes its data into a script element, which `</script>` would end."""
+    return printable(name).replace("<", "\N{FULLWIDTH LESS-THAN SIGN}")
 
 
 def _clean(value: Any) -> Any:

@@ -58,6 +58,7 @@ def large(size: int = 1_000_000) -> None:
 @app.command()
 def growth() -> None:
     """`eval` with ten times each usual size, and the pipeline with a long ledger."""
+    usual = ", ".join(f"{size:,} {name}" for name, size in USUAL.items())
     for grown in [None, *USUAL]:
         sizes = {name: size * (10 if name == grown else 1) for name, size in USUAL.items()}
         with TemporaryDirectory() as scratch:
@@ -74,7 +75,7 @@ def growth() -> None:
                 Path(scratch, "out"),
             )
             row(
-                f"ten times the {grown}" if grown else USUAL,
+                f"ten times the {grown}" if grown else f"`eval`: {usual}",
                 measured(*command, GRAPHLOOP_CACHE=scratch),
             )
 

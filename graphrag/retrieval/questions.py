@@ -25,6 +25,8 @@ NAME = np.dtype([("entity", "i4"), ("certainty", "f4")])
 
 _UBIQUITOUS = 0.8, 500
 """A term in more than this share and number of passages is passed over beside a rarer one."""
+_LEAST_RARITY = 0.02
+"""Below this, an entity is in nearly every document, and naming it tells nothing."""
 
 
 class Questions(NamedTuple):
@@ -74,6 +76,7 @@ def _names(tables: Tables, tokens: Tokens) -> tuple[Records, Ints]:
     questions = tokens.texts[spans.starts].astype(np.int64)
     at = np.argsort(-sure, kind="stable")
     at = at[np.unique((questions << 32 | entities)[at], return_index=True)[1]]
+    at = at[tables.graph.entities["rarity"][entities[at]] > _LEAST_RARITY]
     rows = np.zeros(len(at), NAME)
     rows["entity"], rows["certainty"] = entities[at], sure[at]
     return rows, row_offsets(questions[at], len(tokens.starts) - 1)

@@ -131,7 +131,7 @@ class Run:
     """Positions in `Sweep.ids`; -1 pads a short row."""
     scores: NDArray[np.float64]
     """Zeros where there is no hit. The retriever's own scores are exact in 32 bits."""
-    terms_covered: NDArray[np.float32] | None
+    terms_covered: NDArray[np.float64] | None
     """For each query, the share of its terms that the hits hold; None without a corpus."""
     evidence: Evidence | None
     """None for a run file."""

@@ -5,7 +5,7 @@ import random
 
 import networkx as nx
 import pytest
-from support import REFERENCE, ROOT, SAMPLE, contents, graphloop, load, refused, write
+from support import REFERENCE, SAMPLE, contents, graphloop, load, refused, write
 
 from graphrag import read_profile
 
@@ -18,7 +18,6 @@ ALL_RUNS = [
     *RUNS,
     *(part for path in sorted(REFERENCE.glob("*.trec")) for part in ("--profile", path)),
 ]
-OPERATIONAL = [*SAMPLE, "--queries-file", ROOT / "data/operational_queries.json"]
 
 
 def figures(group):

@@ -50,12 +50,8 @@ def named_profiles(
     return read_profiles(bases[0] if bases else None, [*bases[1:], *files])
 
 
-def named_profile(name: str | None, folder: Path = CONFIGS) -> AnyProfile:
-    return named_profiles(name, [], folder)[0]
-
-
 def weighted_profile(name: str | None) -> Profile:
-    profile = named_profile(name)
+    profile = named_profiles(name, [])[0]
     if not isinstance(profile, Profile):
         raise InputError(
             f"{profile.path} is a finished run, and has no weights; give a JSON or YAML profile"

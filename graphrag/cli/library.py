@@ -3,9 +3,8 @@
 import sys
 from pathlib import Path
 
+from graphrag.formats.syntax import write_text
 from graphrag.hashing import hash_code
 
 if __name__ == "__main__":
-    out = Path(sys.argv[1])
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_bytes(f"{hash_code()}\n".encode())
+    write_text(Path(sys.argv[1]), f"{hash_code()}\n")

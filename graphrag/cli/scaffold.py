@@ -13,7 +13,7 @@ from graphrag.formats.documents import corpus_files, read_corpus
 from graphrag.formats.queries import qrels_files, read_queries
 from graphrag.formats.syntax import write_text
 from graphrag.loop.params import PARAMS
-from graphrag.loop.tools import ask_git, dvc, git
+from graphrag.loop.tools import ask_git, dvc, git, is_tracked
 from graphrag.report.layout import some
 
 LARGE_CORPUS = 5 * 2**20  # bytes; from here DVC stores it rather than git
@@ -89,7 +89,7 @@ def init_workspace(
         is_new = ask_git("rev-parse", "--git-dir") is None or ask_git("check-ignore", "dvc.yaml")
         if is_new:
             git("init", "--quiet")
-        if is_large and not _is_tracked(corpus := inputs["dataset"]):
+        if is_large and not _is_stored(corpus := inputs["dataset"]):
             dvc("add", "--", corpus)
             said.append(f"{corpus} is large, so DVC stores it rather than git.")
         if is_new and was_empty:  # so every file is ours; if git refuses, `next` will say why
@@ -126,8 +126,8 @@ def _check_room(folder: Path, names: list[Path]) -> None:
         )
 
 
-def _is_tracked(path: str) -> bool:
-    return Path(f"{path}.dvc").exists() or bool(git("ls-files", "--", f":(literal){path}"))
+def _is_stored(path: str) -> bool:
+    return Path(f"{path}.dvc").exists() or is_tracked(path)
 
 
 def _pipeline() -> str:

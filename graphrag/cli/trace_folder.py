@@ -5,7 +5,7 @@ from pathlib import Path
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
-from graphrag.formats.syntax import convert, read_data, write_json
+from graphrag.formats.syntax import convert, read_data, replace_json
 
 _LIST = ".graphloop-files.json"
 
@@ -18,7 +18,7 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
         if not _is_inside(folder, name) or (path.exists() and name not in ours):
             raise InputError(
                 f"{path} is in the way, and graphloop did not write it; "
-                f"move it, or give another --trace-dir"
+                "move it, or give another --trace-dir"
             )
 
 
@@ -31,8 +31,7 @@ def claim_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> 
             kept.add(name)
         elif _is_inside(folder, name):
             (folder / name).unlink(missing_ok=True)
-    write_json(folder / f"{_LIST}.new", sorted(kept))
-    (folder / f"{_LIST}.new").replace(folder / _LIST)
+    replace_json(folder / _LIST, sorted(kept))
 
 
 def _listed(folder: Path) -> set[str]:

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from graphrag.evaluation.compare import REASONS, Shifts
 from graphrag.evaluation.gate import gate_for, is_better, status_of
-from graphrag.evaluation.quality import measure
+from graphrag.evaluation.quality import measure, rounded
 from graphrag.evaluation.scopes import Scopes
-from graphrag.evaluation.significance import DIGITS, differences
+from graphrag.evaluation.significance import differences
 from graphrag.evaluation.verdicts import FAILING, Gate, Group, Verdict, worst
 from graphrag.model import Sweep
 
@@ -62,8 +62,7 @@ def aggregate(sweep: Sweep, shifts: Shifts, gate: Gate) -> dict[str, Verdict]:
 
 
 def _by_scope(values: NDArray[np.float64]) -> list[Any]:
-    """Rounded, so that the last bits of a sum never show as a change; and with no -0.0."""
-    return list((values.T.round(DIGITS) + 0.0).tolist())
+    return rounded(values.T).tolist()
 
 
 def _verdict(scopes: dict[str, Group], gate: Gate) -> Verdict:

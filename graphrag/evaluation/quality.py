@@ -9,6 +9,11 @@ Table = NDArray[np.float64]
 """By profile and query."""
 
 
+def rounded(values: Table) -> Table:
+    """As figures are reported, so that the last bits of a sum, or -0.0, never show as a change."""
+    return values.round(6) + 0.0
+
+
 def cutoffs(top_k: int) -> list[int]:
     return [top_k, *(k for k in (1, 2, 5, 10) if k < top_k)]
 

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from graphrag.evaluation.quality import Table
+from graphrag.evaluation.quality import Table, rounded
 from graphrag.evaluation.scopes import Scopes
 from graphrag.evaluation.verdicts import Difference
 
-DIGITS = 6
 _TIE = 1e-9
 _FULL_WEIGHT = 50  # labelled queries
 
@@ -32,19 +31,8 @@ def differences(values: Table, scopes: Scopes, alpha: float) -> list[list[Differ
     weights = np.minimum(count, _FULL_WEIGHT) * (count > 1)
     corrected = np.array([_holm(row, weights) for row in p_values])
     blind = 2.0 ** (1 - count) * weights.sum() >= alpha * weights
-    low, high = (
-        np.clip(bound, -1, 1).round(DIGITS) + 0.0 for bound in (delta - margin, delta + margin)
-    )
-    columns = (
-        wins,
-        count - wins - losses,
-        losses,
-        delta.round(DIGITS) + 0.0,
-        low,
-        high,
-        p_values,
-        corrected,
-    )
+    low, high = (rounded(np.clip(bound, -1, 1)) for bound in (delta - margin, delta + margin))
+    columns = (wins, count - wins - losses, losses, rounded(delta), low, high, p_values, corrected)
     return [
         [
             Difference(won, tied, lost, gap, (lo, hi), _brief(p), _brief(q), small)

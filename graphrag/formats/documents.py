@@ -76,7 +76,7 @@ def _choose(path: Path) -> tuple[Reader, list[Path]]:
             if sum(file.stat().st_size for file in files) > limits.CORPUS_BYTES:
                 raise InputError(
                     f"{path} is over the limit of {limits.CORPUS_BYTES // limits.MIB:,} MiB; "
-                    f"split it"
+                    "split it"
                 )
             return reader, files
     raise InputError(f"{path} is not a dataset; give {', '.join(r.kind for r in READERS)}")

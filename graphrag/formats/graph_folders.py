@@ -23,6 +23,7 @@ _MICROSOFT = {
     "documents": ("documentid", "documentids"),
     "units": ("textunitids",),
 }
+_LIGHTRAG = "kv_store_text_chunks.json", "graph_chunk_entity_relation.graphml"
 _CHUNK = {"text": ("content",)}
 
 
@@ -71,18 +72,14 @@ def read_microsoft(folder: Path) -> Corpus:
 
 
 def lightrag_files(folder: Path) -> list[Path]:
-    files = [folder / "kv_store_text_chunks.json", folder / "graph_chunk_entity_relation.graphml"]
-    return [file for file in files if file.is_file()]
+    return [folder / name for name in _LIGHTRAG if (folder / name).is_file()]
 
 
 def read_lightrag(folder: Path) -> Corpus:
     """Each chunk is a document. An edge's first keyword is its type."""
     import networkx as nx
 
-    store, graphml = (
-        folder / "kv_store_text_chunks.json",
-        folder / "graph_chunk_entity_relation.graphml",
-    )
+    store, graphml = (folder / name for name in _LIGHTRAG)
     chunks = read_data(store, limits.CORPUS_BYTES)
     if not isinstance(chunks, dict):
         raise InputError(f"{store}: expected a map from chunk id to chunk; export it again")

@@ -79,7 +79,7 @@ class Record:
             if len(value) > most:
                 self.fail(
                     f'"{field}" has {len(value):,} characters, over the limit of {most:,}; '
-                    f"shorten or split it"
+                    "shorten or split it"
                 )
             # JSON can hold half of a surrogate pair, as where an emoji was cut off.
             return value if value.isascii() else value.encode(errors="replace").decode()
@@ -102,10 +102,6 @@ class Record:
 
 
 def _brief(value: Any) -> str:
-    return (
-        "a list"
-        if isinstance(value, list)
-        else "an object"
-        if isinstance(value, dict)
-        else f"{value!r:.40}"
-    )
+    if isinstance(value, (list, dict)):
+        return "a list" if isinstance(value, list) else "an object"
+    return f"{value!r:.40}"

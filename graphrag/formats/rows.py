@@ -14,7 +14,7 @@ from graphrag.formats.syntax import YAML_SUFFIXES, parse_json, read_data, read_l
 Rows = Iterator[tuple[str, Any]]
 
 _WRAPPERS = ("documents", "docs", "corpus", "passages", "queries", "questions", "data", "items")
-_HEADER_WITHIN = 30  # lines
+HEADER_WITHIN = 30  # lines
 _SEPARATORS = ",\t;|"
 
 
@@ -114,7 +114,7 @@ def _find_header(path: Path, fields: Fields, needed: str) -> tuple[int, str, lis
     """The early line, and the separator, that give the most known column names."""
     known = set(chain.from_iterable(fields.values()))
     found = []
-    for number, line in enumerate(islice(read_lines(path), _HEADER_WITHIN)):
+    for number, line in enumerate(islice(read_lines(path), HEADER_WITHIN)):
         for separator in _SEPARATORS:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             keys = [field_key(cell) for cell in cells]
@@ -127,7 +127,7 @@ def _find_header(path: Path, fields: Fields, needed: str) -> tuple[int, str, lis
     if len(set(used)) < len(used):
         raise InputError(
             f'{path}, line {number + 1}: two columns are named "{max(used, key=used.count)}"; '
-            f"rename one"
+            "rename one"
         )
     return number, separator if len(header) > 1 else "\t", header
 

@@ -2,6 +2,7 @@
 
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -32,7 +33,8 @@ def save_sweep(sweep: Sweep, folder: Path) -> None:
         for run in sweep.runs:
             covered = np.zeros(0) if run.terms_covered is None else run.terms_covered
             evidence = vars(run.evidence).values() if run.evidence else ()
-            for array in run.documents, run.scores, covered, *evidence:
+            arrays: list[Any] = [run.documents, run.scores, covered, *evidence]
+            for array in arrays:
                 np.save(file, array)
 
 

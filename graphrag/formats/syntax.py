@@ -98,6 +98,13 @@ def write_json(path: Path, value: object) -> None:
     write_text(path, msgspec.json.format(msgspec.json.encode(value)).decode() + "\n")
 
 
+def replace_json(path: Path, value: object) -> None:
+    """As `write_json`, but a kill leaves the old file or the new one, and never half of one."""
+    draft = path.with_name(f"{path.name}.new")
+    write_json(draft, value)
+    draft.replace(path)
+
+
 def write_text(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text.encode())

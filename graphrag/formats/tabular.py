@@ -108,6 +108,6 @@ def _relation(record: Record, item: Any) -> Relation:
     if not all(names):
         parts.fail(
             f'a relation lacks its "{list(_RELATION)[names.index("")]}"; '
-            f"give source, type and target"
+            "give source, type and target"
         )
     return Relation(*names)

@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote
 from graphrag.errors import InputError
 from graphrag.formats import limits
 from graphrag.formats.records import Record, field_key
-from graphrag.formats.rows import delimited_rows, read_rows
+from graphrag.formats.rows import HEADER_WITHIN, delimited_rows, read_rows
 from graphrag.formats.syntax import read_lines
 
 _UNSAFE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ufeff]|%(?=[0-9A-Fa-f]{2})|^#")
@@ -89,7 +89,7 @@ def _judgements(path: Path) -> Iterator[tuple[str, object]]:
         return read_rows(path, _QRELS, "document", limits.TABLE_BYTES)
     head = (
         field_key(cell.strip('"'))
-        for line in islice(read_lines(path), 30)
+        for line in islice(read_lines(path), HEADER_WITHIN)
         for cell in re.split("[\t,;|]", line.strip())
     )
     if not set(head).isdisjoint(_QRELS["document"]):

@@ -30,7 +30,7 @@ ENTITY = np.dtype(
     [
         ("start", "i8"),  # its rows in `Graph.mentions`
         ("stop", "i8"),
-        ("rarity", "f4"),  # 1 in two passages or fewer, falling with the logarithm to 0 in all
+        ("rarity", "f4"),  # 1 in two documents or fewer, falling with the logarithm to 0 in all
         ("clarity", "f4"),  # 1 if it stands for one document, less if for several
     ]
 )

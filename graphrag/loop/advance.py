@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from msgspec import Struct
 
 from graphrag.errors import InputError
-from graphrag.formats.syntax import Kind, convert, parse_json, read_json, write_json
+from graphrag.formats.syntax import Kind, convert, parse_json, read_json, replace_json
 from graphrag.hashing import hash_value
 from graphrag.loop.commits import commit_pipeline, refuse_ignored
 from graphrag.loop.history import History
@@ -66,8 +66,7 @@ def _advance(journal_path: Path, index: Path, say: Callable[[str], None]) -> Non
         say(f"Finishing iteration {journal.iteration}, which was cut short")
     else:
         journal = _commit_current(branch, index, say)
-        write_json(journal_path.with_suffix(".new"), journal)
-        journal_path.with_suffix(".new").replace(journal_path)
+        replace_json(journal_path, journal)
 
     number = journal.iteration
     try:

@@ -6,7 +6,7 @@ from pathlib import Path
 from graphrag.errors import InputError
 from graphrag.formats import limits
 from graphrag.formats.syntax import parse_yaml, read_data, read_text
-from graphrag.loop.tools import ask_git, git
+from graphrag.loop.tools import ask_git, git, is_tracked
 
 _PIPELINE = ("dvc.yaml", "dvc.lock", "params.yaml")
 _SET_UP = (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitattributes")
@@ -41,20 +41,16 @@ def refuse_ignored(paths: list[Path]) -> None:
 
 def _pipeline_paths(index: Path) -> list[str]:
     """What git stores of each stage's dependencies and outputs, and DVC's pointers to the rest."""
-
-    def is_committed(path: Path) -> bool:
-        return bool(git("ls-files", "--", f":(literal){path}", index=index))
-
     lock = read_text(Path("dvc.lock"), limits.YAML_BYTES)
     named, outputs = _locked(lock, "deps", "outs", "params"), _locked(lock, "outs")
     pointers = {Path(f"{held}.dvc") for path in named for held in (path, *path.parents)}
     stored = outputs | {pointer.with_suffix("") for pointer in pointers if pointer.exists()}
-    new = {path for path in map(Path, _SET_UP) if not is_committed(path)}
+    new = {path for path in map(Path, _SET_UP) if not is_tracked(path, index)}
     # DVC hides what it stores from git by a line in the .gitignore beside it.
     hiders = {path.with_name(".gitignore") for path in _ignored(stored, index)}
     present = {path for path in named | pointers | new | hiders if path.exists()}
     former = _locked(ask_git("cat-file", "blob", "HEAD:./dvc.lock") or "", "deps", "outs")
-    deleted = {path for path in former if not path.exists() and is_committed(path)}
+    deleted = {path for path in former if not path.exists() and is_tracked(path, index)}
     return sorted([*_PIPELINE, *map(str, present - _ignored(present, index) | deleted)])
 
 

@@ -124,7 +124,7 @@ def read_stored(path: Path) -> Any:
     if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
         raise InputError(
             f"{path} has format {data['format']!r:.20}, and this release reads {FORMAT}; "
-            f"upgrade graphloop"
+            "upgrade graphloop"
         )
     return data
 

@@ -27,6 +27,10 @@ def ask_git(*arguments: str, stdin: str = "", index: Path | None = None) -> str 
     return None if done.returncode else done.stdout.removesuffix("\n")
 
 
+def is_tracked(path: Path | str, index: Path | None = None) -> bool:
+    return bool(git("ls-files", "--", f":(literal){path}", index=index))
+
+
 def _git(
     arguments: Sequence[str], stdin: str, index: Path | None
 ) -> subprocess.CompletedProcess[str]:

@@ -60,7 +60,7 @@ def trail(path: EvidencePath) -> str:
     return text
 
 
-def table(rows: Sequence[Sequence[str]], indent: str = "  ") -> list[str]:
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
     """Aligned lines. A column that holds only dashes below its heading is left out."""
     columns = [list(map(printable, column)) for column in zip(*rows, strict=True)]
     columns = [column for column in columns if set(column[1:]) != {"-"}]
@@ -71,7 +71,7 @@ def table(rows: Sequence[Sequence[str]], indent: str = "  ") -> list[str]:
         padded.append(
             [cell + " " * (width - size) for cell, size in zip(column, sizes, strict=True)]
         )
-    return [(indent + "  ".join(row)).rstrip() for row in zip(*padded, strict=True)]
+    return [("  " + "  ".join(row)).rstrip() for row in zip(*padded, strict=True)]
 
 
 def fold(text: str, width: int = WIDTH, indent: str = "") -> list[str]:
@@ -86,6 +86,12 @@ def fold(text: str, width: int = WIDTH, indent: str = "") -> list[str]:
             else:
                 lines.append(f"{indent}  {part}")
     return lines
+
+
+def section(heading: str, items: Iterable[str]) -> list[str]:
+    """A heading over its folded items; nothing where there are none."""
+    lines = [line for item in items for line in fold(item, indent="  ")]
+    return ["", heading, *lines] if lines else []
 
 
 def clip(text: str, width: int) -> str:

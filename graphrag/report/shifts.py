@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphrag.evaluation.compare import REASONS, Shifts
+from graphrag.evaluation.quality import rounded
 from graphrag.formats.syntax import write_text
 from graphrag.model import Query, Run, Sweep
 from graphrag.report.layout import printable
@@ -47,7 +48,7 @@ def write_shifts(sweep: Sweep, shifts: Shifts, folder: Path) -> None:
 def _diffs(
     queries: list[Query], shift: Shifts, before: list[list[str]], after: list[list[str]]
 ) -> Iterator[_Diff]:
-    firsts, deltas = shift["first_difference"].tolist(), (shift["deltas"].round(6) + 0.0).tolist()
+    firsts, deltas = shift["first_difference"].tolist(), rounded(shift["deltas"]).tolist()
     rows = zip(queries, firsts, shift["holds"].tolist(), deltas, before, after, strict=True)
     for query, first, holds, (edge, path, coverage), old, new in rows:
         yield _Diff(

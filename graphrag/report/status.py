@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from graphrag.loop.history import History, State
 from graphrag.loop.records import ActionReport
-from graphrag.report.layout import WIDTH, clip, fold, markdown, some, table
-from graphrag.report.summary import why_advised, why_skipped
+from graphrag.report.layout import clip, fold, markdown, section, some, table
+from graphrag.report.summary import action_line, why_skipped
 
 MARKS: dict[State, str] = {
     "PASS": "P", "WARN": "W", "HARD-FAIL": "F", "too-small": "?", "skipped": "s", "absent": ".",
@@ -28,7 +28,7 @@ def status_text(namespaces: Sequence[Standings], notice: str | None) -> str:
     rows = [[clip(name, _NAME), *rest] for name, *rest in _streak_rows(namespaces[0])]
     lines += ["", *table(rows), "  " + _legend()]
     for heading, items in _sections(namespaces):
-        lines += ["", heading, *(line for item in items for line in fold(item, WIDTH, "  "))]
+        lines += section(heading, items)
     return "\n".join(lines)
 
 
@@ -74,9 +74,7 @@ def _sections(namespaces: Sequence[Standings]) -> list[tuple[str, list[str]]]:
         for number in streaks.edited_in:
             changes.setdefault(number, []).append(f"profile {name}")
     sections = {
-        "actions": [
-            f"{a.profile_name}: {a.recommended_action}: {why_advised(a)}" for a in report.profiles
-        ],
+        "actions": [action_line(item) for item in report.profiles],
         "exclusions": [f"{s.profile_name}: {why_skipped(s)}" for s in report.registry]
         + [
             f"{name}: listed in always_skip"

@@ -76,6 +76,10 @@ def why_advised(item: Recommendation) -> str:
     return f"{_grounds(item)}; {_WHAT_NEXT[item.recommended_action]}"
 
 
+def action_line(item: Recommendation) -> str:
+    return f"{item.profile_name}: {item.recommended_action}: {why_advised(item)}"
+
+
 def why_failing(verdict: Verdict) -> str:
     """One sentence on a profile's blocking scopes, and the commonest reason for its shifts."""
     text = f"{verdict.status} in {some(verdict.blocking_scopes)}"

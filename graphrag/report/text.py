@@ -1,13 +1,20 @@
 """`summary.txt`: the verdicts first, then every scope, then every query."""
 
-from collections.abc import Iterable
-
 from graphrag.evaluation.compare import REASONS, STABLE, Shifts
 from graphrag.evaluation.verdicts import Group
 from graphrag.loop.history import History
 from graphrag.model import Query
-from graphrag.report.layout import counts, fold, interval, number, percent, printable, some, table
-from graphrag.report.summary import Summary, main_reason, why_advised, why_failing, why_skipped
+from graphrag.report.layout import (
+    counts,
+    interval,
+    number,
+    percent,
+    printable,
+    section,
+    some,
+    table,
+)
+from graphrag.report.summary import Summary, action_line, main_reason, why_failing, why_skipped
 
 
 def overview(summary: Summary, history: History | None = None) -> list[str]:
@@ -32,20 +39,17 @@ def overview(summary: Summary, history: History | None = None) -> list[str]:
     lines += ["", "profiles", *table([["profile", "status", *_headings(k)], *rows])]
 
     failing = {name: v for name, v in summary.profiles.items() if v.blocking_scopes}
-    lines += _section(
+    lines += section(
         "skipped", (f"{s.profile_name}: {why_skipped(s)}" for s in summary.skipped_profiles)
     )
-    lines += _section(
+    lines += section(
         "readmitted", (f"{r.profile_name}: {r.reason}" for r in summary.readmitted_profiles)
     )
-    lines += _section("blocking", (f"{name}: {why_failing(v)}" for name, v in failing.items()))
-    lines += _section(
-        "actions",
-        (f"{a.profile_name}: {a.recommended_action}: {why_advised(a)}" for a in summary.actions),
-    )
+    lines += section("blocking", (f"{name}: {why_failing(v)}" for name, v in failing.items()))
+    lines += section("actions", map(action_line, summary.actions))
     blind = [name for name, _, group in base.scopes() if _too_small(group)]
     small = [f"too small to tell a loss from chance: {some(blind)}"] if blind else []
-    return lines + _section("notes", [*summary.warnings(), *small])
+    return lines + section("notes", [*summary.warnings(), *small])
 
 
 def details(summary: Summary, queries: list[Query], shifts: Shifts) -> list[str]:
@@ -85,11 +89,6 @@ def details(summary: Summary, queries: list[Query], shifts: Shifts) -> list[str]
 
 def query_line(query: Query) -> str:
     return f"{query.label} | cluster={query.cluster or '-'} | tags={','.join(query.tags) or '-'}"
-
-
-def _section(heading: str, items: Iterable[str]) -> list[str]:
-    lines = [line for item in items for line in fold(item, indent="  ")]
-    return ["", heading, *lines] if lines else []
 
 
 def _headings(k: int) -> list[str]:

@@ -203,6 +203,13 @@ def test_hipporag_questions_find_their_passages():
     assert unknown == {}
 
 
+def test_a_label_with_a_hash_sign_is_not_taken_for_a_title():
+    tables = Index.build([Document("d", "Guide", "x")]).tables
+    assert resolve_labels([Query("q", "?", relevant={"Guide#3": 1})], tables)[1] == {
+        "q": ["Guide#3"]
+    }
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [

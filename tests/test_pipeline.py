@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -178,6 +179,12 @@ def test_awkward_names_survive_metrics_and_plots(here):
     shown = run("dvc", "metrics", "diff", "iter1", "--all", "--md", cwd="work").stdout
     assert [name for name in clusters if f"default.cluster:{name}.status " not in shown] == []
     assert b"</script>" not in Path("work/metrics/plots/clusters.json").read_bytes()
+
+
+def test_a_profile_named_in_decomposed_korean_runs(workspace):
+    write(unicodedata.normalize("NFD", "configs/설정.json"), {})
+    repro()
+    assert streaks()["설정"] == "PASSx1"
 
 
 def test_next_commits_a_renamed_input(workspace):

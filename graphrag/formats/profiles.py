@@ -46,14 +46,14 @@ def read_profile(path: str | PathLike[str]) -> Profile:
             raise InputError(f'{path}: unknown key "{part}" in "weights"; use {", ".join(PARTS)}')
     if not any(settings.weights.get(part, 1) for part in PARTS):
         raise InputError(f"{path}: all three weights are 0, so nothing would rank; raise one")
-    return Profile(name=_name(path), path=_shown(path), **asdict(settings))
+    return Profile(name=_name(path), path=path.as_posix(), **asdict(settings))
 
 
 def read_any_profile(path: Path) -> AnyProfile:
     """A profile or, under any other suffix, a run file."""
     if path.suffix.lower() in WEIGHT_SUFFIXES:
         return read_profile(path)
-    return RunFile(name=_name(path), path=_shown(path), scores=read_run(path))
+    return RunFile(name=_name(path), path=path.as_posix(), scores=read_run(path))
 
 
 def write_profile(path: Path, profile: Profile) -> None:
@@ -127,7 +127,3 @@ def _plain_keys(data: Any, path: Path, depth: int = 2) -> Any:
 
 def _name(path: Path) -> str:
     return normalize("NFC", path.stem)
-
-
-def _shown(path: Path) -> str:
-    return normalize("NFC", path.as_posix())

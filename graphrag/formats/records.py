@@ -27,6 +27,12 @@ def content_id(title: str, text: str) -> str:
     return f"{title}#{hash_value(''.join(text.split()))[:10]}"
 
 
+def quoted_title(reference: str) -> str | None:
+    """The title in an id that `content_id` made; None for any other id."""
+    made = re.fullmatch(r"(?s)(.*)#[0-9a-f]{10}", reference)
+    return made[1] if made else None
+
+
 class Record:
     def __init__(self, values: Any, fields: Fields, place: str) -> None:
         self.place, self._fields = place, fields

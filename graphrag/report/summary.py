@@ -11,7 +11,7 @@ from graphrag.report.layout import some
 
 BUILT_IN = "built-in"
 _WHAT_NEXT = {
-    "exclude-candidate": "it will be skipped from the next iteration, until you edit it",
+    "exclude-candidate": "it is skipped from the next iteration, unless edited or kept",
     "observe-candidate": "look at its shifted queries, or try it on another query set",
     "promote-candidate": "consider making it the baseline",
 }

@@ -7,7 +7,7 @@ from heapq import nlargest
 import numpy as np
 from msgspec.structs import replace
 
-from graphrag.formats.records import content_id
+from graphrag.formats.records import content_id, quoted_title
 from graphrag.formats.trec import resolve, unescape
 from graphrag.index.tables import Tables
 from graphrag.model import Query, RunFile
@@ -60,9 +60,7 @@ def _present(tables: Tables, ids: Iterable[str]) -> set[str]:
 
 def _by_content(tables: Tables, references: set[str]) -> dict[str, str]:
     """Question files that quote their evidence name it by `content_id`: a title and a text."""
-    wanted = {
-        reference: reference.rpartition("#")[0] for reference in references if "#" in reference
-    }
+    wanted = {id_: title for id_ in references if (title := quoted_title(id_)) is not None}
     holders = defaultdict(list)
     for number, title in enumerate(tables.titles.all() if wanted else []):
         holders[title].append(number)

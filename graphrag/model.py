@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct
 
@@ -37,6 +37,12 @@ class Document(Struct, frozen=True, gc=False):
     relations: tuple[Relation, ...] = ()
     links: tuple[str, ...] = ()
     """Ids of the documents that this one links to."""
+    metadata: dict[str, Any] = {}
+    """Whatever else is known of it, as values that JSON can hold. A search can filter on them."""
+    aliases: tuple[str, ...] = ()
+    """Other names to find it by, such as its file's."""
+    anchor_texts: tuple[str, ...] = ()
+    """The words of the links that lead to it."""
 
 
 class Corpus(NamedTuple):
@@ -54,6 +60,16 @@ class Query(Struct, frozen=True):
     tags: tuple[str, ...] = ()
     relevant: dict[str, int] = {}
     """Document id to grade. A grade of 0 or less marks a document judged not relevant."""
+    alternatives: tuple[tuple[str, ...], ...] = ()
+    """Groups of two or more relevant ids, of which any one is enough."""
+    numbered: bool = False
+    """Whether the label is only its position in a file, which an edit above it would change."""
+
+
+class QuerySet(NamedTuple):
+    queries: list[Query]
+    notes: list[str]
+    """What the reader left out, and why."""
 
 
 class Profile(Struct, frozen=True, kw_only=True):

@@ -8,13 +8,12 @@ import networkx as nx
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
-from support import random_corpus
+from support import random_corpus, run_profiles
 
 from graphrag import Document, Index, Profile
 from graphrag.index.network import Network
 from graphrag.retrieval.objective import Objective
 from graphrag.retrieval.signals import GROUPS, SIGNALS, signal_weights
-from graphrag.retrieval.sweep import run_profiles
 from graphrag.retrieval.tuning import examples
 
 

@@ -1,7 +1,6 @@
 """Running every profile on a query set. Profiles that share an encoder share one search."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
@@ -9,10 +8,9 @@ from graphrag.errors import InputError
 from graphrag.index.arrays import Floats, Ints, Records, distinct
 from graphrag.index.tables import Tables
 from graphrag.model import AnyProfile, Evidence, Profile, Query, Run, RunFile, Sweep, plain_key
-from graphrag.retrieval.cluster import run_on_cluster
-from graphrag.retrieval.hits import to_paths
+from graphrag.retrieval.batch import search_profiles
 from graphrag.retrieval.labels import Ranking, rankings, resolve_labels
-from graphrag.retrieval.layout import LONGEST_PATH, no_hits
+from graphrag.retrieval.layout import no_hits
 from graphrag.retrieval.search import Index
 from graphrag.retrieval.terms import QuestionTerms
 
@@ -30,8 +28,16 @@ def run_profiles(
     texts = [query.query for query in queries]
     files = [profile for profile in profiles if isinstance(profile, RunFile)]
     given = {file.name: rankings(file, queries, tables, top_k) for file in files}
-    searched, steps = _search(index, texts, profiles, top_k, scheduler)
-    catalogue = _Catalogue(tables, steps[:, :, 0], given)
+    weighted = [profile for profile in profiles if isinstance(profile, Profile)]
+    searched, paths = {}, []
+    if weighted:
+        if index is None:
+            raise InputError(f'the profile "{weighted[0].name}" needs documents; give --dataset')
+        baseline = profiles[0] if isinstance(profiles[0], Profile) else Profile()
+        found, paths = search_profiles(index, texts, weighted, baseline, top_k, scheduler)
+        searched = {profile.name: hits for profile, hits in zip(weighted, found, strict=True)}
+    walked = list({step.id for path in paths for step in path})
+    catalogue = _Catalogue(tables, tables.find(walked) if tables else np.zeros(0, int), given)
 
     lengths = [len(ranking) for run in given.values() for ranking in run]
     lengths += [int((hits["document"] >= 0).sum(axis=1).max()) for hits in searched.values()]
@@ -45,10 +51,9 @@ def run_profiles(
             documents[row], scores[row] = catalogue.from_corpus[hits["document"]], hits["score"]
             evidence[row] = Evidence(hits["parts"], hits["baseline_parts"], hits["path"])
 
-    covered, paths, notes = [None] * len(profiles), [], _gaps(given)
+    covered, notes = [None] * len(profiles), _gaps(given)
     if tables is not None:
         covered = list(QuestionTerms(tables, texts).covered(catalogue.to_corpus[documents]))
-        paths = to_paths(tables, steps)
         notes += tables.notes.all() + _strangers(given, catalogue.titles)
         notes += _unused_relations(profiles, tables.graph.relations.all())
     runs = [
@@ -80,35 +85,6 @@ class _Catalogue:
         self.to_corpus = np.full(len(self.ids) + 1, -1)
         self.from_corpus[numbers] = [self.position[id_] for id_ in self.titles]
         self.to_corpus[self.from_corpus[numbers]] = numbers
-
-
-def _search(
-    index: Index | None,
-    texts: list[str],
-    profiles: Sequence[AnyProfile],
-    top_k: int,
-    scheduler: str | None,
-) -> tuple[dict[str, Records], Ints]:
-    """The hits of each profile that has weights, and the one table of their paths."""
-    weighted = [profile for profile in profiles if isinstance(profile, Profile)]
-    baseline = profiles[0] if isinstance(profiles[0], Profile) else Profile()
-    hits: dict[str, Records] = {}
-    paths, listed = [np.zeros((0, LONGEST_PATH, 3), np.int32)], 0
-    for encoder in dict.fromkeys(profile.encoder for profile in weighted):
-        group = [profile for profile in weighted if profile.encoder == encoder]
-        if index is None:
-            raise InputError(f'the profile "{group[0].name}" needs documents; give --dataset')
-        job = index.job(group, baseline, top_k)
-        run = partial(run_on_cluster, scheduler, index) if scheduler else index.run
-        shards = []
-        for found in run(job, texts):
-            shard = found.hits.copy()
-            shard["path"] += listed * (shard["path"] >= 0)
-            shards.append(shard)
-            paths.append(found.paths)
-            listed += len(found.paths)
-        hits.update(zip((p.name for p in group), np.concatenate(shards, axis=1), strict=True))
-    return hits, np.concatenate(paths)
 
 
 def _resized(hits: Records, width: int) -> Records:

@@ -1,0 +1,39 @@
+"""Searching by many profiles at once. Those that share an encoder share one search."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from graphrag.index.arrays import Records
+from graphrag.model import EvidencePath, Profile
+from graphrag.retrieval.cluster import run_on_cluster
+from graphrag.retrieval.hits import to_paths
+from graphrag.retrieval.search import Index
+
+
+def search_profiles(
+    index: Index,
+    texts: Sequence[str],
+    profiles: Sequence[Profile],
+    baseline: Profile,
+    top_k: int,
+    scheduler: str | None = None,
+) -> tuple[list[Records], list[EvidencePath]]:
+    """Each profile's `HIT`s by question and rank, and the one list of paths that they point into.
+
+    Every hit is also weighed by `baseline`, so that two profiles' parts can be compared.
+    """
+    run = partial(run_on_cluster, scheduler, index) if scheduler else index.run
+    hits: dict[int, Records] = {}
+    paths: list[EvidencePath] = []
+    for encoder in dict.fromkeys(profile.encoder for profile in profiles):
+        group = {at: profile for at, profile in enumerate(profiles) if profile.encoder == encoder}
+        shards = []
+        for found in run(index.job(list(group.values()), baseline, top_k), texts):
+            shard = found.hits.copy()
+            shard["path"] += len(paths) * (shard["path"] >= 0)
+            shards.append(shard)
+            paths += to_paths(index.tables, found.paths)
+        hits.update(zip(group, np.concatenate(shards, axis=1), strict=True))
+    return [hits[at] for at in range(len(profiles))], paths

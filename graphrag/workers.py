@@ -1,4 +1,4 @@
-"""Spreading work over the cores, with a progress bar when it is long and someone is watching."""
+"""Spreading work over the cores, and showing its progress when it is long."""
 
 import os
 import sys
@@ -12,7 +12,8 @@ from graphrag.errors import InputError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_PATIENCE = 1.0  # seconds
+_SECONDS_BEFORE_BAR = 1.0
+_SECONDS_BETWEEN_LINES = 10.0
 
 
 def worker_count() -> int:
@@ -38,13 +39,21 @@ def in_threads(
 
 
 def with_progress(results: Iterable[Result], total: int, label: str | None) -> Iterator[Result]:
-    """The results, under a bar from when the work has proved long."""
-    results, start = iter(results), time.monotonic()
+    """The results. Long work shows on stderr: a bar in a terminal, else an occasional line."""
+    results, shown = iter(results), time.monotonic()
     for done, result in enumerate(results, 1):
         yield result
-        if label and done < total and time.monotonic() > start + _PATIENCE and sys.stderr.isatty():
+        waited = time.monotonic() - shown
+        if not label or done >= total or waited < _SECONDS_BEFORE_BAR:
+            continue
+        if sys.stderr.isatty():
             from rich.console import Console
             from rich.progress import track
 
             console = Console(stderr=True)
             yield from track(results, label, total, done, console=console, transient=True)
+        elif waited >= _SECONDS_BETWEEN_LINES:
+            print(
+                f"{label}: {done / total:.0%} ({done:,} of {total:,})", file=sys.stderr, flush=True
+            )
+            shown = time.monotonic()

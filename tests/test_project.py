@@ -6,7 +6,8 @@ import re
 import pytest
 from support import ROOT, run
 
-from graphrag.report.layout import markdown, printable
+from graphrag.phrasing import printable
+from graphrag.report.layout import markdown
 from graphrag.retrieval.signals import SIGNALS
 
 LAYERS = ["formats", "index", "retrieval", "evaluation", "loop", "report", "cli"]

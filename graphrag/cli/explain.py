@@ -6,8 +6,9 @@ from graphrag.cli.inputs import Experiment
 from graphrag.errors import InputError
 from graphrag.evaluation.compare import compare, reasons_of
 from graphrag.model import Profile
+from graphrag.phrasing import some
 from graphrag.report.hits import hits_of, side_by_side, why_missed
-from graphrag.report.layout import fold, some
+from graphrag.report.layout import fold
 from graphrag.retrieval.diagnosis import diagnose
 from graphrag.retrieval.search import Index
 from graphrag.retrieval.sweep import run_profiles

@@ -8,7 +8,8 @@ from graphrag.index.arrays import firsts
 from graphrag.index.claims import MENTIONS
 from graphrag.index.network import ABOUT, Network
 from graphrag.index.store import cached_tables
-from graphrag.report.layout import clip, fold, some, table
+from graphrag.phrasing import some
+from graphrag.report.layout import clip, fold, table
 
 _SHOWN = 20
 

@@ -11,7 +11,7 @@ from graphrag.formats.queries import read_queries
 from graphrag.loop.params import Params
 from graphrag.loop.records import Context
 from graphrag.model import AnyProfile, Profile, Query
-from graphrag.report.layout import some
+from graphrag.phrasing import some
 
 CONFIGS = Path("configs")
 BUILT_IN_NAME = "default"

@@ -18,7 +18,7 @@ from graphrag.evaluation.verdicts import STATUSES, Gate, Status, worst
 from graphrag.formats.profiles import WEIGHT_SUFFIXES, check_overlap, read_profile, write_profile
 from graphrag.formats.queries import read_queries
 from graphrag.loop.params import PARAMS, Params, read_params
-from graphrag.report.layout import printable
+from graphrag.phrasing import printable
 
 
 class FailOn(StrEnum):

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from graphrag.errors import InputError
-from graphrag.report.layout import printable
+from graphrag.phrasing import printable
 
 FAILED_GATE, BAD_INPUT = 1, 2
 PathOption = Annotated[Path, typer.Option()]

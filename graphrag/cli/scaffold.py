@@ -14,7 +14,7 @@ from graphrag.formats.queries import qrels_files, read_queries
 from graphrag.formats.syntax import write_text
 from graphrag.loop.params import PARAMS
 from graphrag.loop.tools import ask_git, dvc, git, is_tracked
-from graphrag.report.layout import some
+from graphrag.phrasing import some
 
 LARGE_CORPUS = 5 * 2**20  # bytes; from here DVC stores it rather than git
 

@@ -9,7 +9,7 @@ from graphrag.loop.history import History, build_history
 from graphrag.loop.ledger import LEDGER, read_ledger
 from graphrag.loop.params import Params
 from graphrag.loop.records import Iteration, read_action_report
-from graphrag.report.layout import some
+from graphrag.phrasing import some
 from graphrag.report.status import Standings
 
 

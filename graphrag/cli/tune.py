@@ -12,7 +12,8 @@ from graphrag.evaluation.scopes import Scopes
 from graphrag.evaluation.significance import differences
 from graphrag.evaluation.verdicts import Difference, Gate
 from graphrag.model import Profile, Query
-from graphrag.report.layout import fold, interval, number, some, table
+from graphrag.phrasing import some
+from graphrag.report.layout import fold, interval, number, table
 from graphrag.retrieval.labels import resolve_labels
 from graphrag.retrieval.search import Index
 from graphrag.retrieval.signals import signal_weights

@@ -6,7 +6,8 @@ from itertools import zip_longest
 from rich.cells import set_cell_size
 
 from graphrag.model import PARTS, Diagnosis, Hit, Query, Run, Sweep
-from graphrag.report.layout import WIDTH, clip, fold, some, trail
+from graphrag.phrasing import some
+from graphrag.report.layout import WIDTH, clip, fold, trail
 from graphrag.report.text import query_line
 
 _COLUMN = (WIDTH - 2) // 2

@@ -6,18 +6,11 @@ from collections.abc import Iterable, Sequence
 from rich.cells import cell_len, chop_cells, set_cell_size
 
 from graphrag.model import EvidencePath
+from graphrag.phrasing import printable
 
 WIDTH = 100
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#@!]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
-
-
-def printable(text: str) -> str:
-    """Control characters as escapes, so that no name can move the cursor or forge a line."""
-    if text.isprintable():
-        return text
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def markdown(text: str) -> str:
@@ -35,13 +28,6 @@ def number(value: float | None, form: str = ".3f") -> str:
 
 def interval(bounds: tuple[float, float]) -> str:
     return "{:+.3f} to {:+.3f}".format(*bounds)
-
-
-def some(names: Iterable[str], most: int = 5) -> str:
-    listed = list(names)
-    return ", ".join(listed[:most]) + (
-        f" and {len(listed) - most} more" if len(listed) > most else ""
-    )
 
 
 def counts(amounts: dict[str, int]) -> str:

@@ -11,7 +11,8 @@ from typing import Any
 from graphrag.evaluation.verdicts import FAILING, QUALITY_UNKNOWN, Group
 from graphrag.formats.syntax import write_json
 from graphrag.loop.history import History, State
-from graphrag.report.layout import number, percent, printable
+from graphrag.phrasing import printable
+from graphrag.report.layout import number, percent
 from graphrag.report.status import MARKS
 from graphrag.report.summary import Summary, main_reason
 

@@ -12,7 +12,7 @@ from graphrag.evaluation.compare import REASONS, Shifts
 from graphrag.evaluation.quality import rounded
 from graphrag.formats.syntax import write_text
 from graphrag.model import Query, Run, Sweep
-from graphrag.report.layout import printable
+from graphrag.phrasing import printable
 from graphrag.report.text import query_line
 
 _ENCODER = msgspec.json.Encoder()

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from graphrag.loop.history import History, State
 from graphrag.loop.records import ActionReport
-from graphrag.report.layout import clip, fold, markdown, section, some, table
+from graphrag.phrasing import some
+from graphrag.report.layout import clip, fold, markdown, section, table
 from graphrag.report.summary import action_line, why_skipped
 
 MARKS: dict[State, str] = {

@@ -7,7 +7,7 @@ from graphrag.loop.actions import PROMOTION
 from graphrag.loop.exclusion import Consulted, Readmitted, Selection, Skipped
 from graphrag.loop.records import ActionReport, Recommendation, Standing
 from graphrag.model import Sweep
-from graphrag.report.layout import some
+from graphrag.phrasing import some
 
 BUILT_IN = "built-in"
 _WHAT_NEXT = {

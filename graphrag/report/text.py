@@ -4,16 +4,8 @@ from graphrag.evaluation.compare import REASONS, STABLE, Shifts
 from graphrag.evaluation.verdicts import Group
 from graphrag.loop.history import History
 from graphrag.model import Query
-from graphrag.report.layout import (
-    counts,
-    interval,
-    number,
-    percent,
-    printable,
-    section,
-    some,
-    table,
-)
+from graphrag.phrasing import printable, some
+from graphrag.report.layout import counts, interval, number, percent, section, table
 from graphrag.report.summary import Summary, action_line, main_reason, why_failing, why_skipped
 
 

@@ -1,6 +1,5 @@
 """Content hashes of files, folders and the library's own code."""
 
-import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,16 +7,31 @@ import msgspec
 from xxhash import xxh3_128, xxh3_128_hexdigest
 
 _LIBRARY = Path(__file__).parent
+_BLOCK_BYTES = 2**18
+_GIT_SNIFF_BYTES = 8000
 
 
 def hash_files(root: Path, files: Iterable[Path]) -> str:
     """A hash of the files' contents and of their names below `root`."""
     total = xxh3_128()
     for name, path in sorted((path.relative_to(root).as_posix(), path) for path in files):
-        with path.open("rb") as file:
-            total.update(name.encode(errors="surrogateescape"))
-            total.update(hashlib.file_digest(file, xxh3_128).digest())
+        total.update(name.encode(errors="surrogateescape"))
+        total.update(_digest(path))
     return total.hexdigest()
+
+
+def _digest(path: Path) -> bytes:
+    """CRLF counts as LF in a text file, which to git is one with no zero byte near its start."""
+    digest = xxh3_128()
+    with path.open("rb") as file:
+        block = file.read(_BLOCK_BYTES)
+        is_text = b"\0" not in block[:_GIT_SNIFF_BYTES]
+        while block:
+            if block.endswith(b"\r"):
+                block += file.read(1)
+            digest.update(block.replace(b"\r\n", b"\n") if is_text and b"\r" in block else block)
+            block = file.read(_BLOCK_BYTES)
+    return digest.digest()
 
 
 def hash_code(*parts: str) -> str:

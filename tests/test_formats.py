@@ -24,8 +24,9 @@ from graphrag import (
     read_queries,
 )
 from graphrag.formats.documents import read_corpus
+from graphrag.formats.judgments import read_qrels
 from graphrag.formats.profiles import fingerprint, read_profiles
-from graphrag.formats.trec import escape, read_qrels, read_run, unescape
+from graphrag.formats.trec import escape, read_ranked, unescape
 from graphrag.retrieval.labels import resolve_labels
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -108,7 +109,7 @@ def test_a_mangled_file_is_read_or_refused_but_never_crashes(seed):
             [b"", b'"', b"[", b"{}", b"\0", b"\xff", b"null", b"\n", b":", b"*a"]
         )
     path.write_bytes(data)
-    for read in read_documents, read_queries, read_profile, read_run, read_qrels:
+    for read in read_documents, read_queries, read_profile, read_ranked, read_qrels:
         try:
             assert read(path)
         except InputError as error:
@@ -145,14 +146,14 @@ def test_numbers_and_yaml_words_stay_text():
 
 
 def test_bare_questions_and_lists_in_cells():
-    expected = [Query("q1", "Why, though?"), Query("q2", "How?")]
+    expected = [Query("q1", "Why, though?", numbered=True), Query("q2", "How?", numbered=True)]
     assert read_queries(write("q.txt", "Why, though?\r\n\r\nHow?")) == expected
     assert read_queries(write("q.json", ["Why, though?", "How?"])) == expected
     assert read_queries(write("q.csv", "Question\nWhy, though?\nHow?\n")) == expected
     [query] = read_queries(
         write("q.tsv", "query\trelevant\ttags\n\"Hi\" means?\t['a,b', 'c']\tx; y\n")
     )
-    assert query == Query("q1", '"Hi" means?', None, ("x", "y"), {"a,b": 1, "c": 1})
+    assert query == Query("q1", '"Hi" means?', None, ("x", "y"), {"a,b": 1, "c": 1}, numbered=True)
 
 
 def test_scopes_that_differ_only_in_case_are_one():
@@ -169,7 +170,9 @@ def test_autorag_questions():
     pl.DataFrame(
         {"qid": ["a"], "query": ["?"], "retrieval_gt": [[["x", "y"], ["z"]]]}
     ).write_parquet("qa.parquet")
-    assert read_queries("qa.parquet") == [Query("a", "?", relevant=dict.fromkeys("xyz", 1))]
+    assert read_queries("qa.parquet") == [
+        Query("a", "?", relevant=dict.fromkeys("xyz", 1), alternatives=(("x", "y"),))
+    ]
 
 
 def test_hipporag_questions_find_their_passages():
@@ -309,10 +312,10 @@ def test_a_profile_means_the_same_in_any_layout():
 
 @pytest.mark.parametrize("name", [*AWKWARD, "a%41 b", "wide\u3000space"])
 def test_any_name_survives_a_run_file(name):
-    [(label, hits)] = read_run(
+    [(label, hits)] = read_ranked(
         write("r.trec", f"{escape(name)} Q0 {escape(name)} 1 1.0 r\n")
     ).items()
-    assert [unescape(field) for field in (label, *hits)] == [name, name]
+    assert [unescape(field) for field in (label, hits[0][0])] == [name, name]
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
@@ -367,9 +370,9 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         (read_documents, "d.csv", "id,title,text\n1,a,b\nTotal\n", "line 3: the row ends"),
         (read_qrels, "j.csv", "qid,docid,verdict\nq,d,0\n", "name the grades"),
         (read_profile, "p.json", " " * 2**21, "over the limit"),
-        (read_run, "r.trec", "q Q0 d 1 high r\n", 'line 1: the score "high"'),
-        (read_run, "r.trec", "q Q0 d 1 2 r\nq Q0 d 2 1 r\n", "line 2.*twice"),
-        (read_run, "r.trec", "q Q0 d e 1 2 r\n", "7 fields"),
+        (read_ranked, "r.trec", "q Q0 d 1 high r\n", 'line 1: the score "high"'),
+        (read_ranked, "r.trec", "q Q0 d 1 2 r\nq Q0 d 2 1 r\n", "line 2.*twice"),
+        (read_ranked, "r.trec", "q Q0 d e 1 2 r\n", "7 fields"),
         (read_qrels, "qrels", "q 0 d 1\nq 0 d 2\n", "two grades"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",

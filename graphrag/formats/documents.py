@@ -1,13 +1,14 @@
 """Reading a corpus. `READERS` lists every kind; all of them end in the same `Document`."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from graphrag.errors import InputError
 from graphrag.formats import graph_folders, limits, markdown, tabular
+from graphrag.formats.given import given_rows
 from graphrag.formats.rows import CONTAINERS
 from graphrag.hashing import hash_files
 from graphrag.model import Corpus, Document
@@ -59,7 +60,13 @@ def read_corpus(path: Path) -> Corpus:
     return corpus
 
 
+def documents_from(rows: Iterable[dict[str, Any] | Document]) -> Corpus:
+    """Documents from a program's own values. A dict has the fields of a row in a file."""
+    return tabular.collect(given_rows(rows, "documents"))
+
+
 def corpus_files(path: Path) -> list[Path]:
+    """Exactly the files that `read_corpus` reads."""
     return _choose(path)[1]
 
 

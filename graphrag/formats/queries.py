@@ -1,5 +1,6 @@
 """Reading questions and their labels."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -13,11 +14,13 @@ from msgspec.structs import replace
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
+from graphrag.formats.given import given_rows, typed
+from graphrag.formats.qrels import qrels_files as qrels_files
+from graphrag.formats.qrels import with_qrels
 from graphrag.formats.records import Record, content_id
 from graphrag.formats.rows import Rows, read_rows
 from graphrag.formats.syntax import read_text
-from graphrag.formats.trec import read_qrels, resolve
-from graphrag.model import Query
+from graphrag.model import Query, QuerySet
 
 _FIELDS = {
     "label": ("label", "id", "qid", "queryid", "questionid"),
@@ -29,6 +32,7 @@ _FIELDS = {
     "facts": ("supportingfacts",),
     "context": ("context",),
 }
+_BEIR_SUFFIXES = (".jsonl", ".parquet")
 _KNOWN = {name for names in _FIELDS.values() for name in names}
 _PARAGRAPH = {"title": ("title",), "text": ("text", "paragraphtext"), "supports": ("issupporting",)}
 
@@ -36,24 +40,58 @@ _PARAGRAPH = {"title": ("title",), "text": ("text", "paragraphtext"), "supports"
 def read_queries(
     path: str | PathLike[str], qrels: str | PathLike[str] | None = None
 ) -> list[Query]:
-    """A query with no label gets `q` and its number. `qrels`, a file or a folder, adds labels."""
+    """A query with no label gets `q` and its number. `qrels`, a file or a folder, adds labels.
+
+    Anything left out is logged as a warning.
+    """
+    queries, notes = read_query_set(path, qrels)
+    for note in notes:
+        logging.getLogger("graphrag").warning("%s: %s", path, note)
+    return queries
+
+
+def read_query_set(path: str | PathLike[str], qrels: str | PathLike[str] | None = None) -> QuerySet:
     path = Path(path)
     plain = path.suffix.lower() in ("", ".txt", ".text")
     rows = _lines(path) if plain else read_rows(path, _FIELDS, "query", limits.TABLE_BYTES)
+    queries = _queries(rows, str(path))
+    if not qrels:
+        return QuerySet(queries, [])
+    return with_qrels(queries, Path(qrels), path.suffix.lower() in _BEIR_SUFFIXES)
+
+
+def queries_from(rows: Iterable[dict[str, Any] | str | Query]) -> QuerySet:
+    """Queries from a program's own values. A dict has the fields of a row in a file."""
+    return QuerySet(_queries(given_rows(rows, "queries"), "the list of queries"), [])
+
+
+def _queries(rows: Rows, source: str) -> list[Query]:
     queries: dict[str, Query] = {}
     checked = set(_KNOWN)
     for number, (place, row) in enumerate(rows, 1):
-        record = Record({"query": row} if isinstance(row, str) else row, _FIELDS, place)
-        _refuse_typos(record, checked)
-        query = _query(record, number)
-        if query.label in queries:
-            record.fail(f'the label "{query.label}" was used before; give each query its own')
-        queries[query.label] = query
+        if isinstance(row, Query):
+            query = _checked(row, place)
+        else:
+            record = Record({"query": row} if isinstance(row, str) else row, _FIELDS, place)
+            _refuse_typos(record, checked)
+            query = _query(record, number)
+        if queries.setdefault(query.label, query) is not query:
+            raise InputError(
+                f'{place}: the label "{query.label}" was used before; give each query its own'
+            )
     if not queries:
-        raise InputError(f"{path} holds no queries; add at least one")
-    for file in qrels_files(Path(qrels)) if qrels else []:
-        _add_labels(queries, file)
+        raise InputError(f"{source} holds no queries; add at least one")
     return _with_one_spelling(list(queries.values()))
+
+
+def _checked(query: Query, place: str) -> Query:
+    query = typed(query, place)
+    record = Record({"label": query.label, "query": query.query}, _FIELDS, place)
+    if not record.name("label") or not record.text("query", limits.QUERY_CHARACTERS).strip():
+        record.fail('"label" or "query" is empty; fill it in')
+    if stray := [id_ for group in query.alternatives for id_ in group if id_ not in query.relevant]:
+        record.fail(f'"alternatives" names "{stray[0]}", and "relevant" does not; add it there')
+    return query
 
 
 def _with_one_spelling(queries: list[Query]) -> list[Query]:
@@ -100,7 +138,15 @@ def _query(record: Record, number: int) -> Query:
     label, cluster = record.name("label") or f"q{number}", record.name("cluster")
     if not cluster and record.has("paragraphs") and (kind := re.match(r"(\w+?)__", label)):
         cluster = kind[1]  # such files give a question's type at the front of its id
-    return Query(label, text, cluster or None, tuple(record.names("tags")), _relevant(record))
+    return Query(
+        label,
+        text,
+        cluster or None,
+        tuple(record.names("tags")),
+        _relevant(record),
+        _alternatives(record),
+        numbered=not record.name("label"),
+    )
 
 
 def _relevant(record: Record) -> dict[str, int]:
@@ -109,6 +155,14 @@ def _relevant(record: Record) -> dict[str, int]:
         graded = {record.as_name(id_, "relevant"): g for id_, g in given.items() if g is not None}
         return {id_: record.grade(grade) for id_, grade in graded.items()}
     return dict.fromkeys(record.names("relevant") or _quoted_evidence(record), 1)
+
+
+def _alternatives(record: Record) -> tuple[tuple[str, ...], ...]:
+    """As in AutoRAG's `retrieval_gt`, any one id of an inner list is enough."""
+    given = record.structure("relevant")
+    lists = [item for item in given if isinstance(item, list)] if isinstance(given, list) else []
+    groups = (tuple(record.as_names(ids, "relevant")) for ids in lists)
+    return tuple(dict.fromkeys(group for group in groups if len(group) > 1))
 
 
 def _quoted_evidence(record: Record) -> list[str]:
@@ -128,22 +182,3 @@ def _quoted_evidence(record: Record) -> list[str]:
         record.fail(
             '"supporting_facts" and "context" should be lists of pairs that start with a title'
         )
-
-
-def qrels_files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    return sorted(
-        file for file in path.iterdir() if not file.name.startswith(".") and file.suffix != ".dvc"
-    )
-
-
-def _add_labels(queries: dict[str, Query], path: Path) -> None:
-    judged = {resolve(label, queries): grades for label, grades in read_qrels(path).items()}
-    if queries.keys().isdisjoint(judged):
-        raise InputError(
-            f'{path} judges none of the queries: it has labels like "{next(iter(judged))}", '
-            f'and they have "{next(iter(queries))}"; give the matching file'
-        )
-    for label in queries.keys() & judged.keys():
-        queries[label] = replace(queries[label], relevant=queries[label].relevant | judged[label])

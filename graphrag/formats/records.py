@@ -61,7 +61,9 @@ class Record:
 
     def names(self, field: str) -> list[str]:
         """A list, or one text with commas, semicolons or bars between the items. No repeats."""
-        items = self.structure(field)
+        return self.as_names(self.structure(field), field)
+
+    def as_names(self, items: Any, field: str) -> list[str]:
         if isinstance(items, str):
             items = re.split(r"[,;|\n]", items)
         elif not isinstance(items, list):

@@ -3,9 +3,10 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
 import msgspec
 
@@ -30,11 +31,12 @@ _JSON = json.JSONDecoder(
 )
 
 
-def read_lines(path: Path) -> Iterator[str]:
+@contextmanager
+def _opened(path: Path) -> Iterator[TextIO]:
     """Every kind of line end becomes `\\n`."""
     try:
         with path.open(encoding="utf-8-sig") as file:
-            yield from file
+            yield file
     except UnicodeDecodeError as error:
         raise InputError(
             f"{path} is not UTF-8 text (it has the byte {error.object[error.start]:#x}); "
@@ -42,9 +44,15 @@ def read_lines(path: Path) -> Iterator[str]:
         ) from error
 
 
+def read_lines(path: Path) -> Iterator[str]:
+    with _opened(path) as file:
+        yield from file
+
+
 def read_text(path: Path, most_bytes: int) -> str:
     limits.check_file(path, most_bytes)
-    return "".join(read_lines(path))
+    with _opened(path) as file:
+        return file.read()
 
 
 def read_data(path: Path, most_bytes: int) -> Any:

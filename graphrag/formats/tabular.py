@@ -4,11 +4,13 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
+from graphrag.errors import InputError
 from graphrag.formats import limits
+from graphrag.formats.given import typed
 from graphrag.formats.records import Record, content_id
-from graphrag.formats.rows import read_rows
+from graphrag.formats.rows import Rows, read_rows
 from graphrag.model import Corpus, Document, Relation
 
 _FIELDS = {
@@ -22,6 +24,7 @@ _FIELDS = {
     "metadata": ("metadata",),
 }
 _EXTRAS = {name for field in list(_FIELDS)[3:] for name in _FIELDS[field]}
+_NO_EXTRAS = list(astuple(Document(""))[3:])
 _RELATION = {
     "source": ("source", "subject", "head"),
     "type": ("type", "relation", "predicate"),
@@ -30,23 +33,33 @@ _RELATION = {
 
 
 def read_table(path: Path) -> Corpus:
+    return collect(read_rows(path, _FIELDS, "text", limits.CORPUS_BYTES), f"{path}, ")
+
+
+def collect(rows: Rows, prefix: str = "") -> Corpus:
+    """A document for each row. Notes give a row's place without `prefix`."""
     documents: dict[str, Document] = {}
     unnamed: list[str] = []
     malformed: list[str] = []
     repeats = 0
-    for place, row in read_rows(path, _FIELDS, "text", limits.CORPUS_BYTES):
-        record = Record({"text": row} if isinstance(row, str) else row, _FIELDS, place)
-        document = _document(record, malformed)
-        if not document.id:
-            if record.has("id"):
+    for place, row in rows:
+        if isinstance(row, Document):
+            document = row if _is_plain(row) else typed(row, place)
+        else:
+            record = Record({"text": row} if isinstance(row, str) else row, _FIELDS, place)
+            document = _document(record, malformed)
+            if not document.id and record.has("id"):
                 record.fail('"id" is empty; fill it in')
+        if not document.id:
             document = replace(document, id=content_id(document.title, document.text))
             if document.id in documents:
                 repeats += 1
                 continue
             unnamed.append(document.id)
         if document.id in documents:
-            record.fail(f'the id "{document.id}" was used before; give each document its own')
+            raise InputError(
+                f'{place}: the id "{document.id}" was used before; give each document its own'
+            )
         documents[document.id] = document
 
     # With no id, a title is the natural one, where no other document has it.
@@ -58,9 +71,15 @@ def read_table(path: Path) -> Corpus:
 
     notes = [f"left out {repeats} exact repeats of earlier documents"] if repeats else []
     if malformed:
-        first = malformed[0].removeprefix(f"{path}, ")
+        first = malformed[0].removeprefix(prefix)
         notes.append(f"left out {len(malformed)} malformed triples, the first in {first}")
     return Corpus(list(documents.values()), notes)
+
+
+def _is_plain(document: Document) -> bool:
+    """Whether it holds three strings and no more, which is quick to tell."""
+    id_, title, text, *extras = astuple(document)
+    return type(id_) is type(title) is type(text) is str and extras == _NO_EXTRAS
 
 
 def _document(record: Record, malformed: list[str]) -> Document:

@@ -1,27 +1,15 @@
-"""TREC run files, and qrels as TREC and BEIR write them.
+"""Run files, and how TREC's formats write a name.
 
 White space separates their fields, so inside a label or an id it is written as in a URL: `%20`.
 """
 
-import math
+import logging
 import re
-from collections.abc import Container, Iterator
-from itertools import islice
+from collections.abc import Container
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from graphrag.errors import InputError
-from graphrag.formats import limits
-from graphrag.formats.records import Record, field_key
-from graphrag.formats.rows import HEADER_WITHIN, delimited_rows, read_rows
-from graphrag.formats.syntax import read_lines
-
 _UNSAFE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ufeff]|%(?=[0-9A-Fa-f]{2})|^#")
-_QRELS = {
-    "query": ("queryid", "qid", "query", "label", "topic"),
-    "document": ("corpusid", "docid", "documentid", "docno", "document", "pid"),
-    "grade": ("score", "relevance", "grade", "rel", "judgement", "judgment"),
-}
 
 
 def escape(name: str) -> str:
@@ -40,83 +28,27 @@ def resolve(field: str, known: Container[str]) -> str:
     return field if name not in known and field in known else name
 
 
+def read_ranked(path: Path, notes: list[str] | None = None) -> dict[str, list[tuple[str, float]]]:
+    """By query label, each hit's id and score, best first; all three as the file writes them.
+
+    Where the file's ranks and scores disagree, a note says which were followed. It is added to
+    `notes`, or else logged as a warning.
+    """
+    from graphrag.formats.run_lines import read_hits
+    from graphrag.formats.run_order import best_first
+
+    hits, doubt = best_first(read_hits(path))
+    if doubt and notes is not None:
+        notes.append(f"{path.name}: {doubt}")
+    elif doubt:
+        logging.getLogger("graphrag").warning("%s: %s", path, doubt)
+    pairs = list(zip(hits["id"].to_list(), hits["score"].to_list(), strict=True))
+    ranked, start = {}, 0
+    for length, label in hits["label"].rle().struct.unnest().iter_rows():
+        ranked[label] = pairs[start : start + length]
+        start += length
+    return ranked
+
+
 def read_run(path: Path) -> dict[str, dict[str, float]]:
-    """Scores by query and document. The rank column is ignored, as trec_eval ignores it."""
-    scores: dict[str, dict[str, float]] = {}
-    for number, fields in _split_lines(path, (6,), "query Q0 document rank score name"):
-        label, _, id_, _, written, _ = fields
-        try:
-            score = float(written)
-        except ValueError:
-            if not scores and field_key(written) == "score":
-                continue  # a header
-            score = math.nan
-        hits = scores.setdefault(label, {})
-        if not math.isfinite(score):
-            raise InputError(
-                f'{path}, line {number}: the score "{written}" is not a number; write it like 1.5'
-            )
-        if id_ in hits:
-            raise InputError(
-                f'{path}, line {number}: "{id_}" is listed twice for "{label}"; keep one line'
-            )
-        hits[id_] = score
-    if not scores:
-        raise InputError(f"{path} holds no results; run the retriever that makes it again")
-    return scores
-
-
-def read_qrels(path: Path) -> dict[str, dict[str, int]]:
-    grades: dict[str, dict[str, int]] = {}
-    for place, row in _judgements(path):
-        record = Record(row, _QRELS, place)
-        label, id_ = record.name("query"), record.name("document")
-        if not label or not id_:
-            record.fail("expected a query-id, a corpus-id and a score")
-        if not record.has("grade") and len(record.values) > 2:
-            record.fail(f"no column is named {' or '.join(_QRELS['grade'])}; name the grades so")
-        grade = record.grade(record.get("grade")) if record.has("grade") else 1
-        if grades.setdefault(label, {}).setdefault(id_, grade) != grade:
-            record.fail(f'"{id_}" has two grades for "{label}"; keep one')
-    if not grades:
-        raise InputError(f"{path} holds no judgements; check that it is the right file")
-    return grades
-
-
-def _judgements(path: Path) -> Iterator[tuple[str, object]]:
-    limits.check_file(path, limits.TABLE_BYTES)
-    if path.suffix.lower() in (".json", ".jsonl", ".parquet", ".csv"):
-        return read_rows(path, _QRELS, "document", limits.TABLE_BYTES)
-    head = (
-        field_key(cell.strip('"'))
-        for line in islice(read_lines(path), HEADER_WITHIN)
-        for cell in re.split("[\t,;|]", line.strip())
-    )
-    if not set(head).isdisjoint(_QRELS["document"]):
-        return delimited_rows(path, _QRELS, "document")
-    return (
-        (
-            f"{path}, line {number}",
-            {"query": fields[0], "document": fields[-2], "grade": fields[-1]},
-        )
-        for number, fields in _split_lines(path, (4, 3), "query 0 document grade")
-    )
-
-
-def _split_lines(
-    path: Path, counts: tuple[int, ...], shape: str
-) -> Iterator[tuple[int, list[str]]]:
-    """Each line's fields. Where tabs separate them, they may hold spaces."""
-    limits.check_file(path, limits.TABLE_BYTES)
-    for number, line in enumerate(read_lines(path), 1):
-        fields = line.strip().split("\t")
-        fields = [field.strip() for field in fields] if len(fields) in counts else line.split()
-        if not fields or fields[0].startswith("#"):
-            continue
-        if len(fields) not in counts:
-            raise InputError(
-                f'{path}, line {number}: {len(fields)} fields where "{shape}" has {counts[0]}; '
-                "separate them with spaces, and write a space inside one as %20"
-            )
-        counts = (len(fields),)
-        yield number, fields
+    return {label: dict(hits) for label, hits in read_ranked(path).items()}

@@ -1,0 +1,97 @@
+"""The lines of a run file as a table: TREC's six fields, or MS MARCO's three."""
+
+from pathlib import Path
+
+import polars as pl
+
+from graphrag.errors import InputError
+from graphrag.formats import limits
+from graphrag.formats.syntax import read_text
+
+_TREC = {"label": 0, "id": 2, "rank": 3, "score": 4, "name": 5}
+_MS_MARCO = {"label": 0, "id": 1, "rank": 2}
+_TREC_WIDTH = 6
+_WRONG_WIDTH = (
+    '{width} fields where "query Q0 document rank score name" has 6; '
+    "separate them with spaces, and write a space inside one as %20"
+)
+
+
+def read_hits(path: Path) -> pl.DataFrame:
+    """A row for each hit, in the file's order: `line`, `label`, `id`, `rank` and `score`."""
+    lines = _fields(read_text(path, limits.TABLE_BYTES))
+    is_ms_marco = (lines["width"] == len(_MS_MARCO)).all()
+    hits = _ms_marco_hits(lines, path) if is_ms_marco else _trec_hits(lines, path)
+    if hits.is_empty():
+        raise InputError(f"{path} holds no results; run the retriever that makes it again")
+    # Hashes are far quicker to count than pairs of strings, and only a collision costs both.
+    pair = pl.struct("label", "id")
+    if hits.select(pair.hash().n_unique()).item() < hits.height:
+        problem = '"{id}" is listed twice for "{label}"; keep one line'
+        _refuse(hits, ~pair.is_first_distinct(), path, problem)
+    return hits.select("line", "label", "id", "rank", "score")
+
+
+def _fields(text: str) -> pl.DataFrame:
+    """Each line's fields, bar comments. Where tabs separate them, they may hold spaces."""
+    line = pl.col("text")
+    lines = (
+        pl.DataFrame({"text": pl.Series([text]).str.split("\n")[0].str.strip_chars()})
+        .with_row_index("line", 1)
+        .filter(line != "", ~line.str.starts_with("#"))
+    )
+    fields = line.str.split(" ")
+    if lines["text"].str.contains(r"[^\S ]|  ").any():
+        tabs = line.str.count_matches("\t", literal=True)
+        is_tabbed = (tabs >= _TREC_WIDTH - 1) & ~line.str.contains("\t\t", literal=True)
+        fields = (
+            pl.when(is_tabbed | (tabs == len(_MS_MARCO) - 1).all() & ~line.str.contains(" Q0 "))
+            .then(line.str.split("\t").list.eval(pl.element().str.strip_chars()))
+            .otherwise(line.str.extract_all(r"\S+"))
+        )
+    return lines.select("line", fields=fields).with_columns(width=pl.col("fields").list.len())
+
+
+def _trec_hits(lines: pl.DataFrame, path: Path) -> pl.DataFrame:
+    _refuse(lines, pl.col("width") < _TREC_WIDTH, path, _WRONG_WIDTH)
+    hits = _columns(lines, _TREC, "score").with_columns(rank=_number("rank"))
+    # Like trec_eval, ignore what follows the run's name, unless a space has shifted the fields.
+    is_shifted = pl.col("rank").is_null() | (
+        _number("name").is_not_null() & (pl.col("name").n_unique() > 1)
+    )
+    if (hits["width"] > _TREC_WIDTH).any():
+        _refuse(hits, (pl.col("width") > _TREC_WIDTH) & is_shifted, path, _WRONG_WIDTH)
+    problem = 'the score "{written}" is not a number; write it like 1.5'
+    _refuse(hits, ~pl.col("score").is_finite().fill_null(False), path, problem)
+    return hits
+
+
+def _ms_marco_hits(lines: pl.DataFrame, path: Path) -> pl.DataFrame:
+    """These have ranks alone, so a hit's score is its rank, negated."""
+    hits = _columns(lines, _MS_MARCO, "rank")
+    is_rank = (pl.col("rank") % 1 == 0) & pl.struct("label", "rank").is_first_distinct()
+    problem = (
+        '"{written}" is not a rank of its own, as in "query document rank"; '
+        'to give scores, write "query Q0 document rank score name"'
+    )
+    _refuse(hits, ~is_rank.fill_null(False), path, problem)
+    return hits.with_columns(score=0 - pl.col("rank"))
+
+
+def _columns(lines: pl.DataFrame, layout: dict[str, int], numeric: str) -> pl.DataFrame:
+    """The fields by name, without a header. `written` keeps the numeric one's spelling."""
+    named = {name: pl.col("fields").list.get(at) for name, at in layout.items()}
+    hits = lines.select("line", "width", **named)
+    if hits.height and hits[numeric][0].lower() == numeric:
+        hits = hits[1:]
+    return hits.with_columns(_number(numeric), written=numeric)
+
+
+def _number(column: str) -> pl.Expr:
+    return pl.col(column).cast(pl.Float64, strict=False)
+
+
+def _refuse(rows: pl.DataFrame, is_wrong: pl.Expr, path: Path, problem: str) -> None:
+    """Fail at the first wrong row, whose columns fill in `problem`."""
+    for row in rows.filter(is_wrong).head(1).iter_rows(named=True):
+        raise InputError(f"{path}, line {row['line']}: {problem.format(**row)}")

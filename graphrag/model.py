@@ -84,6 +84,7 @@ class Profile(Struct, frozen=True, kw_only=True):
     signals: dict[str, float] = {}
     """By signal within a part; `graphloop tune` writes these."""
     encoder: str | None = None
+    reranker: str | None = None
 
 
 class RunFile(Struct, frozen=True, kw_only=True):
@@ -106,9 +107,25 @@ class Step(Struct, frozen=True, gc=False):
     """The entity that ties it to the step before; on the first step, to the question."""
     relation: str | None = None
     """The type of that tie. Both are None where the document joins by its words alone."""
+    sentence: str = ""
+    """The sentence that makes the tie. Empty where no text states it, and in a sweep."""
+    sentence_in: str | None = None
+    """The id of the document that the sentence is from: this one, or the one before."""
 
 
 EvidencePath = tuple[Step, ...]
+
+
+class Passage(Struct, frozen=True, gc=False):
+    """A part of a document: `text == document.text[start:end]`."""
+
+    text: str = ""
+    start: int = 0
+    end: int = 0
+    heading: str = ""
+    """The heading of the section in which it starts."""
+    table_header: str = ""
+    """The header row of the table that it starts in, if that row lies before `start`."""
 
 
 class Hit(Struct, frozen=True, gc=False):
@@ -121,6 +138,18 @@ class Hit(Struct, frozen=True, gc=False):
     path: float
     coverage: float
     evidence: EvidencePath
+    text: str = ""
+    """The passage that earned the score. This field and the next four are those of `Passage`."""
+    start: int = 0
+    end: int = 0
+    heading: str = ""
+    table_header: str = ""
+    metadata: dict[str, Any] = {}
+    corrections: tuple[tuple[str, str], ...] = ()
+    """Each word of the question that the corpus lacks, and the word that matched in its place."""
+
+    def __hash__(self) -> int:
+        return hash((self.id, self.score, self.evidence))
 
 
 @dataclass(frozen=True)

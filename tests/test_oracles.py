@@ -13,8 +13,9 @@ from support import random_corpus, run_profiles
 from graphrag import Document, Index, Profile
 from graphrag.index.network import Network
 from graphrag.retrieval.objective import Objective
-from graphrag.retrieval.signals import GROUPS, SIGNALS, signal_weights
+from graphrag.retrieval.signals import GROUPS, SIGNALS
 from graphrag.retrieval.tuning import examples
+from graphrag.retrieval.weights import signal_weights
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -4,7 +4,7 @@ import random
 import unicodedata
 
 import pytest
-from support import ROOT, random_corpus
+from support import ROOT, random_corpus, run
 
 from graphrag import Document, Index, InputError, Profile, Relation, read_queries
 
@@ -180,6 +180,20 @@ def test_bad_arguments_are_named(sample):
         sample.search("x", 0)
     with pytest.raises(InputError, match='"rarre"; use rare'):
         sample.search("x", 1, Profile(signals={"rarre": 2}))
+
+
+@pytest.mark.parametrize("weight", [float("nan"), float("inf"), -1, 1e39, "2", None])
+@pytest.mark.parametrize(
+    ("field", "key"), [("weights", "path"), ("signals", "rare"), ("relation_weights", "uses")]
+)
+def test_a_weight_that_is_no_multiplier_is_refused(sample, field, key, weight):
+    with pytest.raises(InputError, match=f'"{field}" gives "{key}" the weight'):
+        sample.search("payment", 1, Profile(**{field: {key: weight}}))
+
+
+def test_checking_a_profile_needs_no_array_library():
+    program = "import sys, graphrag.retrieval.signals; print(*sys.modules)"
+    assert not {"numpy", "numba", "polars"} & set(run("python", "-c", program).stdout.split())
 
 
 def test_the_operational_questions_are_answered(sample):

@@ -16,9 +16,9 @@ from graphrag.phrasing import some
 from graphrag.report.layout import fold, interval, number, table
 from graphrag.retrieval.labels import resolve_labels
 from graphrag.retrieval.search import Index
-from graphrag.retrieval.signals import signal_weights
 from graphrag.retrieval.sweep import run_profiles
 from graphrag.retrieval.tuning import FOLDS, cross_fit, examples, folds, with_weights
+from graphrag.retrieval.weights import signal_weights
 
 FEWEST_QUERIES = 2 * FOLDS
 _PULL = 20.0  # towards the starting profile, which a few dozen queries should hardly move

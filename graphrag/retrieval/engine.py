@@ -13,8 +13,9 @@ from graphrag.retrieval.links import MOST_LINKS
 from graphrag.retrieval.matching import choose_starts, forget, match_names, match_terms
 from graphrag.retrieval.questions import Questions
 from graphrag.retrieval.ranking import rank
-from graphrag.retrieval.signals import BY_GROUP, BY_SIGNAL, SIGNALS, Weights
+from graphrag.retrieval.signals import SIGNALS
 from graphrag.retrieval.walk import BEAM, FEWEST_STARTS, LINKED, LONGER_STEPS, walk
+from graphrag.retrieval.weights import BY_GROUP, BY_SIGNAL, Weights
 
 
 class Engine:

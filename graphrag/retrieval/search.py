@@ -20,7 +20,7 @@ from graphrag.retrieval.hits import to_hits
 from graphrag.retrieval.layout import Found
 from graphrag.retrieval.meaning import Meaning
 from graphrag.retrieval.questions import analyse
-from graphrag.retrieval.signals import Weights, weigh
+from graphrag.retrieval.weights import Weights, weigh
 from graphrag.workers import in_threads, worker_count
 
 DEFAULT = Profile()

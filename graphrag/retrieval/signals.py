@@ -1,21 +1,15 @@
-"""The signals that a score is made of, and a profile as a weight for each.
+"""The names of the signals that a score is made of, and the check of a profile against them.
 
 A path is a chain of steps, and each step adds one passage. A hit's score is the weighted sum of
 the *step* signals along its best path, and of its *own* signals. docs/scoring.md describes each.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from difflib import get_close_matches
-from functools import cache
-from importlib.resources import files
-from typing import NamedTuple
-
-import msgspec
-import numpy as np
+from numbers import Real
 
 from graphrag.errors import InputError
-from graphrag.index.arrays import Floats, Records
-from graphrag.model import PARTS, Profile, plain_key
+from graphrag.model import PARTS, Profile
 
 GROUPS = {
     "edge": ("named", "names", "both_named"),
@@ -27,56 +21,25 @@ GROUPS = {
 SIGNALS = tuple(signal for group in GROUPS.values() for signal in group)
 """Costs are recorded as negative amounts, so that no weight is below 0."""
 
-# Two views of the same floats: by signal, to write them, and by group, to weigh them.
-BY_SIGNAL = np.dtype([(signal, "f4") for signal in SIGNALS])
-BY_GROUP = np.dtype([(group, "f4", (len(signals),)) for group, signals in GROUPS.items()])
+LARGEST_WEIGHT = 1e9
+"""Three multipliers of this size still give a score that 32 bits can hold."""
 
 
-class Weights(NamedTuple):
-    """A row for each profile."""
-
-    signals: Records
-    relations: Floats
-
-
-@cache
-def built_in(with_encoder: bool) -> dict[str, float]:
-    """The shipped weights, which `benchmarks/fit_defaults.py` writes."""
-    shipped = msgspec.json.decode(
-        files(__package__).joinpath("weights.json").read_bytes(), type=dict[str, dict[str, float]]
-    )
-    return shipped["with_encoder" if with_encoder else "plain"]
-
-
-def signal_weights(profile: Profile) -> Floats:
-    """The profile's weight for each of `SIGNALS`."""
-    for field, known in ("weights", PARTS), ("signals", SIGNALS):
-        for key in sorted(getattr(profile, field).keys() - known):
-            likely = get_close_matches(key, known, 1) or known
-            raise InputError(
-                f'{profile.path or profile.name}: "{field}" has the unknown key "{key}"; '
-                f"use {', '.join(likely)}"
-            )
-    base = built_in(profile.encoder is not None)
-    return np.array(
-        [
-            base[signal]
-            * profile.signals.get(signal, 1)
-            * profile.weights.get(group.removeprefix("own_"), 1)
-            for group, signals in GROUPS.items()
-            for signal in signals
-        ]
-    )
-
-
-def relation_weights(profile: Profile, relations: Sequence[str]) -> Floats:
-    """The profile's weight for each type of relation, however the two of them spell it."""
-    given = {plain_key(name): weight for name, weight in profile.relation_weights.items()}
-    return np.array([given.get(relation, 1.0) for relation in relations])
-
-
-def weigh(profiles: Sequence[Profile], relations: Sequence[str]) -> Weights:
-    return Weights(
-        np.array([signal_weights(p) for p in profiles], np.float32).view(BY_GROUP).ravel(),
-        np.array([relation_weights(p, relations) for p in profiles], np.float32),
-    )
+def check_profile(profile: Profile) -> None:
+    """Raise `InputError` for an unknown part or signal, or a weight that is no fit multiplier."""
+    place = profile.path or profile.name
+    for field, known in ("weights", PARTS), ("signals", SIGNALS), ("relation_weights", None):
+        weights = getattr(profile, field)
+        if not isinstance(weights, Mapping):
+            raise InputError(f'{place}: "{field}" is {weights!r}; give a number for each name')
+        for key, weight in weights.items():
+            if not isinstance(key, str) or (known and key not in known):
+                likely = get_close_matches(str(key), known or (), 1) or known or ["a string"]
+                raise InputError(
+                    f'{place}: "{field}" has the unknown key "{key}"; use {", ".join(likely)}'
+                )
+            if not (isinstance(weight, Real) and 0 <= float(weight) <= LARGEST_WEIGHT):
+                raise InputError(
+                    f'{place}: "{field}" gives "{key}" the weight {weight!r}; '
+                    f"use a number from 0 to {LARGEST_WEIGHT:,.0f}"
+                )

@@ -12,7 +12,8 @@ from graphrag.index.arrays import Floats, Ints
 from graphrag.model import Profile, Query
 from graphrag.retrieval.objective import Objective
 from graphrag.retrieval.search import Index
-from graphrag.retrieval.signals import GROUPS, SIGNALS, relation_weights, signal_weights
+from graphrag.retrieval.signals import GROUPS, SIGNALS
+from graphrag.retrieval.weights import relation_weights, signal_weights
 
 FOLDS = 5
 _EDGE, _PATH = len(GROUPS["edge"]), len(GROUPS["edge"]) + len(GROUPS["path"])

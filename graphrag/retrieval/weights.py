@@ -1,0 +1,61 @@
+"""A profile as a weight for each signal and each type of relation."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from graphrag.index.arrays import Floats, Records
+from graphrag.model import Profile, plain_key
+from graphrag.retrieval.signals import GROUPS, SIGNALS, check_profile
+
+# Two views of the same floats: by signal, to write them, and by group, to weigh them.
+BY_SIGNAL = np.dtype([(signal, "f4") for signal in SIGNALS])
+BY_GROUP = np.dtype([(group, "f4", (len(signals),)) for group, signals in GROUPS.items()])
+
+
+class Weights(NamedTuple):
+    """A row for each profile."""
+
+    signals: Records
+    relations: Floats
+
+
+@cache
+def built_in(with_encoder: bool) -> dict[str, float]:
+    """The shipped weights, which `benchmarks/fit_defaults.py` writes."""
+    shipped = msgspec.json.decode(
+        files(__package__).joinpath("weights.json").read_bytes(), type=dict[str, dict[str, float]]
+    )
+    return shipped["with_encoder" if with_encoder else "plain"]
+
+
+def signal_weights(profile: Profile) -> Floats:
+    """The profile's weight for each of `SIGNALS`."""
+    check_profile(profile)
+    base = built_in(profile.encoder is not None)
+    return np.array(
+        [
+            base[signal]
+            * profile.signals.get(signal, 1)
+            * profile.weights.get(group.removeprefix("own_"), 1)
+            for group, signals in GROUPS.items()
+            for signal in signals
+        ]
+    )
+
+
+def relation_weights(profile: Profile, relations: Sequence[str]) -> Floats:
+    """The profile's weight for each type of relation, however the two of them spell it."""
+    given = {plain_key(name): weight for name, weight in profile.relation_weights.items()}
+    return np.array([given.get(relation, 1.0) for relation in relations])
+
+
+def weigh(profiles: Sequence[Profile], relations: Sequence[str]) -> Weights:
+    return Weights(
+        np.array([signal_weights(p) for p in profiles], np.float32).view(BY_GROUP).ravel(),
+        np.array([relation_weights(p, relations) for p in profiles], np.float32),
+    )

@@ -1,102 +1,116 @@
-"""Sentence embeddings on ONNX Runtime, for profiles that name an `encoder`."""
+"""Sentence embeddings by sentence-transformers, for profiles that name an `encoder`."""
 
-import sqlite3
+import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from contextlib import closing
-from importlib.util import find_spec
-from itertools import islice
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from xxhash import xxh3_128, xxh3_128_digest
 
-from graphrag.cache import cache_folder
 from graphrag.errors import InputError
-from graphrag.index.arrays import Floats
-from graphrag.workers import in_threads
+from graphrag.index.arrays import Floats, offsets
+from graphrag.index.inference import MODEL_LOCK, architecture, load_model, run_model
+from graphrag.index.model_cache import ModelCache
+from graphrag.index.model_files import locate_model
 
-WINDOW = 256  # tokens
-_SAVE_EVERY = 256  # texts, so that an interrupted run keeps most of its work
+_RECIPE = 1
+"""Part of the cache's name. Raise it with any change to how a text becomes vectors."""
+_PROMPT_NAMES = {"query": ("query",), "document": ("document", "passage", "corpus")}
+
+# The E5 models were trained with prefixes that their configuration does not declare.
+_E5_PROMPTS = {"query": "query: ", "document": "passage: "}
+_E5_NAME = re.compile(r"(?i)(?<![a-z0-9])e5[-_](small|base|large)(?!.*instruct)")
+_E5_CARD = 'should start with "query: " or "passage: "'
 
 
 class Encoder:
-    """A mean-pooled model, from a folder or the Hugging Face hub."""
+    """A model from a folder or the hub, with its own pooling, window and prompts.
+
+    The model is loaded only when a text is not in the cache.
+    """
 
     def __init__(self, name: str) -> None:
-        if not all(map(find_spec, ["onnxruntime", "tokenizers", "huggingface_hub"])):
+        self._files = locate_model(name)
+        self._is_named_e5 = bool(_E5_NAME.search(Path(name).name))
+        key = f"{self._files.fingerprint}-{_RECIPE}{'-e5' * self._is_named_e5}"
+        self._caches = {task: ModelCache(f"{task}-{key}") for task in _PROMPT_NAMES}
+
+    def embed_questions(self, texts: Sequence[str]) -> Floats:
+        """A unit vector for each text. What does not fit the model's window is left out."""
+        cache = self._caches["query"]
+        return np.concatenate(cache.results(texts, self._questions, "Embedding questions"))
+
+    def embed_passages(self, texts: Sequence[str]) -> list[Floats]:
+        """For each text, a unit vector for each of its windows."""
+        return self._caches["document"].results(texts, self._passages, "Embedding passages")
+
+    def _questions(self, texts: list[str]) -> list[Floats]:
+        with MODEL_LOCK:
+            return np.split(self._embed(texts, "query"), len(texts))
+
+    def _passages(self, texts: list[str]) -> list[Floats]:
+        with MODEL_LOCK:
+            windows = [self._windows(text) for text in texts]
+            vectors = self._embed([window for each in windows for window in each], "document")
+        return np.split(vectors, offsets(np.array([len(each) for each in windows]))[1:-1])
+
+    def _embed(self, texts: list[str], task: str) -> Floats:
+        encode = self._model.encode_query if task == "query" else self._model.encode_document
+        call = partial(encode, prompt=self._prompts[task], show_progress_bar=False)
+        vectors = run_model(self._model, call, texts)
+        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+        return vectors / np.where(lengths > 0, lengths, 1)
+
+    def _windows(self, text: str) -> list[str]:
+        """The text in parts that each fit the model's window, beside its prompt."""
+        tokenizer, window = self._model.tokenizer, self._model.max_seq_length
+        if not window or not getattr(tokenizer, "is_fast", False):
+            return [text]  # a static embedding, for one, has no window
+        room = window - len(tokenizer(self._prompts["document"].strip()).input_ids)
+        [tokens] = tokenizer(text, add_special_tokens=False, verbose=False).encodings
+        if len(tokens) <= room:
+            return [text]
+        spans = tokens.offsets
+        cuts = window_ranges(tokens.word_ids, max(room, 1))
+        return [text[spans[start][0] : spans[stop - 1][1]].strip() for start, stop in cuts]
+
+    @cached_property
+    def _model(self) -> Any:
+        model = load_model("SentenceTransformer", self._files)
+        if architecture(model).endswith("ForSequenceClassification"):
             raise InputError(
-                f'the encoder "{name}" needs the dense extra: install graphloop with [dense], '
-                'or take "encoder" out of the profile'
+                f'"{self._files.source}" is a classifier or cross-encoder, which embeds nothing; '
+                'give it as "reranker", or name a sentence encoder'
             )
-        import onnxruntime
-        from tokenizers import Tokenizer
+        return model
 
-        model, vocabulary = _locate(name)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # one text a thread gives the same bytes on any core count
-        try:
-            self._session = onnxruntime.InferenceSession(model, options)
-            self._tokenizer = Tokenizer.from_file(str(vocabulary)).compile()
-        except Exception as error:  # neither library has a narrower base class
-            raise InputError(f'the encoder "{name}" does not load: {error}') from error
-        self._inputs = [node.name for node in self._session.get_inputs()]
-        self._key = xxh3_128(model.read_bytes() + vocabulary.read_bytes() + b"%d" % WINDOW)
-        self._width = self._session.get_outputs()[0].shape[-1]
-
-    def embed(self, text: str) -> Floats:
-        """A unit vector for each window of the text."""
-        first, *body, last = self._tokenizer.encode(text, padding=None, truncation=None).ids
-        room = WINDOW - 2
-        # The last window reaches back, so that it is as full as the others.
-        starts = [min(at, max(len(body) - room, 0)) for at in range(0, len(body) or 1, room)]
-        return np.stack([self._pool([first, *body[at : at + room], last]) for at in starts])
-
-    def embed_all(self, texts: Sequence[str]) -> list[Floats]:
-        """`embed` each text, unless this model has done so before."""
-        path = cache_folder("embeddings") / f"{self._key.hexdigest()}.sqlite"
-        keys = [xxh3_128_digest(text.encode()) for text in texts]
-        with closing(sqlite3.connect(path, timeout=60)) as store:
-            store.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, data BLOB)")
-            select = "SELECT key, data FROM vectors WHERE key = ?"
-            known = dict(row for key in keys for row in store.execute(select, [key]))
-            new = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
-            vectors = in_threads(self.embed, list(new.values()), "Embedding")
-            fresh = ((key, v.tobytes()) for key, v in zip(new, vectors, strict=True))
-            while rows := list(islice(fresh, _SAVE_EVERY)):
-                with store:
-                    store.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
-                known.update(rows)
-        return [np.frombuffer(known[key], np.float32).reshape(-1, self._width) for key in keys]
-
-    def _pool(self, token_ids: list[int]) -> Floats:
-        ids = np.array([token_ids], np.int64)
-        feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
-        states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
-        vector: Floats = states[0].mean(axis=0)
-        return vector / np.linalg.norm(vector)
+    @cached_property
+    def _prompts(self) -> dict[str, str]:
+        """What the model wants in front of a question and of a passage."""
+        declared, default = self._model.prompts, self._model.default_prompt_name
+        prompts = {
+            task: next((declared[name] for name in (*names, default) if declared.get(name)), "")
+            for task, names in _PROMPT_NAMES.items()
+        }
+        card = Path(self._files.source, "README.md")  # tells a copy under another name
+        is_e5 = self._is_named_e5 or (card.is_file() and _E5_CARD.encode() in card.read_bytes())
+        return _E5_PROMPTS if is_e5 and not any(prompts.values()) else prompts
 
 
-def _locate(name: str) -> tuple[Path, Path]:
-    """The model's and the tokenizer's files. The hub is asked only for what is not here yet."""
-    folder = Path(name)
-    if folder.is_dir():
-        models = [
-            path for path in [folder / "model.onnx", folder / "onnx/model.onnx"] if path.is_file()
-        ]
-        if not models or not (folder / "tokenizer.json").is_file():
-            raise InputError(f"{name}: an encoder's folder needs model.onnx and tokenizer.json")
-        return models[0], folder / "tokenizer.json"
-    return _download(name, "onnx/model.onnx"), _download(name, "tokenizer.json")
+def window_ranges(words: Sequence[int], size: int) -> list[tuple[int, int]]:
+    """Ranges of at most `size` tokens that cover them all. `words` numbers each token's word.
 
-
-def _download(name: str, file: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    try:
-        cached = try_to_load_from_cache(name, file)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(name, file))
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f'the encoder "{name}" is not a folder, and its {file} could not be downloaded '
-            f"({type(error).__name__}); check the name and the connection, or give a folder"
-        ) from error
+    A word is cut only if it would take half of a window. The last window reaches back, so that it
+    is as full as the others.
+    """
+    ranges, start = [], 0
+    while len(words) - start > size:
+        word_start = bisect_left(words, words[start + size])
+        stop = word_start if word_start > start + size // 2 else start + size
+        ranges.append((start, stop))
+        start = stop
+    if ranges:
+        start = min(start, bisect_right(words, words[len(words) - size - 1]))
+    return [*ranges, (start, len(words))]

@@ -17,11 +17,11 @@ class Meaning:
     def __init__(self, tables: Tables, encoder: str) -> None:
         self._encoder = Encoder(encoder)
         passages = zip(tables.titles.take(tables.owners), tables.texts.all(), strict=True)
-        windows = self._encoder.embed_all([f"{title}\n{text}" for title, text in passages])
+        windows = self._encoder.embed_passages([f"{title}\n{text}" for title, text in passages])
         self._starts = offsets(np.array([len(vectors) for vectors in windows]))[:-1]
         self._windows = np.rint(np.concatenate(windows) * _GRID)
 
     def similarities(self, texts: Sequence[str]) -> Floats:
         """A row for each text: the cosine to each passage's nearest window."""
-        vectors = np.rint(np.stack([self._encoder.embed(text)[0] for text in texts]) * _GRID)
+        vectors = np.rint(self._encoder.embed_questions(texts) * _GRID)
         return np.maximum.reduceat(vectors @ self._windows.T, self._starts, axis=1) / _GRID**2

@@ -61,3 +61,9 @@ def lookup(table: Keys, keys: Keys) -> Ints:
         at = np.minimum(np.searchsorted(table, keys[order]), len(table) - 1)
         found[order] = np.where(table[at] == keys[order], at, -1)
     return found
+
+
+def unit_rows(vectors: Floats) -> Floats:
+    """Each row at length 1. A row of zeros stays."""
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors / np.where(lengths > 0, lengths, 1)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from graphrag.errors import InputError
-from graphrag.index.arrays import Floats, offsets
+from graphrag.index.arrays import Floats, offsets, unit_rows
 from graphrag.index.inference import MODEL_LOCK, architecture, load_model, run_model
 from graphrag.index.model_cache import ModelCache
 from graphrag.index.model_files import locate_model
@@ -59,9 +59,7 @@ class Encoder:
     def _embed(self, texts: list[str], task: str) -> Floats:
         encode = self._model.encode_query if task == "query" else self._model.encode_document
         call = partial(encode, prompt=self._prompts[task], show_progress_bar=False)
-        vectors = run_model(self._model, call, texts)
-        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-        return vectors / np.where(lengths > 0, lengths, 1)
+        return unit_rows(run_model(self._model, call, texts))
 
     def _windows(self, text: str) -> list[str]:
         """The text in parts that each fit the model's window, beside its prompt."""

@@ -3,7 +3,6 @@
 import random
 from pathlib import Path
 from statistics import mean
-from typing import Annotated
 
 import typer
 from msgspec.structs import replace
@@ -30,10 +29,13 @@ def agreement(sets: list[Set], index: Index, sizes: list[int], seed: int) -> tup
     return adjusted_rand_score([name for name, _ in drawn], clusters), len(set(clusters) - {""})
 
 
-def main(
-    folder: Path, mixes: Annotated[list[str], typer.Argument(help="Five sets each: a,b,c,d,e")]
-) -> None:
+def main(folder: Path, mixes: list[str], drawn: int = 0) -> None:
+    """Each mix is five names: a,b,c,d,e. With --drawn N, N mixes of five are drawn from each."""
     by_name = {given.name: given for given in read_sets(folder)}
+    if drawn:
+        rng = random.Random(0)
+        pools = [mix.split(",") for mix in mixes for _ in range(drawn)]
+        mixes = [",".join(sorted(rng.sample(pool, 5))) for pool in pools]
     print("| mix |", " | ".join(SIZES), "| clusters |")
     for mix in mixes:
         sets = [by_name[name] for name in mix.split(",")]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from msgspec.structs import replace
+from threadpoolctl import threadpool_limits
 
 from graphrag.experiment.clustering import cluster_vectors
 from graphrag.experiment.shapes import NO_MATCH, shapes_of
@@ -34,8 +35,10 @@ def group(queries: Sequence[Query], index: Index) -> list[Query]:
     [hits], _ = search_profiles(index, texts, [Profile()], Profile(), TOP_HITS)
     found = hits["document"]
 
-    vectors = dict(zip(texts, topic_vectors(index.tables, texts, found), strict=True))
-    clusters = _propose_clusters(queries, vectors, smallest)
+    # On such small matrices, threads cost time, and their number could change the order of a sum.
+    with threadpool_limits(1, "blas"):
+        vectors = dict(zip(texts, topic_vectors(index.tables, texts, found), strict=True))
+        clusters = _propose_clusters(queries, vectors, smallest)
     shapes = _telling_shapes(shapes_of(index.tables, texts, found), smallest)
     tags = dict(zip(texts, shapes, strict=True))
     return [

@@ -15,7 +15,7 @@ TOP_HITS = 5
 """A question is too short to share words with others on its topic, but its best hits do."""
 _DIMENSIONS = 30
 _DECIMALS = 4
-"""Rounding hides the order in which LAPACK sums, which varies with its threads."""
+"""Rounding hides the last digits, which vary with the kind of CPU."""
 
 
 def topic_vectors(tables: Tables, texts: Sequence[str], found: Ints) -> Floats:

@@ -10,7 +10,7 @@ from graphrag.formats.syntax import write_text
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _NOT_LEFT_AS_TEXT = re.compile(
-    rf"""(?isx) '* (?:
+    rf"""(?isx) '*+ (?:
         \s* [-=+@\uff0d\uff1d\uff0b\uff20] .*   # a formula, also with a full-width sign
       | (?! [1-9]\d{{0,10}} \Z | 0 \Z )         # a short whole number comes back unchanged, but
         (?= \D* \d )                            # not 007, 1.10, 1e5, 3/4, 12:30 or SEPT2

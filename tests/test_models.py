@@ -15,6 +15,7 @@ from graphrag.index import encoder as encoder_module
 from graphrag.index.encoder import Encoder
 from graphrag.index.model_files import model_fingerprint
 from graphrag.index.reranker import Reranker
+from graphrag.retrieval.meaning import Meaning
 
 pytestmark = pytest.mark.models
 
@@ -77,6 +78,15 @@ def test_vectors_equal_the_librarys(name, prompts):
 )
 def test_a_search_finds_a_paraphrase(name, question):
     assert index_of(TEXTS).search(question, 1, Profile(encoder=name))[0].id == "d0"
+
+
+@pytest.mark.parametrize("name", [MINI, E5, MULTILINGUAL])
+def test_every_model_scores_unrelated_text_near_zero_and_a_paraphrase_well_above(name):
+    [[paraphrase, *unrelated]] = Meaning(index_of(TEXTS).tables, name).similarities(
+        ["doctor gave pills"]
+    )
+    assert paraphrase > 0.4
+    assert unrelated == pytest.approx([0, 0], abs=0.2)
 
 
 def test_a_folders_own_pooling_and_prompts_are_used(folder):

@@ -64,6 +64,8 @@ class Query(Struct, frozen=True):
     """Groups of two or more relevant ids, of which any one is enough."""
     numbered: bool = False
     """Whether the label is only its position in a file, which an edit above it would change."""
+    quotes: dict[str, str] = {}
+    """For an id in `relevant` that only stands for a quoted piece of some document, its text."""
 
 
 class QuerySet(NamedTuple):

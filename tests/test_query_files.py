@@ -1,5 +1,6 @@
 """Questions and their labels, from files and from Python."""
 
+import gzip
 import json
 from pathlib import Path
 
@@ -7,9 +8,11 @@ import numpy as np
 import pytest
 from support import write
 
-from graphrag import InputError, Query
+from graphrag import Document, InputError, Query, read_queries
 from graphrag.formats.qrels import qrels_files
 from graphrag.formats.queries import queries_from, read_query_set
+from graphrag.formats.quotes import find_quotes
+from graphrag.formats.records import content_id
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -92,3 +95,109 @@ def test_queries_from_python_values():
 def test_wrong_python_values_get_our_message(given, problem):
     with pytest.raises(InputError, match=problem):
         queries_from(given)
+
+
+TOPICS = """\
+<top>
+<head> Tipster Topic Description
+<num> Number: 051
+<title> Topic: Airbus
+ subsidies
+
+<desc> Description:
+Who pays?
+</top>
+<top><num>52</num><title></title><desc>R&amp;D < 5%</desc></top>
+"""
+WEB_TOPICS = """<?xml version="1.0"?>
+<webtrack><topic number="51"><query>Airbus subsidies</query><description>?</description></topic>
+<topic number="52"><query>R&amp;D &lt; 5%</query></topic></webtrack>"""
+TABBED = "51\tAirbus subsidies\n52\tR&D < 5%\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("topics.51-100", TOPICS),
+        ("topics.txt.gz", gzip.compress(TOPICS.encode())),
+        ("topics.xml", WEB_TOPICS),
+        ("q.tsv", TABBED),
+        ("q.txt", TABBED),
+        ("q.txt", f"id\ttext\n{TABBED}"),
+        ("q.tsv", f"qid\tquery\n{TABBED}"),
+        ("q.json", {"qid": [51, 52], "question": ["Airbus subsidies", "R&D < 5%"]}),
+    ],
+)
+def test_questions_with_ids(name, content):
+    expected = [Query("51", "Airbus subsidies"), Query("52", "R&D < 5%")]
+    assert read_query_set(write(name, content)) == (expected, [])
+
+
+@pytest.mark.parametrize("text", [f"Nr\tFrage\n{TABBED}", "toaster\t15\nkettle\t3\n"])
+def test_two_columns_that_are_not_id_and_text_are_refused(text):
+    with pytest.raises(InputError, match="no column is named query"):
+        read_queries(write("q.tsv", text))
+
+
+@pytest.mark.parametrize("column", ["relevant_doc_ids", "Gold", "ground_truth", "expected_ids"])
+def test_label_columns(column):
+    path = write("q.csv", f'query,{column}\n?,"a.md, The Lord of the Rings"\n!,\n')
+    assert [q.relevant for q in read_queries(path)] == [{"a.md": 1, "The Lord of the Rings": 1}, {}]
+
+
+def test_a_set_with_no_labels_names_its_unread_columns():
+    path = write("q.csv", "query,ground_truth,Best Page,empty\n?,It is in Paris.,a.md,\n")
+    [query], [note] = read_query_set(path)
+    assert query.relevant == {}
+    assert 'unread: "ground_truth", "Best Page";' in note
+    assert read_query_set(path, write("j", "q1 0 a 1")).notes == []
+
+
+def test_grades_beside_alternatives():
+    path = write(
+        "q.csv", 'query,relevant,alternatives\n?,"{""a"": 2, ""b"": 1}","[[""b"", ""a""]]"'
+    )
+    [query] = read_queries(path)
+    assert (query.relevant, query.alternatives) == ({"a": 2, "b": 1}, (("b", "a"),))
+
+
+def test_llamaindex_and_hipporag_sets():
+    dataset = {"queries": {"q": "?"}, "corpus": {"a": "x"}, "relevant_docs": {"q": ["a"]}}
+    assert read_queries(write("q.json", dataset)) == [Query("q", "?", relevant={"a": 1})]
+    contexts = [{"title": t, "text": "x", "is_supporting": t == "A"} for t in "AB"]
+    [query] = read_queries(write("q.json", [{"question": "?", "contexts": contexts}]))
+    assert query.relevant == {content_id("A", "x"): 1}
+
+
+def test_ragas_quotes_are_found_in_their_documents():
+    refunds = "Refunds aren't made after thirty days, unless the parcel came broken or never came."
+    keys = "Ask the porter for a spare key to the garage, and sign the book by the door."
+    quotes = [f"<1-hop>\n\n**{refunds}**\n", f"<2-hop>\n\n{keys[:50]}", "Nobody wrote this."]
+    cell = repr(quotes).replace('"', '""')
+    text = f'user_input,reference_contexts,reference,synthesizer_name\n?,"{cell}",No.,multi\n'
+    [query] = read_queries(write("q.csv", text))
+    assert (query.cluster, list(query.relevant)) == ("multi", list(query.quotes))
+    documents = [Document("a", "", f"# Money\n\n{refunds} More."), Document("b", "", keys)]
+    assert list(find_quotes(query.quotes, documents).values()) == [["a"], ["b"]]
+
+
+def test_what_a_system_retrieved_is_no_label():
+    row = {"question": "?", "contexts": ["x"], "ground_truth": "Paris"}
+    assert list(queries_from([row]).queries[0].quotes.values()) == ["x"]
+    assert queries_from([row | {"answer": "Rome"}]).queries[0].relevant == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("r.csv", "query,docid,rating\nsteel kettle,a,1.0\nsteel kettle,b,\ntoaster,,\n"),
+        ("r.json", {"queries": [{"query": "steel kettle", "ratings": {"a": 1.0}}]}),
+        ("r.json", {"q1": {"a": 1}, "q2": {}}),
+        ("r.yaml", "q1: [a]"),
+        ("r.txt", "qid iter docid rel\nq1 0 a 1\n"),
+        ("r.tsv.gz", gzip.compress(b"q1\t0\ta\t1\n")),
+    ],
+)
+def test_layouts_of_qrels(name, content):
+    queries = read_queries(write("q.txt", "steel kettle\ntoaster"), write(name, content))
+    assert labels(queries) == {"q1": {"a": 1}, "q2": {}}

@@ -75,6 +75,7 @@ def test_line_order_and_spacing_make_no_difference(seed):
         "q Q0 a 1 -1 run extra\nq Q0 b 2 -2 run\n",
         "# made today\nqid Q0 docid rank score tag\n\nq Q0 a 1 -1 my run\nq Q0 b 2 -2e0 my run",
         "q\tb\t2\nq\ta\t1\n",
+        '{"q": {"b": -2, "a": -1.0}}',
         "qid pid rank\nq a 1\nq b 2\n",
     ],
 )

@@ -2,46 +2,66 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from graphrag.errors import InputError
-from graphrag.formats import graph_folders, limits, markdown, tabular
+from graphrag.formats import graph_folders, limits, table_folders, tabular
 from graphrag.formats.given import given_rows
+from graphrag.formats.listing import list_files
+from graphrag.formats.pages import page_folders
 from graphrag.formats.rows import CONTAINERS
+from graphrag.formats.streams import suffix_of
 from graphrag.hashing import hash_files
 from graphrag.model import Corpus, Document
 
 
+class _Dataset:
+    """A path, which is listed once at most, however many readers look at it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @cached_property
+    def files(self) -> dict[str, Path]:
+        return list_files(self.path) if self.path.is_dir() else {}
+
+
 class Reader(NamedTuple):
     kind: str
-    files: Callable[[Path], list[Path]]
-    """The files that it would read at a path; none if the path is not of its kind."""
-    read: Callable[[Path], Corpus]
-
-
-def _single_file(path: Path) -> list[Path]:
-    return [path] if path.is_file() and path.suffix.lower() in CONTAINERS else []
-
-
-def _set_files(folder: Path) -> list[Path]:
-    files = (folder / name for name in ("corpus.jsonl", "documents.jsonl", "corpus.parquet"))
-    return [file for file in files if file.is_file()][:1]
+    files: Callable[[_Dataset], list[Path]]
+    """The files that it would read; none if the dataset is not of its kind."""
+    read: Callable[[_Dataset], Corpus]
 
 
 READERS = (
-    Reader(f"a file ({', '.join(CONTAINERS)})", _single_file, tabular.read_table),
     Reader(
-        "Microsoft GraphRAG output", graph_folders.microsoft_files, graph_folders.read_microsoft
+        f"a table ({', '.join(CONTAINERS)})",
+        lambda d: [d.path] if d.path.is_file() and suffix_of(d.path) in CONTAINERS else [],
+        lambda d: tabular.read_tables(d.path, [d.path]),
+    ),
+    Reader(
+        "Microsoft GraphRAG output",
+        lambda d: graph_folders.microsoft_files(d.path),
+        lambda d: graph_folders.read_microsoft(d.path),
     ),
     Reader(
         "a LightRAG or nano-graphrag folder",
-        graph_folders.lightrag_files,
-        graph_folders.read_lightrag,
+        lambda d: graph_folders.lightrag_files(d.path),
+        lambda d: graph_folders.read_lightrag(d.path),
     ),
-    Reader("a BEIR folder", _set_files, lambda folder: tabular.read_table(*_set_files(folder))),
-    Reader("a folder of Markdown or text", markdown.text_files, markdown.read_folder),
+    Reader(
+        "a folder of tables",
+        lambda d: table_folders.table_files(d.files),
+        lambda d: table_folders.read_table_folder(d.path, d.files),
+    ),
+    Reader(
+        "a folder of Markdown, text, reST, HTML, PDF or Word files",
+        lambda d: page_folders.page_files(d.files),
+        lambda d: page_folders.read_page_folder(d.files),
+    ),
 )
 
 
@@ -54,9 +74,10 @@ def read_documents(path: str | PathLike[str]) -> list[Document]:
 
 
 def read_corpus(path: Path) -> Corpus:
-    corpus = _choose(path)[0].read(path)
+    dataset = _Dataset(path)
+    corpus = _choose(dataset)[0].read(dataset)
     if not corpus.documents:
-        raise InputError(f"{path} holds no documents; check that it is the right one")
+        raise _no_documents(path, corpus.notes)
     return corpus
 
 
@@ -67,7 +88,7 @@ def documents_from(rows: Iterable[dict[str, Any] | Document]) -> Corpus:
 
 def corpus_files(path: Path) -> list[Path]:
     """Exactly the files that `read_corpus` reads."""
-    return _choose(path)[1]
+    return _choose(_Dataset(path))[1]
 
 
 def corpus_hash(path: Path) -> str:
@@ -75,15 +96,23 @@ def corpus_hash(path: Path) -> str:
     return hash_files(path if path.is_dir() else path.parent, corpus_files(path))
 
 
-def _choose(path: Path) -> tuple[Reader, list[Path]]:
+def _choose(dataset: _Dataset) -> tuple[Reader, list[Path]]:
+    path = dataset.path
     if not path.exists():
         raise InputError(f"{path} does not exist; check the path")
     for reader in READERS:
-        if files := reader.files(path):
+        if files := reader.files(dataset):
             if sum(file.stat().st_size for file in files) > limits.CORPUS_BYTES:
                 raise InputError(
                     f"{path} is over the limit of {limits.CORPUS_BYTES // limits.MIB:,} MiB; "
                     "split it"
                 )
             return reader, files
+    if page_folders.has_pages(dataset.files):
+        raise _no_documents(path, page_folders.read_page_folder(dataset.files).notes)
     raise InputError(f"{path} is not a dataset; give {', '.join(r.kind for r in READERS)}")
+
+
+def _no_documents(path: Path, notes: list[str]) -> InputError:
+    why = "; ".join(notes) or "check that it is the right one"
+    return InputError(f"{path} holds no documents; {why}")

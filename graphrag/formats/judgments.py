@@ -1,18 +1,21 @@
 """One file of relevance judgments (qrels), as TREC, BEIR, Quepid and others write them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
-from graphrag.formats.records import Record, field_key
-from graphrag.formats.rows import HEADER_WITHIN, delimited_rows, read_rows
-from graphrag.formats.syntax import read_lines
+from graphrag.formats.records import Record, Rows, field_key, known_names
+from graphrag.formats.rows import CONTAINERS, is_json_lines, read_rows
+from graphrag.formats.sheets import HEADER_WITHIN, delimited_rows
+from graphrag.formats.streams import check_size, read_lines, suffix_of
+from graphrag.formats.syntax import YAML_SUFFIXES, read_data
 
 _QRELS = {
-    "query": ("queryid", "qid", "query", "label", "topic"),
+    "query": ("queryid", "qid", "query", "label", "topic", "questionid", "querytext", "question"),
     "document": ("corpusid", "docid", "documentid", "docno", "document", "pid"),
     "grade": ("score", "relevance", "grade", "rel", "judgement", "judgment", "rating"),
 }
@@ -20,7 +23,7 @@ _QRELS = {
 
 def read_qrels(path: Path) -> dict[str, dict[str, int]]:
     grades: dict[str, dict[str, int]] = {}
-    for place, row in _judgements(path):
+    for place, row in _judgments(path):
         record = Record(row, _QRELS, place)
         label, id_ = record.name("query"), record.name("document")
         if record.has("grade") and not record.name("grade"):
@@ -33,13 +36,21 @@ def read_qrels(path: Path) -> dict[str, dict[str, int]]:
         if grades.setdefault(label, {}).setdefault(id_, grade) != grade:
             record.fail(f'"{id_}" has two grades for "{label}"; keep one')
     if not grades:
-        raise InputError(f"{path} holds no judgements; check that it is the right file")
+        raise InputError(f"{path} holds no judgments; check that it is the right file")
     return grades
 
 
-def _judgements(path: Path) -> Iterator[tuple[str, object]]:
-    limits.check_file(path, limits.TABLE_BYTES)
-    if path.suffix.lower() in (".json", ".jsonl", ".parquet", ".csv"):
+def _judgments(path: Path) -> Rows:
+    check_size(path, limits.TABLE_BYTES)
+    suffix = suffix_of(path)
+    is_one_value = suffix in (".json", *YAML_SUFFIXES) and not is_json_lines(path)
+    if is_one_value and (by_query := _by_query(read_data(path, limits.TABLE_BYTES))):
+        return (
+            (f'{path}, "{label}"', {"query": label, "document": id_, "grade": grade})
+            for label, judged in by_query
+            for id_, grade in judged
+        )
+    if suffix in CONTAINERS and suffix != ".tsv":
         return read_rows(path, _QRELS, "document", limits.TABLE_BYTES)
     head = (
         field_key(cell.strip('"'))
@@ -53,15 +64,33 @@ def _judgements(path: Path) -> Iterator[tuple[str, object]]:
             f"{path}, line {number}",
             {"query": fields[0], "document": fields[-2], "grade": fields[-1]},
         )
-        for number, fields in _split_lines(path, (4, 3), "query 0 document grade")
+        for number, fields in _split_lines(path, (4, 3))
     )
 
 
-def _split_lines(
-    path: Path, counts: tuple[int, ...], shape: str
-) -> Iterator[tuple[int, list[str]]]:
+def _by_query(data: Any) -> list[tuple[Any, Iterable[tuple[Any, Any]]]]:
+    """From `{query: {document: grade}}`, `{query: [document]}` or Quepid's JSON; else nothing."""
+    if not isinstance(data, dict):
+        return []
+    pairs = list(data.items())
+    if isinstance(rated := data.get("queries"), list):
+        pairs = [(q.get("query"), q.get("ratings") or {}) for q in rated if isinstance(q, dict)]
+    elif not known_names(_QRELS).isdisjoint(map(field_key, data)):
+        return []  # one row, or columns
+    if not all(isinstance(judged, dict) or _are_ids(judged) for _, judged in pairs):
+        return []
+    return [
+        (label, judged.items() if isinstance(judged, dict) else [(id_, 1) for id_ in judged])
+        for label, judged in pairs
+    ]
+
+
+def _are_ids(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(id_, (str, int)) for id_ in value)
+
+
+def _split_lines(path: Path, counts: tuple[int, ...]) -> Iterator[tuple[int, list[str]]]:
     """Each line's fields. Where tabs separate them, they may hold spaces."""
-    limits.check_file(path, limits.TABLE_BYTES)
     for number, line in enumerate(read_lines(path), 1):
         fields = line.strip().split("\t")
         fields = [field.strip() for field in fields] if len(fields) in counts else line.split()
@@ -69,8 +98,9 @@ def _split_lines(
             continue
         if len(fields) not in counts:
             raise InputError(
-                f'{path}, line {number}: {len(fields)} fields where "{shape}" has {counts[0]}; '
-                "separate them with spaces, and write a space inside one as %20"
+                f'{path}, line {number}: {len(fields)} fields where "query 0 document grade" has '
+                f"{counts[0]}; separate them with spaces, and write a space inside one as %20"
             )
         counts = (len(fields),)
-        yield number, fields
+        if field_key(fields[-1]) not in _QRELS["grade"]:  # or else it is a header
+            yield number, fields

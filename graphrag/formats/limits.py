@@ -7,6 +7,7 @@ from graphrag.errors import InputError
 MIB = 2**20
 CORPUS_BYTES = 8192 * MIB
 TABLE_BYTES = 1024 * MIB  # queries, qrels, run files
+PAGE_BYTES = 512 * MIB  # an HTML, PDF or Word file
 YAML_BYTES = 16 * MIB
 REPORT_BYTES = 256 * MIB  # action reports, ledger entries
 PROFILE_BYTES = 1 * MIB
@@ -27,4 +28,11 @@ def check_file(path: Path, most_bytes: int) -> None:
         raise InputError(
             f"{path} has {size / MIB:,.1f} MiB, over the limit of {most_bytes // MIB:,} MiB "
             "for its kind; check that it is the right file, or split it"
+        )
+
+
+def check_unpacked(path: Path, size: int, most_bytes: int) -> None:
+    if size > most_bytes:
+        raise InputError(
+            f"{path} unpacks to over the limit of {most_bytes // MIB:,} MiB for its kind; split it"
         )

@@ -14,27 +14,27 @@ from msgspec.structs import replace
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
+from graphrag.formats.answers import EVIDENCE, ID_COLUMNS, id_columns, read_answers
 from graphrag.formats.given import given_rows, typed
 from graphrag.formats.qrels import qrels_files as qrels_files
 from graphrag.formats.qrels import with_qrels
-from graphrag.formats.records import Record, content_id
-from graphrag.formats.rows import Rows, read_rows
-from graphrag.formats.syntax import read_text
+from graphrag.formats.records import Record, Rows, known_names
+from graphrag.formats.rows import CONTAINERS, read_rows
+from graphrag.formats.streams import suffix_of
+from graphrag.formats.topics import text_rows
 from graphrag.model import Query, QuerySet
+from graphrag.phrasing import some
 
-_FIELDS = {
-    "label": ("label", "id", "qid", "queryid", "questionid"),
-    "query": ("query", "question", "text", "querytext", "questiontext"),
-    "cluster": ("cluster", "type", "questiontype", "category"),
+_OWN = {
+    "label": ("label", "id", "qid", "queryid", "questionid", "topicid"),
+    "query": ("query", "question", "text", "querytext", "questiontext", "userinput"),
+    "cluster": ("cluster", "type", "questiontype", "category", "synthesizername", "evolutiontype"),
     "tags": ("tags", "tag"),
-    "relevant": ("relevant", "relevantids", "relevantdocs", "relevantdocuments", "retrievalgt"),
-    "paragraphs": ("paragraphs",),
-    "facts": ("supportingfacts",),
-    "context": ("context",),
+    "relevant": ID_COLUMNS,
 }
+_FIELDS = _OWN | EVIDENCE
 _BEIR_SUFFIXES = (".jsonl", ".parquet")
-_KNOWN = {name for names in _FIELDS.values() for name in names}
-_PARAGRAPH = {"title": ("title",), "text": ("text", "paragraphtext"), "supports": ("issupporting",)}
+_UNREAD_SHOWN = 12
 
 
 def read_queries(
@@ -52,36 +52,59 @@ def read_queries(
 
 def read_query_set(path: str | PathLike[str], qrels: str | PathLike[str] | None = None) -> QuerySet:
     path = Path(path)
-    plain = path.suffix.lower() in ("", ".txt", ".text")
-    rows = _lines(path) if plain else read_rows(path, _FIELDS, "query", limits.TABLE_BYTES)
-    queries = _queries(rows, str(path))
-    if not qrels:
-        return QuerySet(queries, [])
-    return with_qrels(queries, Path(qrels), path.suffix.lower() in _BEIR_SUFFIXES)
+    if suffix_of(path) in CONTAINERS:
+        rows = read_rows(path, _FIELDS, "query", limits.TABLE_BYTES)
+    else:
+        rows = text_rows(path, _FIELDS)
+    own = _query_set(rows, str(path))
+    if not qrels or not qrels_files(Path(qrels)):
+        return own
+    return with_qrels(own.queries, Path(qrels), suffix_of(path) in _BEIR_SUFFIXES)
 
 
 def queries_from(rows: Iterable[dict[str, Any] | str | Query]) -> QuerySet:
     """Queries from a program's own values. A dict has the fields of a row in a file."""
-    return QuerySet(_queries(given_rows(rows, "queries"), "the list of queries"), [])
+    return _query_set(given_rows(rows, "queries"), "the list of queries")
 
 
-def _queries(rows: Rows, source: str) -> list[Query]:
+def _query_set(rows: Rows, source: str) -> QuerySet:
+    fields = dict(_FIELDS)
+    items = [
+        (place, row)
+        if isinstance(row, Query)
+        else (place, Record({"query": row} if isinstance(row, str) else row, fields, place))
+        for place, row in rows
+    ]
+    records = [item for _, item in items if isinstance(item, Record)]
+    fields["relevant"] = id_columns(records)  # which only all of the rows together can tell
+    _refuse_typos(records)
+
     queries: dict[str, Query] = {}
-    checked = set(_KNOWN)
-    for number, (place, row) in enumerate(rows, 1):
-        if isinstance(row, Query):
-            query = _checked(row, place)
-        else:
-            record = Record({"query": row} if isinstance(row, str) else row, _FIELDS, place)
-            _refuse_typos(record, checked)
-            query = _query(record, number)
-        if queries.setdefault(query.label, query) is not query:
+    for number, (place, item) in enumerate(items, 1):
+        query = _checked(item, place) if isinstance(item, Query) else _query(item, number)
+        if query.label in queries:
             raise InputError(
                 f'{place}: the label "{query.label}" was used before; give each query its own'
             )
+        queries[query.label] = query
     if not queries:
         raise InputError(f"{source} holds no queries; add at least one")
-    return _with_one_spelling(list(queries.values()))
+    notes = [] if any(query.relevant for query in queries.values()) else _unread_notes(records)
+    return QuerySet(_with_one_spelling(list(queries.values())), notes)
+
+
+def _unread_notes(records: list[Record]) -> list[str]:
+    """A set with no labels may have them in a column of another name."""
+    read = known_names(_OWN)
+    unread = dict.fromkeys(
+        f'"{str(name).strip():.60}"' for r in records for name, value in r.unread(read) if value
+    )
+    if not unread:
+        return []
+    return [
+        f"no query has labels, and these columns went unread: {some(unread, _UNREAD_SHOWN)}; "
+        'if one holds the ids of relevant documents, name it "relevant"'
+    ]
 
 
 def _checked(query: Query, place: str) -> Query:
@@ -116,69 +139,29 @@ def _with_one_spelling(queries: list[Query]) -> list[Query]:
     ]
 
 
-def _lines(path: Path) -> Rows:
-    for number, line in enumerate(read_text(path, limits.TABLE_BYTES).split("\n"), 1):
-        if line.strip():
-            yield f"{path}, line {number}", line
-
-
-def _refuse_typos(record: Record, checked: set[str]) -> None:
+def _refuse_typos(records: list[Record]) -> None:
     """Other fields are ignored, so a slip in one of these would quietly drop labels or scopes."""
-    for name in sorted(record.values.keys() - checked):
-        meant = get_close_matches(name, ["relevant", "cluster"], 1, 0.85)
-        if meant and not record.has(meant[0]):
-            record.fail(f'unknown field "{name}"; did you mean "{meant[0]}"?')
-        checked.add(name)
+    checked = known_names(_FIELDS)
+    for record in records:
+        for name in sorted(record.values.keys() - checked):
+            meant = get_close_matches(name, ["relevant", "cluster"], 1, 0.85)
+            if meant and not record.has(meant[0]):
+                record.fail(f'unknown field "{name}"; did you mean "{meant[0]}"?')
+            checked.add(name)
 
 
 def _query(record: Record, number: int) -> Query:
     text = record.text("query", limits.QUERY_CHARACTERS).strip()
     if not text:
         record.fail('"query" is missing or empty; write the question there')
-    label, cluster = record.name("label") or f"q{number}", record.name("cluster")
+    label, cluster = record.name("label"), record.name("cluster")
     if not cluster and record.has("paragraphs") and (kind := re.match(r"(\w+?)__", label)):
         cluster = kind[1]  # such files give a question's type at the front of its id
     return Query(
-        label,
+        label or f"q{number}",
         text,
         cluster or None,
         tuple(record.names("tags")),
-        _relevant(record),
-        _alternatives(record),
-        numbered=not record.name("label"),
+        numbered=not label,
+        **read_answers(record)._asdict(),
     )
-
-
-def _relevant(record: Record) -> dict[str, int]:
-    given = record.structure("relevant")
-    if isinstance(given, dict):
-        graded = {record.as_name(id_, "relevant"): g for id_, g in given.items() if g is not None}
-        return {id_: record.grade(grade) for id_, grade in graded.items()}
-    return dict.fromkeys(record.names("relevant") or _quoted_evidence(record), 1)
-
-
-def _alternatives(record: Record) -> tuple[tuple[str, ...], ...]:
-    """As in AutoRAG's `retrieval_gt`, any one id of an inner list is enough."""
-    given = record.structure("relevant")
-    lists = [item for item in given if isinstance(item, list)] if isinstance(given, list) else []
-    groups = (tuple(record.as_names(ids, "relevant")) for ids in lists)
-    return tuple(dict.fromkeys(group for group in groups if len(group) > 1))
-
-
-def _quoted_evidence(record: Record) -> list[str]:
-    """HippoRAG's question files carry the supporting passages themselves, and no ids."""
-    if isinstance(paragraphs := record.get("paragraphs"), list):
-        quoted = (Record(paragraph, _PARAGRAPH, record.place) for paragraph in paragraphs)
-        return [
-            content_id(p.name("title"), p.text("text", limits.DOCUMENT_CHARACTERS))
-            for p in quoted
-            if p.name("supports") not in ("false", "0")
-        ]
-    facts: Any = record.get("facts") or []
-    try:
-        texts = {title: "".join(lines) for title, lines in (facts and record.get("context")) or []}
-        return [content_id(title.strip(), texts.get(title, "")) for title, _ in facts]
-    except (TypeError, ValueError, AttributeError):
-        record.fail(
-            '"supporting_facts" and "context" should be lists of pairs that start with a title'
-        )

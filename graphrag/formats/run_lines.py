@@ -1,13 +1,16 @@
-"""The lines of a run file as a table: TREC's six fields, or MS MARCO's three."""
+"""A run file as a table: from TREC's six fields, MS MARCO's three, or JSON."""
 
+import re
 from pathlib import Path
 
 import polars as pl
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
-from graphrag.formats.syntax import read_text
+from graphrag.formats.streams import read_text
+from graphrag.formats.syntax import convert, parse_json
 
+_JSON_START = re.compile(r'\s*\{\s*["}]')
 _TREC = {"label": 0, "id": 2, "rank": 3, "score": 4, "name": 5}
 _MS_MARCO = {"label": 0, "id": 1, "rank": 2}
 _TREC_WIDTH = 6
@@ -19,9 +22,13 @@ _WRONG_WIDTH = (
 
 def read_hits(path: Path) -> pl.DataFrame:
     """A row for each hit, in the file's order: `line`, `label`, `id`, `rank` and `score`."""
-    lines = _fields(read_text(path, limits.TABLE_BYTES))
-    is_ms_marco = (lines["width"] == len(_MS_MARCO)).all()
-    hits = _ms_marco_hits(lines, path) if is_ms_marco else _trec_hits(lines, path)
+    text = read_text(path, limits.TABLE_BYTES)
+    if _JSON_START.match(text):
+        hits = _json_hits(text, path)
+    elif ((lines := _fields(text))["width"] == len(_MS_MARCO)).all():
+        hits = _ms_marco_hits(lines, path)
+    else:
+        hits = _trec_hits(lines, path)
     if hits.is_empty():
         raise InputError(f"{path} holds no results; run the retriever that makes it again")
     # Hashes are far quicker to count than pairs of strings, and only a collision costs both.
@@ -30,6 +37,18 @@ def read_hits(path: Path) -> pl.DataFrame:
         problem = '"{id}" is listed twice for "{label}"; keep one line'
         _refuse(hits, ~pair.is_first_distinct(), path, problem)
     return hits.select("line", "label", "id", "rank", "score")
+
+
+def _json_hits(text: str, path: Path) -> pl.DataFrame:
+    """`{query: {document: score}}`, as BEIR and ranx save a run. It has no ranks."""
+    remedy = "write {query: {document: score}}"
+    scores = convert(parse_json(text, str(path)), dict[str, dict[str, float]], path, remedy)
+    rows = [(label, id_, score) for label, hits in scores.items() for id_, score in hits.items()]
+    schema = {"label": pl.String, "id": pl.String, "score": pl.Float64}
+    hits = pl.DataFrame(rows, schema, orient="row").with_row_index("line")
+    if not hits["score"].is_finite().all():
+        raise InputError(f"{path}: a score is not a number; write it like 1.5")
+    return hits.with_columns(rank=pl.lit(0.0))
 
 
 def _fields(text: str) -> pl.DataFrame:

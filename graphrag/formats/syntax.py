@@ -1,20 +1,24 @@
 """Text, JSON and YAML, with errors that give the place. Scalars keep their spelling."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
+from graphrag.formats.streams import read_text as read_text
+from graphrag.formats.streams import suffix_of
 
 Kind = TypeVar("Kind")
 YAML_SUFFIXES = (".yaml", ".yml")
+# Not 007 or 1.10, which YAML's writers mean as text.
+_YAML_LITERAL = re.compile(r"(?ai)true|false|-?(0|[1-9]\d{0,17})(\.(0|\d*[1-9]))?")
 
 
 def _without_repeats(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
@@ -25,46 +29,28 @@ def _without_repeats(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
     return values
 
 
-# The label 1.10 is not 1.1, and NaN is how pandas writes an empty cell.
-_JSON = json.JSONDecoder(
-    parse_float=str, parse_constant=lambda _: None, object_pairs_hook=_without_repeats
-)
+class Literal(str):
+    """A number or a boolean, as it was spelled: the label 1.10 is not 1.1, though the price is."""
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[TextIO]:
-    """Every kind of line end becomes `\\n`."""
+@cache
+def _json_decoder(literal: type[str]) -> json.JSONDecoder:
+    # NaN is how pandas writes an empty cell.
+    return json.JSONDecoder(
+        parse_float=literal, parse_constant=lambda _: None, object_pairs_hook=_without_repeats
+    )
+
+
+def read_data(path: Path, most_bytes: int, literal: type[str] = str) -> Any:
+    """A JSON or a YAML file, by its suffix. Scalars that keep their spelling are of `literal`."""
+    if suffix_of(path) in YAML_SUFFIXES:
+        return parse_yaml(read_text(path, min(most_bytes, limits.YAML_BYTES)), str(path), literal)
+    return parse_json(read_text(path, most_bytes), str(path), literal)
+
+
+def parse_json(text: str, place: str, literal: type[str] = str) -> Any:
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            yield file
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{path} is not UTF-8 text (it has the byte {error.object[error.start]:#x}); "
-            "save it as UTF-8"
-        ) from error
-
-
-def read_lines(path: Path) -> Iterator[str]:
-    with _opened(path) as file:
-        yield from file
-
-
-def read_text(path: Path, most_bytes: int) -> str:
-    limits.check_file(path, most_bytes)
-    with _opened(path) as file:
-        return file.read()
-
-
-def read_data(path: Path, most_bytes: int) -> Any:
-    """A JSON or a YAML file, by its suffix."""
-    if path.suffix.lower() in YAML_SUFFIXES:
-        return parse_yaml(read_text(path, min(most_bytes, limits.YAML_BYTES)), str(path))
-    return parse_json(read_text(path, most_bytes), str(path))
-
-
-def parse_json(text: str, place: str) -> Any:
-    try:
-        return _JSON.decode(text)
+        return _json_decoder(literal).decode(text)
     except RecursionError:
         raise InputError(f"{place}: nested too deeply; flatten it") from None
     except json.JSONDecodeError as error:
@@ -78,13 +64,13 @@ def parse_json(text: str, place: str) -> Any:
         raise InputError(f"{place}: {error}; correct it") from error
 
 
-def parse_yaml(text: str, place: str) -> Any:
+def parse_yaml(text: str, place: str, literal: type[str] = str) -> Any:
     """Every scalar but null is text, so `no` and `1.10` stay as they were typed."""
     import yaml
 
     try:
-        _check_yaml_size(yaml.parse(text, _text_loader()), place)
-        return yaml.load(text, _text_loader())
+        _check_yaml_size(yaml.parse(text, _text_loader(literal)), place)
+        return yaml.load(text, _text_loader(literal))
     except (yaml.YAMLError, ValueError) as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         line = f", line {mark.line + 1}" if mark else ""
@@ -127,7 +113,7 @@ def read_json(path: Path, kind: type[Kind]) -> Kind:
 
 
 @cache
-def _text_loader() -> Any:
+def _text_loader(literal: type[str]) -> Any:
     import yaml
 
     class TextLoader(yaml.CSafeLoader):
@@ -140,6 +126,11 @@ def _text_loader() -> Any:
             _without_repeats([(str(key.value), None) for key, _ in node.value])
             return super().construct_mapping(node, deep)
 
+    def construct_text(loader: Any, node: Any) -> str:
+        text = loader.construct_scalar(node)
+        return literal(text) if not node.style and _YAML_LITERAL.fullmatch(text) else text
+
+    TextLoader.add_constructor("tag:yaml.org,2002:str", construct_text)
     return TextLoader
 
 

@@ -1,5 +1,6 @@
-"""Documents from the rows of a file: our own, BEIR's, AutoRAG's and HippoRAG's, OpenIE included."""
+"""Documents from the rows of a file: our own, BEIR's, AutoRAG's, HippoRAG's and LangChain's."""
 
+import os
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,9 @@ from msgspec.structs import astuple, replace
 from graphrag.errors import InputError
 from graphrag.formats import limits
 from graphrag.formats.given import typed
-from graphrag.formats.records import Record, content_id
-from graphrag.formats.rows import Rows, read_rows
+from graphrag.formats.metadata import metadata_of
+from graphrag.formats.records import Record, Rows, content_id
+from graphrag.formats.rows import read_rows
 from graphrag.model import Corpus, Document, Relation
 
 _FIELDS = {
@@ -21,9 +23,9 @@ _FIELDS = {
     "relations": ("relations",),
     "triples": ("extractedtriples", "triples"),
     "links": ("links",),
-    "metadata": ("metadata",),
 }
-_EXTRAS = {name for field in list(_FIELDS)[3:] for name in _FIELDS[field]}
+_GRAPH = {name for field in list(_FIELDS)[3:] for name in _FIELDS[field]}
+_PLAIN = {"id", "title", "text"}
 _NO_EXTRAS = list(astuple(Document(""))[3:])
 _RELATION = {
     "source": ("source", "subject", "head"),
@@ -32,8 +34,10 @@ _RELATION = {
 }
 
 
-def read_table(path: Path) -> Corpus:
-    return collect(read_rows(path, _FIELDS, "text", limits.CORPUS_BYTES), f"{path}, ")
+def read_tables(path: Path, files: list[Path]) -> Corpus:
+    """The rows of one file, or of a folder's shards."""
+    rows = (row for f in files for row in read_rows(f, _FIELDS, "text", limits.CORPUS_BYTES))
+    return collect(rows, f"{path}{os.sep}" if path.is_dir() else f"{path}, ")
 
 
 def collect(rows: Rows, prefix: str = "") -> Corpus:
@@ -46,10 +50,7 @@ def collect(rows: Rows, prefix: str = "") -> Corpus:
         if isinstance(row, Document):
             document = row if _is_plain(row) else typed(row, place)
         else:
-            record = Record({"text": row} if isinstance(row, str) else row, _FIELDS, place)
-            document = _document(record, malformed)
-            if not document.id and record.has("id"):
-                record.fail('"id" is empty; fill it in')
+            document = _document(Record(_named_fields(row), _FIELDS, place), malformed)
         if not document.id:
             document = replace(document, id=content_id(document.title, document.text))
             if document.id in documents:
@@ -82,16 +83,37 @@ def _is_plain(document: Document) -> bool:
     return type(id_) is type(title) is type(text) is str and extras == _NO_EXTRAS
 
 
+def _named_fields(row: Any) -> Any:
+    """A bare string is a text. LangChain adds fields of its own, and an id that may be empty."""
+    if isinstance(row, str):
+        return {"text": row}
+    if isinstance(row, dict) and "lc" in row and isinstance(row.get("kwargs"), dict):
+        row = row["kwargs"]
+    if isinstance(row, dict) and "page_content" in row:
+        own = ("type", "Document"), ("id", None), ("id", "")
+        return dict(item for item in row.items() if item not in own)
+    return row
+
+
 def _document(record: Record, malformed: list[str]) -> Document:
     if not record.has("text"):
         found = ", ".join(record.values) or "none"
         record.fail(f'no "text" field (it has {found}); add one, if only an empty one')
-    title, text = record.name("title"), record.text("text", limits.DOCUMENT_CHARACTERS)
-    if record.values.keys().isdisjoint(_EXTRAS):
-        return Document(record.name("id"), title, text)
+    id_, title = record.name("id"), record.name("title")
+    if not id_ and record.has("id"):
+        record.fail('"id" is empty; fill it in')
+    text = record.text("text", limits.DOCUMENT_CHARACTERS)
+    if record.values.keys() <= _PLAIN:
+        return Document(id_, title, text)
 
-    if not title and isinstance(metadata := record.get("metadata"), dict):
-        title = record.as_name(metadata.get("title"), "title")
+    read = {record.filled("id"), record.filled("title") if title else None, record.filled("text")}
+    copies = {n for n in _FIELDS["text"] if n in record.values and text in str(record.values[n])}
+    metadata = metadata_of(record.unread(read | copies | _GRAPH))
+    if not title and isinstance(metadata.get("title"), (str, int)):
+        title = record.as_name(metadata.pop("title"), "title")
+    if record.values.keys().isdisjoint(_GRAPH):
+        return Document(id_, title, text, metadata=metadata)
+
     if not title and record.has("triples") and "\n" in text[:300]:
         title, _, text = text.partition("\n")  # OpenIE's "passage"
     relations = [_relation(record, item) for item in _items(record, "relations")]
@@ -101,7 +123,7 @@ def _document(record: Record, malformed: list[str]) -> Document:
         else:
             malformed.append(record.place)
     entities, links = tuple(record.names("entities")), tuple(record.names("links"))
-    return Document(record.name("id"), title.strip(), text, entities, tuple(relations), links)
+    return Document(id_, title.strip(), text, entities, tuple(relations), links, metadata)
 
 
 def _items(record: Record, field: str) -> list[Any]:

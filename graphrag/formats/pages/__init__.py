@@ -1,0 +1,1 @@
+"""Pages of any markup to documents in light Markdown, with their links."""

@@ -224,3 +224,12 @@ def test_lightrag_chunks_are_titled_by_their_file():
     write("rag/kv_store_text_chunks.json", store)
     write("rag/graph_chunk_entity_relation.graphml", "<graphml><graph/></graphml>")
     assert [document.title for document in read_documents("rag")] == ["guide.pdf", ""]
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows():
+    with xlsxwriter.Workbook("d.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["text", "a", "b", "c"])
+        sheet.write("B1", "team")
+        sheet.merge_range("B2:B3", "ops")
+    assert [d.metadata.get("team") for d in read_documents("d.xlsx")] == ["ops", "ops", None]

@@ -201,3 +201,10 @@ def test_what_a_system_retrieved_is_no_label():
 def test_layouts_of_qrels(name, content):
     queries = read_queries(write("q.txt", "steel kettle\ntoaster"), write(name, content))
     assert labels(queries) == {"q1": {"a": 1}, "q2": {}}
+
+
+@pytest.mark.parametrize(
+    "gold", ["after thirty days", "Yes", True, "在巴黎。", {"answer": "Paris"}]
+)
+def test_an_answer_is_not_an_id(gold):
+    assert queries_from([{"query": "?", "gold": gold}]).queries[0].relevant == {}

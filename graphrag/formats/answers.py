@@ -32,7 +32,14 @@ EVIDENCE = {
 
 _PARAGRAPH = {"title": ("title",), "text": ("text", "paragraphtext"), "supports": ("issupporting",)}
 _HOP_MARK = re.compile(r"\A<\d+-hop>\s*")  # RAGAS puts it before each passage of a multi-hop
-_PROSE = re.compile(r"\s.*[.!?]$|[。\uff01\uff1f]$|(?:(?:^|\s)[^\W\dA-Z_]+(?=[\s,]|$)){3}|.{300}")
+_PROSE = re.compile(
+    r"""(?x)
+      \s .* [.!?] $ | [。\uff01\uff1f] $              # a sentence
+    | (?: (?:^|\s) [^\W\dA-Z_]+ (?=[\s,]|$) ){3}    # three plain words in a row
+    | ^ (?i: yes | no | true | false ) $
+    """
+)
+_PROSE_END = 1000  # characters, which are enough to tell
 _PROSE_SHARE = 0.25
 
 
@@ -55,11 +62,12 @@ def id_columns(records: list[Record]) -> tuple[str, ...]:
 
 
 def _is_prose(cells: list[Any]) -> bool:
-    items = (item for cell in cells for item in (cell if isinstance(cell, list) else [cell]))
-    texts = [
-        item.strip().strip("[]'\"") for item in items if isinstance(item, str) and item.strip()
-    ]
-    return sum(bool(_PROSE.search(text)) for text in texts) > _PROSE_SHARE * len(texts)
+    items = [item for cell in cells for item in (cell if isinstance(cell, list) else [cell])]
+    grades = (grade for item in items if isinstance(item, dict) for grade in item.values())
+    if any(grade is not None and not str(grade)[-1:].isdigit() for grade in grades):
+        return True
+    texts = [str(i).strip(" []'\"") for i in items if isinstance(i, (str, bool)) and i != ""]
+    return sum(bool(_PROSE.search(t[-_PROSE_END:])) for t in texts) > _PROSE_SHARE * len(texts)
 
 
 def read_answers(record: Record) -> Answers:

@@ -50,7 +50,7 @@ def _json_value(name: str, value: Any, depth: int) -> Any:
     if isinstance(value, Literal):
         value = json.loads(value.lower())
     if isinstance(value, str):
-        return whole_characters(value)
+        return whole_characters(value.strip())
     if value is None or isinstance(value, bytes) or not depth or is_vector(name, value):
         return None
     if isinstance(value, int):

@@ -19,6 +19,7 @@ Fields = Mapping[str, tuple[str, ...]]
 Rows = Iterator[tuple[str, Any]]
 """Each row of a file, after its place."""
 
+_NAMES_SHOWN = 3
 _PYTHON_STRING = r"""(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")"""
 _PYTHON_STRINGS = re.compile(rf"\[\s*{_PYTHON_STRING}(?:[\s,]+{_PYTHON_STRING})*+\s*\]")
 
@@ -34,9 +35,8 @@ def known_names(fields: Fields) -> set[str]:
 
 
 def no_column(place: object, fields: Fields, needed: str) -> InputError:
-    return InputError(
-        f"{place}: no column is named {' or '.join(fields[needed])}; add a header that has one"
-    )
+    names = ", ".join(fields[needed][:_NAMES_SHOWN])
+    return InputError(f"{place}: no column is named {names} or the like; add a header that has one")
 
 
 def whole_characters(text: str) -> str:

@@ -27,6 +27,8 @@ def read_rows(path: Path, fields: Fields, needed: str, most_bytes: int) -> Rows:
     container = CONTAINERS.get(suffix_of(path))
     if container is None:
         raise InputError(f"{path}: can't tell the format; end its name in {', '.join(CONTAINERS)}")
+    if not path.stat().st_size:
+        raise InputError(f"{path} is empty; check that it is the right file")
     return container(path, fields, needed)
 
 
@@ -55,7 +57,7 @@ def _unwrapped(data: dict[Any, Any], fields: Fields, needed: str) -> list[Any]:
         rows = named.get(key)
         if isinstance(rows, list):
             return rows
-        if isinstance(rows, dict) and not _is_row(rows, fields, needed):
+        if isinstance(rows, dict) and not any(_is_row(m, fields, needed) for m in (data, rows)):
             # LlamaIndex keeps the labels beside the questions, in a map by the same ids.
             known = known_names(fields)
             beside = {n: m for n, m in named.items() if n in known and isinstance(m, dict)}

@@ -30,11 +30,7 @@ def delimited_rows(path: Path, fields: Fields, needed: str) -> Rows:
     csv.field_size_limit(2 * limits.DOCUMENT_CHARACTERS)
     head = list(islice(read_lines(path), HEADER_WITHIN))
     splits = (
-        (
-            number,
-            next(csv.reader([line], delimiter=separator, skipinitialspace=True), []),
-            separator,
-        )
+        (number, _cells(line, separator), separator)
         for number, line in enumerate(head, 1)
         for separator in _SEPARATORS
     )
@@ -88,17 +84,33 @@ def _sheets(path: Path) -> Iterator[tuple[str, list[list[Any]]]]:
         book = CalamineWorkbook.from_filelike(read_zip(path, limits.TABLE_BYTES))
         for sheet in book.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible:
-                rows = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
-                yield sheet.name, [list(map(_whole, row)) for row in rows]
+                yield (
+                    sheet.name,
+                    _values(book.get_sheet_by_name(sheet.name, load_merged_cells=True)),
+                )
     except (CalamineError, BadZipFile) as error:
         raise InputError(
-            f"{path}: not a whole Excel workbook, or one with a password; save it again"
+            f"{path}: not a whole Excel workbook, or one with a password ({error}); save it again"
         ) from error
+
+
+def _values(sheet: Any) -> list[list[Any]]:
+    """A cell that is merged down a column, such as a cluster's name, holds for each of its rows."""
+    rows = [list(map(_whole, row)) for row in sheet.to_python(skip_empty_area=False)]
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        for row in rows[top + 1 : bottom + 1]:
+            if left < len(row) and any(cell != "" for cell in row):
+                row[left] = rows[top][left]
+    return rows
 
 
 def _whole(cell: Any) -> Any:
     """A workbook holds every number as a float."""
     return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
 def _row(header: _Header, cells: list[Any]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import gzip
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from io import BytesIO
 from pathlib import Path, PurePath
 from typing import IO, Any
@@ -15,6 +16,7 @@ from graphrag.formats import limits
 _GZIP_RATIO = 1032  # the most by which deflate can shrink anything
 
 
+@lru_cache(maxsize=2**16)
 def suffix_of(path: PurePath | str) -> str:
     """In lower case, and looking through `.gz`."""
     name = path if isinstance(path, str) else path.name

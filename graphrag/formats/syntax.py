@@ -69,7 +69,8 @@ def parse_yaml(text: str, place: str, literal: type[str] = str) -> Any:
     import yaml
 
     try:
-        _check_yaml_size(yaml.parse(text, _text_loader(literal)), place)
+        if "*" in text or sum(map(text.count, "[{:-?,")) > limits.YAML_DEPTH:  # else it is tiny
+            _check_yaml_size(yaml.parse(text, _text_loader(literal)), place)
         return yaml.load(text, _text_loader(literal))
     except (yaml.YAMLError, ValueError) as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)

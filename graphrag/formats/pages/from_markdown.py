@@ -37,6 +37,7 @@ _SHORTCODE = r"\{\{(?:&lt;|%)[^{}\n]*(?:&gt;|%)\}\}"
 _HEADING_ID = r"\{:? ?#[\w:.-]+ ?\}(?=</h)"
 _MDX_COMMENT = r"\{/\*[^{}]*\*/\}"
 _SITE_MARKUP = re.compile(f"({_CODE})|{_SHORTCODE}|{_HEADING_ID}|{_MDX_COMMENT}")
+_MAY_HAVE_SITE_MARKUP = re.compile(r"\{(?:\{[<%]|:? ?#|/\*)")
 _WIKI_LINK = re.compile(rf"{_CODE}|!?\[\[([^\s\[\]|<][^\[\]|<\n]*)(?:\|([^\[\]\n]*))?\]\]")
 _MDX_IMPORT = re.compile(r"<p>(?:import [^<]*? from ['\"&]|export (?:const|default) )[^<]*</p>")
 _BARE_TAG = re.compile(r"<(?!(?:p|li|td|tr|th|code|em|strong|h\d|[bh]r|ul|ol)>)([A-Za-z][\w.:-]*)>")
@@ -64,7 +65,7 @@ def _parse(source: str, is_mdx: bool = False) -> Page:
     )
     if "[[" in source:
         html = _WIKI_LINK.sub(_wiki_link, html)
-    if "{" in source:
+    if _MAY_HAVE_SITE_MARKUP.search(source):
         html = _SITE_MARKUP.sub(r"\1", html)
     if is_mdx:
         html = _MDX_IMPORT.sub("", html)

@@ -14,6 +14,7 @@ _INLINE = (
     "a, abbr, acronym, b, bdi, bdo, big, cite, code, data, del, dfn, em, font, i, ins, kbd, label, "
     "mark, nobr, q, s, samp, small, span, strike, strong, sub, sup, time, tt, u, var, wbr"
 )
+_ADDRESSING: dict[str | None, Addressing] = {kind.name: kind for kind in Addressing}
 _HEADINGS = {f"h{level}": "#" * level for level in range(1, 7)}
 _LOOKS_LIKE_A_BLOCK = re.compile(r"(?m)^(?=#{1,6}(?: |$)|```|~~~)")
 _LINE_BREAK = "\0"  # which no parsed HTML holds
@@ -48,7 +49,7 @@ def as_paragraph(text: str) -> str:
 
 
 def _addressing(link: LexborNode) -> Addressing:
-    return Addressing.__members__.get(link.attrs.sget("data-addressing"), Addressing.URL)
+    return _ADDRESSING.get(link.attrs.get("data-addressing"), Addressing.URL)
 
 
 def _alt_text(image: LexborNode) -> str:

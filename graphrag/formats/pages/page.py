@@ -1,7 +1,7 @@
 """What each kind of markup is parsed into."""
 
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct
 
@@ -14,7 +14,7 @@ class Addressing(Enum):
     """A label that some page defines, as in Sphinx."""
 
 
-class Link(NamedTuple):
+class Link(Struct, frozen=True, gc=False):
     address: str
     text: str
     addressing: Addressing

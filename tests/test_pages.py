@@ -287,3 +287,14 @@ def test_without_the_extra_they_are_counted(monkeypatch):
         site({"a.pdf": pdf(), "b.pdf": pdf()})
     assert "2 files (2 .pdf): to read PDF and Word" in site({"c.md": ""})[1][0]
     assert corpus_files(Path("docs")) == [Path("docs/c.md")]
+
+
+def test_substitutions_never_bring_in_the_clock():
+    source = ".. |d| date::\n.. |v| replace:: v\\ |release| of |v|\n\n|v|, |d|"
+    assert page("a.rst", source).text == "vrelease of v, d"
+
+
+def test_a_block_named_like_navigation_stays_if_it_is_the_page():
+    assert page("a.html", "<div class=menu>Soup and bread</div><nav>Home</nav>").text == (
+        "Soup and bread"
+    )

@@ -208,3 +208,9 @@ def test_layouts_of_qrels(name, content):
 )
 def test_an_answer_is_not_an_id(gold):
     assert queries_from([{"query": "?", "gold": gold}]).queries[0].relevant == {}
+
+
+def test_llamaindex_rag_dataset():
+    example = {"query": "?", "reference_contexts": ["x"], "reference_answer": "y"}
+    [query] = read_queries(write("q.json", {"examples": [example]}))
+    assert list(query.quotes.values()) == ["x"]

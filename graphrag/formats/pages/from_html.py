@@ -21,6 +21,7 @@ _NAVIGATION_NAME = re.compile(
     r"(nav(bar|igation|header|footer)?|menu(bar)?|sidebar|breadcrumbs?([-_]section)?|toc|table-of-contents|footer"
     r"|masthead|pagination|cookie[-_]?(banner|notice|consent)|skip[-_]?link)"
 )
+_WITH_HEADING, _WITHOUT_HEADING = 0.5, 0.9  # the share of a page's prose that makes it content
 _META_FIELDS = ("description", "author", "keywords")
 
 
@@ -68,8 +69,8 @@ def _main_content(body: LexborNode) -> LexborNode:
 def _is_content(suspect: LexborNode, prose: int) -> bool:
     """A name can mislead: a header may hold just the title, and a "sidebar" wrap the whole page."""
     is_title = suspect.css_first("h1") and not suspect.css_first("a[href]")
-    is_most = suspect.css_first("h1, h2") and 2 * _prose_length(suspect) > prose
-    return bool(is_title or is_most)
+    share = _WITH_HEADING if suspect.css_first("h1, h2") else _WITHOUT_HEADING
+    return bool(is_title) or _prose_length(suspect) > share * prose
 
 
 def _prose_length(node: LexborNode) -> int:

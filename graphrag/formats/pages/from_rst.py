@@ -9,7 +9,6 @@ from typing import Any
 
 from docutils import frontend, nodes, utils
 from docutils.parsers.rst import Parser
-from docutils.transforms.references import Substitutions
 from selectolax.lexbor import LexborHTMLParser
 
 from graphrag.formats.pages.front_matter import read_source
@@ -69,8 +68,20 @@ def _parse(source: str) -> nodes.document:
         tree += nodes.paragraph(text=source)  # which docutils would refuse whole
         return tree
     Parser().parse(source, tree)
-    Substitutions(tree).apply()
+    _substitute(tree)
     return tree
+
+
+def _substitute(tree: nodes.document) -> None:
+    """One level deep, and never with today's date. What only Sphinx defines stays as its name."""
+    defined = {
+        name: [child.deepcopy() for child in definition.children]
+        for name, definition in tree.substitution_defs.items()
+        if "date::" not in definition.rawsource
+    }
+    for reference in list(tree.findall(nodes.substitution_reference)):
+        if (children := defined.get(reference["refname"])) is not None:
+            reference.children = children
 
 
 def _take_fields(tree: nodes.document) -> dict[str, Any]:

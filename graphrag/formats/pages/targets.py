@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from unicodedata import normalize
 from urllib.parse import unquote
 
@@ -14,6 +15,7 @@ from graphrag.formats.streams import suffix_of
 FRONT_PAGES = ("index", "_index", "readme")
 
 _EXTERNAL = re.compile(r"[a-zA-Z][\w+.-]*:|//")
+_PREFIX_DEPTH = 6
 _SITE_PAGES = 2  # that links must reach below a prefix for it to count as the site's own
 
 
@@ -96,7 +98,7 @@ class Targets:
         addresses = {local_address(link) for link in links if link.address.startswith("/")}
         reached = defaultdict(list)
         for address in addresses:
-            for slash in re.finditer(r"(?<=.)/(?=.)", address):
+            for slash in islice(re.finditer(r"(?<=.)/(?=.)", address), _PREFIX_DEPTH):
                 reached[address[: slash.end()]].append(self._at(address[slash.end() :]))
         return sorted(
             prefix

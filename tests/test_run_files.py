@@ -97,3 +97,10 @@ def test_other_layouts(text):
 def test_a_wrong_line_is_named(text, problem):
     with pytest.raises(InputError, match=problem):
         read_ranked(write("r.trec", text))
+
+
+@pytest.mark.parametrize("gap", [" ", "\t", "  "])
+def test_empty_lines_and_comments_count_as_lines(gap):
+    for above in "\n", "#\n", "#q Q0 a 1 9 r\n", "q Q0 a 1 9 r\n":
+        with pytest.raises(InputError, match="line 2: the score"):
+            read_ranked(write("r.trec", f"{above}q Q0 b 2 x r\n".replace(" ", gap)))

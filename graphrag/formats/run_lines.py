@@ -1,6 +1,7 @@
 """A run file as a table: from TREC's six fields, MS MARCO's three, or JSON."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
@@ -52,23 +53,42 @@ def _json_hits(text: str, path: Path) -> pl.DataFrame:
 
 
 def _fields(text: str) -> pl.DataFrame:
-    """Each line's fields, bar comments. Where tabs separate them, they may hold spaces."""
+    """Each line's number, its `width` in fields, and its first fields, named by their position."""
+    # Programs put one separator between fields and nothing else, which a CSV parser reads quickest.
+    if (" " in text) != ("\t" in text) and not text.startswith("#") and "\n#" not in text:
+        with suppress(pl.exceptions.PolarsError):
+            table = pl.read_csv(
+                text.encode(),
+                has_header=False,
+                separator=" " if " " in text else "\t",
+                quote_char=None,
+                infer_schema=False,
+            )
+            if not any(table.null_count().row(0)):
+                table.columns = [str(at) for at in range(table.width)]
+                return table.with_columns(width=table.width).with_row_index("line", 1)
+    return _loose_fields(text)
+
+
+def _loose_fields(text: str) -> pl.DataFrame:
+    """Comments and empty lines are skipped. Where tabs separate fields, they may hold spaces."""
     line = pl.col("text")
     lines = (
         pl.DataFrame({"text": pl.Series([text]).str.split("\n")[0].str.strip_chars()})
         .with_row_index("line", 1)
         .filter(line != "", ~line.str.starts_with("#"))
     )
-    fields = line.str.split(" ")
-    if lines["text"].str.contains(r"[^\S ]|  ").any():
-        tabs = line.str.count_matches("\t", literal=True)
-        is_tabbed = (tabs >= _TREC_WIDTH - 1) & ~line.str.contains("\t\t", literal=True)
-        fields = (
-            pl.when(is_tabbed | (tabs == len(_MS_MARCO) - 1).all() & ~line.str.contains(" Q0 "))
-            .then(line.str.split("\t").list.eval(pl.element().str.strip_chars()))
-            .otherwise(line.str.extract_all(r"\S+"))
-        )
-    return lines.select("line", fields=fields).with_columns(width=pl.col("fields").list.len())
+    tabs = line.str.count_matches("\t", literal=True)
+    is_trec = (tabs >= _TREC_WIDTH - 1) & ~line.str.contains("\t\t", literal=True)
+    is_ms_marco = (tabs == len(_MS_MARCO) - 1).all() & ~line.str.contains(" Q0 ")
+    split = (
+        pl.when(is_trec | is_ms_marco)
+        .then(line.str.split("\t").list.eval(pl.element().str.strip_chars()))
+        .otherwise(line.str.extract_all(r"\S+"))
+    )
+    fields = pl.col("fields").list
+    first = {str(at): fields.get(at, null_on_oob=True) for at in range(_TREC_WIDTH)}
+    return lines.select("line", fields=split).select("line", width=fields.len(), **first)
 
 
 def _trec_hits(lines: pl.DataFrame, path: Path) -> pl.DataFrame:
@@ -99,7 +119,7 @@ def _ms_marco_hits(lines: pl.DataFrame, path: Path) -> pl.DataFrame:
 
 def _columns(lines: pl.DataFrame, layout: dict[str, int], numeric: str) -> pl.DataFrame:
     """The fields by name, without a header. `written` keeps the numeric one's spelling."""
-    named = {name: pl.col("fields").list.get(at) for name, at in layout.items()}
+    named = {name: pl.col(str(at)) for name, at in layout.items()}
     hits = lines.select("line", "width", **named)
     if hits.height and hits[numeric][0].lower() == numeric:
         hits = hits[1:]

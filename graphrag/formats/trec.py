@@ -3,9 +3,11 @@
 White space separates their fields, so inside a label or an id it is written as in a URL: `%20`.
 """
 
+import gc
 import logging
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -42,12 +44,25 @@ def read_ranked(path: Path, notes: list[str] | None = None) -> dict[str, list[tu
         notes.append(f"{path.name}: {doubt}")
     elif doubt:
         logging.getLogger("graphrag").warning("%s: %s", path, doubt)
-    pairs = list(zip(hits["id"].to_list(), hits["score"].to_list(), strict=True))
+    with _no_collection():
+        pairs = list(zip(hits["id"].to_list(), hits["score"].to_list(), strict=True))
     ranked, start = {}, 0
     for length, label in hits["label"].rle().struct.unnest().iter_rows():
         ranked[label] = pairs[start : start + length]
         start += length
     return ranked
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """So many new tuples would set off the garbage collector again and again, to no end."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def read_run(path: Path) -> dict[str, dict[str, float]]:

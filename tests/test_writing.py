@@ -1,10 +1,13 @@
 """Tables and question files that we write for people to edit."""
 
 import csv
+import json
 import random
 
 import pytest
 
+from graphrag import InputError, Query, read_queries
+from graphrag.formats.question_files import write_queries
 from graphrag.formats.writing import guard_cell, unguard_cell, write_table
 
 FORMULAS = ["=1+1", "+A1", "-v flag", "@SUM(A1)", " =1", "\t=1", "\r\n=1\n2", "\uff1d1"]
@@ -36,3 +39,63 @@ def test_a_table_reads_back_with_the_standard_reader(name, separator, tmp_path):
     with (tmp_path / name).open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.reader(file, delimiter=separator))
     assert rows == [["a", "b"], ["'=1", "-1"], ['x;=2,\t"é"\n', ""]]
+
+
+def random_queries(seed):
+    rng = random.Random(seed)
+    pieces = [*"ab'\",;|\t\n\\#:[]{}é🙂\u2028\x85\x1b", " ", "null", "~", "no", "<<", "query"]
+
+    def text():
+        if rng.random() < 0.4:
+            return rng.choice(FORMULAS[:4] + CONVERTED + PLAIN[1:]).lower()
+        return "".join(rng.choices(pieces, k=rng.randint(1, 4))).strip() or "x"
+
+    def texts():
+        return tuple(dict.fromkeys(text() for _ in range(rng.randrange(4))))
+
+    queries = {}
+    for _ in range(rng.randint(1, 8)):
+        numbered, ids, grades = rng.random() < 0.3, texts(), rng.choice([[1], [-1, 0, 1, 3]])
+        label = f"q{len(queries) + 1}" if numbered else text()
+        relevant = {id_: rng.choice(grades) for id_ in ids}
+        answers = tuple(id_ for id_ in ids if relevant[id_] > 0)
+        alternatives = (answers[::-1],) if len(answers) > 1 and rng.random() < 0.5 else ()
+        cluster = rng.choice([None, text()])
+        query = Query(label, text(), cluster, texts(), relevant, alternatives, numbered)
+        queries.setdefault(label, query)
+    return list(queries.values())
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".json", ".jsonl", ".YAML"])
+def test_a_question_file_reads_back_as_it_was(suffix, tmp_path):
+    for seed in range(150):
+        write_queries(tmp_path / f"q{suffix}", random_queries(seed))
+        assert read_queries(tmp_path / f"q{suffix}") == random_queries(seed)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".yaml"])
+def test_quoted_answers_survive(suffix, tmp_path):
+    rows = [
+        {"user_input": "a", "reference_contexts": ["First passage.", 'Second\n"one"']},
+        {"user_input": "b", "relevant": ["d1"]},
+    ]
+    (tmp_path / "ragas.json").write_text(json.dumps(rows))
+    queries = read_queries(tmp_path / "ragas.json")
+    assert len(queries[0].quotes) == 2
+    write_queries(tmp_path / f"q{suffix}", queries)
+    assert read_queries(tmp_path / f"q{suffix}") == queries
+
+
+def test_a_question_table_is_plain_to_edit(tmp_path):
+    write_queries(tmp_path / "q.csv", [Query("007", "=why", "billing", ("a", "b"), {"d1": 1})])
+    assert (tmp_path / "q.csv").read_text(encoding="utf-8-sig").splitlines() == [
+        '"label","query","cluster","tags","relevant"',
+        '"\'007","\'=why","billing","a, b","d1"',
+    ]
+
+
+@pytest.mark.parametrize(("name", "message"), [("q.txt", "end its name in"), ("d.csv", "written")])
+def test_a_question_file_that_cannot_be_written_says_why(name, message, tmp_path):
+    (tmp_path / "d.csv").mkdir()
+    with pytest.raises(InputError, match=message):
+        write_queries(tmp_path / name, [Query("a", "b")])

@@ -40,21 +40,23 @@ def _row(query: Query, number: int) -> Row:
         "relevant": dict(query.relevant) if is_graded else list(query.relevant),
         "alternatives": [list(ids) for ids in query.alternatives],
     }
+    if query.quotes and query.relevant == dict.fromkeys(query.quotes, 1):
+        # Those ids only stand for the quoted passages, and reading makes them again.
+        fields |= {"relevant": None, "reference_contexts": list(query.quotes.values())}
     return {name: value for name, value in fields.items() if value}
 
 
 def _write_table(path: Path, rows: list[Row]) -> None:
-    header = [*_COLUMNS, *["alternatives"] * any("alternatives" in row for row in rows)]
-    write_table(path, header, ([_cell(row.get(name, "")) for name in header] for row in rows))
+    header = [*_COLUMNS, *sorted({name for row in rows for name in row}.difference(_COLUMNS))]
+    write_table(path, header, ([_cell(name, row.get(name, "")) for name in header] for row in rows))
 
 
-def _cell(value: Any) -> str:
-    """A list as `a, b` where that is unambiguous, and any other structure as JSON."""
+def _cell(column: str, value: Any) -> str:
+    """A list of names as `a, b` where that is unambiguous, and any other structure as JSON."""
     if isinstance(value, str):
         return value
-    is_plain = isinstance(value, list) and all(
-        isinstance(item, str) and _NOT_IN_A_PLAIN_LIST.isdisjoint(item) for item in value
-    )
+    is_list = column in _COLUMNS and isinstance(value, list)
+    is_plain = is_list and _NOT_IN_A_PLAIN_LIST.isdisjoint("".join(value))
     return ", ".join(value) if is_plain else _json(value)
 
 

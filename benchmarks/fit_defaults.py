@@ -1,51 +1,65 @@
 """Fit the built-in weights on a folder of sets: `python -m benchmarks.fit_defaults FOLDER`."""
 
+import json
 from pathlib import Path
 
 import numpy as np
 import typer
 
-from benchmarks.sets import Set, in_lower_case, read_sets, without_titles
+from benchmarks.sets import Set, in_lower_case, read_sets, sample, without_titles
 from graphrag import Index, Profile
 from graphrag.formats.syntax import write_json
 from graphrag.retrieval import signals
-from graphrag.retrieval.tuning import cross_fit, examples, folds
+from graphrag.retrieval.tuning import examples, folds, objective_of
 
-ENCODER = "Xenova/all-MiniLM-L6-v2"
 PULL = 5.0
-VARIANT_EMPHASIS = 0.4
-LEAST = 0.05  # a profile can only multiply a weight, so none may be 0
-# Most labelled sets are multi-hop, and a free fit lets links push a single-hop answer down. These
-# keep a question that names no document close to its text ranking. An encoder does so by itself.
-FLOORS = {"own_words": 0.5, "own_window": 0.5, "meaning": 0.0, "own_meaning": 0.0}
+"""Towards weights of 0."""
+SET_EMPHASIS = 200
+"""Every set counts as this many queries."""
+MOST_QUERIES = 300
+VARIANT_EMPHASIS = 0.3
+LEAST = 0.02  # a profile can only multiply a weight, so none may be 0
+# The sets hold too few copies, empty pages, headings and namesakes to show what they are worth.
+FLOORS = {"copy": 0.6, "no_text": 0.6, "heading": 0.05, "mutual": 0.1}
+NEEDS_ENCODER = {"meaning", "own_meaning"}
 
 
-def fit(sets: list[Set], encoder: str | None) -> list[np.ndarray]:
-    """The weights without each fold of every set, and last those from all of them.
+class Fitter:
+    """The sets' candidates. With no encoder, a set of titled passages that name each other also
+    counts without its titles and in lower case, so that the weights lean on neither."""
 
-    With no encoder, each set also counts without its titles and in lower case.
-    """
-    cases, fold, emphasis = [], [], []
-    for given in sets:
-        variants = [] if encoder else [without_titles(given), in_lower_case(given)]
-        for variant in [given, *variants]:
-            index = Index.build(variant.documents)
-            cases += examples(index, variant.queries, Profile(encoder=encoder))
-            fold += folds(given.queries).tolist()
-            emphasis += [1 if variant is given else VARIANT_EMPHASIS] * len(given.queries)
-    floor = np.array([LEAST if encoder else FLOORS.get(s, LEAST) for s in signals.SIGNALS])
-    return cross_fit(cases, np.array(fold), np.array(emphasis), 0 * floor, PULL, floor)
+    def __init__(self, sets: list[Set], encoder: str | None = None) -> None:
+        cases, self.names, self.folds, self.emphasis = [], [], [], []
+        for whole in sets:
+            given = sample(whole, MOST_QUERIES)
+            variants = [without_titles(given), in_lower_case(given)]
+            for variant in [given, *(variants if whole.is_multi_hop and not encoder else [])]:
+                index = Index.build(variant.documents)
+                cases += examples(index, variant.queries, Profile(encoder=encoder))
+                self.names += [given.name] * len(given.queries)
+                self.folds += folds(whole.queries)[: len(given.queries)].tolist()
+                share = 1 if variant is given else VARIANT_EMPHASIS
+                self.emphasis += [share * SET_EMPHASIS / len(given.queries)] * len(given.queries)
+        self._objective = objective_of(cases)
+        self._floor = np.array(
+            [
+                0 if signal in NEEDS_ENCODER and not encoder else FLOORS.get(signal, LEAST)
+                for signal in signals.SIGNALS
+            ]
+        )
+
+    def fit(self, without_set: str | None = None, without_fold: int | None = None) -> np.ndarray:
+        used = (np.array(self.names) != without_set) & (np.array(self.folds) != without_fold)
+        return self._objective.fit(0 * self._floor, PULL, used * self.emphasis, self._floor)
 
 
-def main(folder: Path) -> None:
-    sets = read_sets(folder)
-    fitted = {"plain": fit(sets, None)[-1], "with_encoder": fit(sets, ENCODER)[-1]}
+def main(folder: Path, encoder: str | None = None) -> None:
+    """Writes the plain weights or, given an encoder, those for profiles that have one."""
+    weights = Fitter([s for s in read_sets(folder) if s.is_english], encoder).fit()
+    path = Path(signals.__file__).with_name("weights.json")
+    fitted = dict(zip(signals.SIGNALS, weights.round(3).tolist(), strict=True))
     write_json(
-        Path(signals.__file__).with_name("weights.json"),
-        {
-            kind: dict(zip(signals.SIGNALS, w.round(3).tolist(), strict=True))
-            for kind, w in fitted.items()
-        },
+        path, json.loads(path.read_bytes()) | {"with_encoder" if encoder else "plain": fitted}
     )
 
 

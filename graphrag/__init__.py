@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from graphrag.errors import InputError
-from graphrag.model import Document, Hit, Profile, Query, Relation, Step
+from graphrag.model import Document, Hit, Passage, Profile, Query, Relation, Step
 
 if TYPE_CHECKING:
     from graphrag.formats.documents import read_documents
@@ -17,6 +17,7 @@ __all__ = [
     "Hit",
     "Index",
     "InputError",
+    "Passage",
     "Profile",
     "Query",
     "Relation",

@@ -125,7 +125,7 @@ class Passage(Struct, frozen=True, gc=False):
     start: int = 0
     end: int = 0
     heading: str = ""
-    """The heading of the section in which it starts."""
+    """The heading of the section that holds its best sentence."""
     table_header: str = ""
     """The header row of the table that it starts in, if that row lies before `start`."""
 

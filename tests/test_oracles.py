@@ -10,7 +10,7 @@ import pytest
 from scipy.optimize import approx_fprime
 from support import random_corpus, run_profiles
 
-from graphrag import Document, Index, Profile
+from graphrag import Document, Index, Profile, Step
 from graphrag.index.network import Network
 from graphrag.retrieval.objective import Objective
 from graphrag.retrieval.signals import GROUPS, SIGNALS
@@ -133,5 +133,5 @@ def test_a_profile_does_not_depend_on_its_neighbours(seed):
             assert [sweep.ids[at] for at in run.documents[number]] == [hit.id for hit in hits]
             assert run.scores[number].tolist() == [hit.score for hit in hits]
             assert [sweep.paths[at] for at in run.evidence.paths[number]] == [
-                hit.evidence for hit in hits
+                tuple(Step(s.id, s.via, s.relation) for s in hit.evidence) for hit in hits
             ]

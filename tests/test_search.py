@@ -174,7 +174,7 @@ def test_ties_break_by_id_descending():
 
 
 def test_bad_arguments_are_named(sample):
-    with pytest.raises(InputError, match="'a'"):
+    with pytest.raises(InputError, match='"a"'):
         Index.build([Document("a"), Document("a")])
     with pytest.raises(InputError, match="top-k is 0"):
         sample.search("x", 0)
@@ -218,7 +218,7 @@ def test_results_depend_on_nothing_but_the_question_and_the_corpus(seed, monkeyp
 
     random.Random(seed).shuffle(documents)
     monkeypatch.setenv("GRAPHLOOP_WORKERS", str(1 + 2 * seed))
-    monkeypatch.setattr("graphrag.index.passages._BATCH_CHARACTERS", 1000)
+    monkeypatch.setattr("graphrag.index.batches._BATCH_CHARACTERS", 1000)
     assert Index.build(documents).search_many(texts) == expected
 
 

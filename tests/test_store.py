@@ -1,11 +1,11 @@
 """Indexes on disk, and searching from other processes."""
 
+import mmap
 import os
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 from support import contents, random_corpus, run_profiles, write
 
@@ -16,9 +16,9 @@ from graphrag.formats.sweeps import save_sweep
 def test_a_saved_index_is_mapped_and_gives_the_same_hits(sample, tmp_path):
     sample.save(tmp_path)
     opened = Index.open(tmp_path)
-    assert isinstance(opened.tables.postings.rows.base, np.memmap)
+    assert isinstance(opened.tables.postings.rows.base.obj, mmap.mmap)
     assert opened.search("payment outage") == sample.search("payment outage")
-    (tmp_path / "postings.rows.npy").write_bytes(b"")
+    (tmp_path / "graphloop.index").write_bytes(b"")
     with pytest.raises(InputError, match="not a whole index"):
         Index.open(tmp_path)
 
@@ -30,7 +30,7 @@ def test_the_cache_goes_by_content_not_by_time(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("graphrag.index.store.build_tables", None)
         assert Index.from_dataset(path).search("apple")
-    (folder / "owners.npy").unlink()
+    (folder / "graphloop.index").unlink()
     assert Index.from_dataset(path).search("apple")
 
     write(path, [{"id": "a", "text": "melon"}])

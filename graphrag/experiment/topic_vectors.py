@@ -9,7 +9,7 @@ from scipy.sparse import csc_array, csr_array, diags_array
 from graphrag.experiment.clustering import sample_rows
 from graphrag.index.arrays import Floats, Ints, unit_rows
 from graphrag.index.tables import Tables
-from graphrag.retrieval.questions import analyse
+from graphrag.retrieval.questions import Analyser
 
 TOP_HITS = 5
 """A question is too short to share words with others on its topic, but its best hits do."""
@@ -23,11 +23,11 @@ def topic_vectors(tables: Tables, texts: Sequence[str], found: Ints) -> Floats:
 
     `found` has a row for each text: the numbers of its best documents, padded with -1.
     """
-    postings, questions = tables.postings, analyse(tables, texts)
+    postings, questions = tables.postings, Analyser(tables).analyse(texts)[0]
     frequencies = np.diff(postings.starts)
     idf = diags_array(np.log1p(len(tables.owners) / np.maximum(frequencies, 1)))
 
-    terms = np.searchsorted(postings.starts, questions.terms["start"], side="right") - 1
+    terms = questions.variants["term"][questions.terms["first"]]
     asked = csr_array(
         (np.ones(len(terms)), terms, questions.term_starts), shape=(len(texts), len(frequencies))
     )

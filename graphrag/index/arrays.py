@@ -40,9 +40,18 @@ def firsts(*columns: NDArray[Any]) -> Ints:
     return np.flatnonzero(new)
 
 
+def pack_pairs(high: Ints, low: Ints) -> Ints:
+    """Each pair of numbers below 2**31 as one, which sorts as the pair does."""
+    return high.astype(np.int64) << 32 | low
+
+
+def unpack_pairs(packed: Ints) -> tuple[Ints, Ints]:
+    return packed >> 32, packed & 0xFFFFFFFF
+
+
 def stable_order(keys: Ints) -> Ints:
     """A stable argsort of keys below 2**31, several times as fast as numpy's."""
-    packed = keys.astype(np.int64) << 32 | np.arange(len(keys))
+    packed = pack_pairs(keys, np.arange(len(keys)))
     packed.sort()
     return packed.astype(np.int32)
 

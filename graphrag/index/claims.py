@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from graphrag.index.passages import PASSAGE_CHARACTERS
 from graphrag.model import Document, plain_key
 
 BUILT_IN_RELATIONS = ("mentions", "shares", "links_to")
@@ -17,6 +18,7 @@ _QUALIFIER = re.compile(r"\([^()]*\)\s*$")
 _ACRONYM = re.compile(r"\(\s*([A-Z][A-Za-z0-9]*[A-Z])\s*\)")
 _TICKET = re.compile(r"[A-Z]{2,}-\d{2,}(?=[ :])")
 _LONGEST_HANDLE = 40  # characters
+_MOST_ANCHORS = 8
 
 
 class Claim(Struct, frozen=True, gc=False):
@@ -27,25 +29,42 @@ class Claim(Struct, frozen=True, gc=False):
     relation: str = MENTIONS
     is_target: bool = False
     """The target of a relation comes right after its source."""
+    offset: int = 0
+    """Where in a long document's text it belongs."""
+
+
+def without_qualifier(title: str) -> str:
+    """As `Mercury` for `Mercury (planet)`."""
+    return _QUALIFIER.sub("", title).rstrip() if "(" in title else title
 
 
 def claims(documents: Sequence[Document]) -> Iterator[Claim]:
     """Titles and their aliases, given entities, the ends of relations, and links."""
     handles = _link_handles(documents)
+    anchors = {d.id: d.anchor_texts[:_MOST_ANCHORS] for d in documents if d.id in handles}
     for number, document in enumerate(documents):
         for alias, certainty in _aliases(document):
             yield Claim(number, alias, certainty)
         if document.id in handles:
             yield Claim(number, handles[document.id], 1.0)
+        text = document.text.lower() if len(document.text) > PASSAGE_CHARACTERS else ""
         for entity in document.entities:
-            yield Claim(number, entity)
+            yield Claim(number, entity, offset=_first_place(text, entity))
         for relation in document.relations:
             kind = plain_key(relation.type) or MENTIONS
-            yield Claim(number, relation.source, relation=kind)
-            yield Claim(number, relation.target, relation=kind, is_target=True)
+            offset = _first_place(text, relation.target, relation.source)
+            yield Claim(number, relation.source, relation=kind, offset=offset)
+            yield Claim(number, relation.target, relation=kind, is_target=True, offset=offset)
         for target in document.links:
             if target in handles:
-                yield Claim(number, handles[target], relation=LINKS_TO)
+                offset = _first_place(text, handles[target], *anchors[target])
+                yield Claim(number, handles[target], relation=LINKS_TO, offset=offset)
+
+
+def _first_place(text: str, *names: str) -> int:
+    """Where a text in lower case has the first of these names that it has at all; or 0."""
+    places = (text.find(name.lower()) for name in names) if text else ()
+    return next((place for place in places if place >= 0), 0)
 
 
 def _link_handles(documents: Sequence[Document]) -> dict[str, str]:
@@ -67,7 +86,7 @@ def _aliases(document: Document) -> Iterator[tuple[str, float]]:
     if not title:
         return
     yield title, 1.0
-    plain = _QUALIFIER.sub("", title).rstrip() if "(" in title else title
+    plain = without_qualifier(title)
     if plain != title:
         yield plain, 0.9
     if ("," in plain or ":" in plain) and plain.count(" ") < LONGEST_NAMING_TITLE:

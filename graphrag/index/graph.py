@@ -8,21 +8,23 @@ import numpy as np
 
 from graphrag.index.arrays import (
     Bools,
+    Floats,
     Ints,
     Records,
     firsts,
     lookup,
+    pack_pairs,
     ranges,
     row_offsets,
     stable_order,
 )
+from graphrag.index.batches import Batch
 from graphrag.index.claims import BUILT_IN_RELATIONS, Claim, claims
 from graphrag.index.lexicon import build_lexicon, claimed_names
 from graphrag.index.mentions import MENTION, find_mentions
 from graphrag.index.names import Lexicon
-from graphrag.index.passages import Batch
 from graphrag.index.strings import Strings
-from graphrag.index.words import Vocabulary
+from graphrag.index.words import Words
 from graphrag.model import Document
 from graphrag.workers import in_threads
 
@@ -30,10 +32,14 @@ ENTITY = np.dtype(
     [
         ("start", "i8"),  # its rows in `Graph.mentions`
         ("stop", "i8"),
-        ("rarity", "f4"),  # 1 in two documents or fewer, falling with the logarithm to 0 in all
+        ("idf", "f4"),  # 1 in two documents or fewer, falling with the logarithm to 0 in all
         ("clarity", "f4"),  # 1 if it stands for one document, less if for several
     ]
 )
+
+_LEAST_STRENGTH = 0.3  # of a mention of a word that is seldom written as a name
+_MOSTLY_A_NAME = 0.4  # the mean strength of a proper name's mentions
+_CLARITY_DECAY = 0.3  # the exponent on the number of documents that a name stands for
 
 
 class Graph(NamedTuple):
@@ -50,20 +56,23 @@ class Graph(NamedTuple):
 
 
 def build_graph(
-    documents: Sequence[Document], owners: Ints, batches: Sequence[Batch], known: Vocabulary
+    documents: Sequence[Document], passages: Records, batches: Sequence[Batch], words: Words
 ) -> Graph:
-    given, claimed = claimed_names(list(claims(documents)), known)
+    owners = passages["document"].copy()
+    given, claimed = claimed_names(list(claims(documents)), words)
     lexicon, spellings = build_lexicon(claimed, [batch.names for batch in batches])
     types = [*BUILT_IN_RELATIONS, *sorted({c.relation for c in given} - {*BUILT_IN_RELATIONS})]
-    stated = _stated(given, lookup(lexicon.keys, claimed.keys), types, owners)
+    stated = _stated(given, lookup(lexicon.keys, claimed.keys), types, passages)
     del given
-    find = partial(find_mentions, lexicon, stated.take(np.argsort(stated["passage"])))
+    find = partial(find_mentions, lexicon, stated.take(np.argsort(stated["passage"])), passages)
     rows = np.concatenate(list(in_threads(find, batches, "Linking")))
     rows["document"] = owners[rows["passage"]]
-    entities, proper = _entities(rows, len(lexicon.keys), len(documents))
+    entities, proper = _entities(rows, len(lexicon.keys), _document_weights(passages))
 
     # A word that is seldom written as a name, such as "film", counts only where it is.
-    kept = np.flatnonzero((rows["strength"] > 0.3) | proper[rows["name"]] | (rows["subject"] > 0))
+    kept = np.flatnonzero(
+        (rows["strength"] > _LEAST_STRENGTH) | proper[rows["name"]] | (rows["subject"] > 0)
+    )
     aboutness = (15 * rows["subject"][kept]).astype(np.int64)
     order = stable_order(rows["name"][kept].astype(np.int64) << 4 | 15 - aboutness)
     rows = rows.take(kept[order])
@@ -75,25 +84,35 @@ def build_graph(
     return Graph(lexicon, spellings, entities, rows, by_passage, passage_starts, Strings.of(types))
 
 
-def _entities(rows: Records, count: int, documents: int) -> tuple[Records, Bools]:
-    """Each entity's rarity and clarity, and whether it is mostly written as a name."""
+def _document_weights(passages: Records) -> Floats:
+    """How much each document counts: copies of a page count as one together."""
+    groups = passages["copies"][firsts(passages["document"])] + 1
+    return np.where(groups > 0, 1 / np.bincount(groups)[groups], 1)
+
+
+def _entities(rows: Records, count: int, weights: Floats) -> tuple[Records, Bools]:
+    """Each entity's idf and clarity, and whether it is mostly written as a name."""
     order = stable_order(rows["name"])
     once = order[firsts(rows["name"][order], rows["document"][order])]
-    names = rows["name"][once]
-    frequency = np.bincount(names, minlength=count)
+    names, weight = rows["name"][once], weights[rows["document"][once]]
+    frequency = np.bincount(names, weight, count)
+    homes = np.bincount(names, weight * rows["subject"][once], count)
+    strength = np.bincount(names, weight * rows["strength"][once], count)
     entities = np.zeros(count, ENTITY)
-    entities["rarity"] = 1 - np.log(np.maximum(frequency - 1, 1)) / np.log(max(documents, 3))
-    entities["clarity"] = np.maximum(np.bincount(names, rows["subject"][once], count), 1) ** -0.3
-    return entities, np.bincount(names, rows["strength"][once], count) > 0.4 * frequency
+    entities["idf"] = 1 - np.log(np.maximum(frequency - 1, 1)) / np.log(max(weights.sum(), 3))
+    entities["clarity"] = np.maximum(homes, 1) ** -_CLARITY_DECAY
+    return entities, strength > _MOSTLY_A_NAME * frequency
 
 
-def _stated(given: list[Claim], names: Ints, types: list[str], owners: Ints) -> Records:
-    """The claims as mentions: a document's own names in each passage, the others in its first."""
+def _stated(given: list[Claim], names: Ints, types: list[str], passages: Records) -> Records:
+    """The claims as mentions: a document's own names in each passage, the others in one."""
     number = {relation: at for at, relation in enumerate(types)}
     documents = np.array([claim.document for claim in given], np.int64)
     rows = np.zeros(len(given), MENTION)
-    rows["name"], rows["strength"] = names, 1
-    rows["passage"] = np.searchsorted(owners, documents)
+    owners = passages["document"]
+    places = pack_pairs(documents, np.array([claim.offset for claim in given], np.int64))
+    rows["name"], rows["strength"], rows["stated_in"] = names, 1, -1
+    rows["passage"] = np.searchsorted(pack_pairs(owners, passages["start"]), places, "right") - 1
     rows["relation"] = [number[claim.relation] for claim in given]
     rows["subject"] = [claim.subject for claim in given]
 
@@ -103,10 +122,10 @@ def _stated(given: list[Claim], names: Ints, types: list[str], owners: Ints) -> 
     titled = rows.compress(rows["subject"] == 1)
     np.maximum.at(home, titled["name"], titled["passage"])
     lent = rows.take(targets)
-    lent["passage"] = home[names[targets - 1]]
+    lent["stated_in"], lent["passage"] = lent["passage"], home[names[targets - 1]]
 
-    passages = np.searchsorted(owners, documents, side="right") - rows["passage"]
-    copies = np.where(rows["subject"] > 0, passages, 1)
+    own_passages = np.searchsorted(owners, documents, side="right") - rows["passage"]
+    copies = np.where(rows["subject"] > 0, own_passages, 1)
     spread = rows.repeat(copies)
     spread["passage"] = ranges(rows["passage"], copies)
     return np.concatenate([spread, lent.compress(lent["passage"] >= 0)])

@@ -10,8 +10,8 @@ from graphrag.index.arrays import Keys, distinct
 from graphrag.index.claims import Claim
 from graphrag.index.names import Lexicon, Spans, name_keys, nameable, spot_names
 from graphrag.index.strings import Strings
-from graphrag.index.tokens import Tokens, tokenize
-from graphrag.index.words import Vocabulary
+from graphrag.index.tokens import Places, Tokens, tokenize
+from graphrag.index.words import Words
 
 
 class Names(NamedTuple):
@@ -20,9 +20,9 @@ class Names(NamedTuple):
     spellings: Strings
 
 
-def claimed_names(claims: Sequence[Claim], known: Vocabulary) -> tuple[list[Claim], Names]:
+def claimed_names(claims: Sequence[Claim], words: Words) -> tuple[list[Claim], Names]:
     """The claims whose strings can be names, and a name for each of them."""
-    tokens = tokenize([claim.name for claim in claims], known)
+    tokens, _ = tokenize([claim.name for claim in claims], words)
     spans = Spans(tokens.starts[:-1], np.diff(tokens.starts))
     usable = nameable(tokens, spans).tolist()
     kept = [
@@ -34,11 +34,19 @@ def claimed_names(claims: Sequence[Claim], known: Vocabulary) -> tuple[list[Clai
     return kept, Names(keys, prefixes, Strings.of([claim.name for claim in kept]))
 
 
-def spotted_names(tokens: Tokens) -> Names:
+def spotted_names(tokens: Tokens, places: Places, texts: Sequence[str]) -> Names:
     spans = spot_names(tokens)
     keys, prefixes = name_keys(tokens, spans)
     keys, first = np.unique(keys, return_index=True)
-    return Names(keys, prefixes, Strings.of(tokens.spell(*spans.where(first))))
+    starts, lengths = spans.where(first)
+    written = zip(
+        tokens.texts[starts].tolist(),
+        places.starts[starts].tolist(),
+        places.ends[starts + lengths - 1].tolist(),
+        strict=True,
+    )
+    spellings = [" ".join(texts[text][start:end].split()) for text, start, end in written]
+    return Names(keys, prefixes, Strings.of(spellings))
 
 
 def build_lexicon(claimed: Names, spotted: Sequence[Names]) -> tuple[Lexicon, Strings]:

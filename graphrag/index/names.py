@@ -8,9 +8,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphrag.index.arrays import Bools, Floats, Ints, Keys, distinct, lookup, offsets, ranges
-from graphrag.index.tokens import AFTER_FULL_STOP, AFTER_PAUSE, Tokens
-from graphrag.index.words import CAPITAL, CASELESS, CLOSES, COMPOUND, JOINER, NUMBER, OPENS, STOP
+from graphrag.index.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Keys,
+    distinct,
+    lookup,
+    offsets,
+    pack_pairs,
+    ranges,
+    unpack_pairs,
+)
+from graphrag.index.pieces import (
+    AFTER_PAUSE,
+    CAPITAL,
+    CASELESS,
+    CLOSES,
+    COMPOUND,
+    JOINER,
+    NUMBER,
+    OPENS,
+    OPENS_SENTENCE,
+    STOP,
+)
+from graphrag.index.tokens import Tokens
 
 LONGEST_NAME = 40  # pieces
 _POWERS = np.cumprod(np.full(LONGEST_NAME, 0x9E3779B97F4A7C15, np.uint64))
@@ -56,7 +78,7 @@ def spot_names(tokens: Tokens) -> Spans:
     capital, unbroken = flags & CAPITAL != 0, flags & AFTER_PAUSE == 0
     inside = flags & COMPOUND != 0
     # "The" and "In" have a capital at the start of a sentence without being part of a name.
-    capital &= flags & (STOP | AFTER_FULL_STOP) != STOP | AFTER_FULL_STOP
+    capital &= flags & (STOP | OPENS_SENTENCE) != STOP | OPENS_SENTENCE
     joiner = (flags & JOINER != 0) & unbroken
     leads_on = np.roll(capital & unbroken, -1)
     joiner &= leads_on | np.roll(joiner & leads_on, -1)
@@ -65,12 +87,11 @@ def spot_names(tokens: Tokens) -> Spans:
     runs = [
         _runs(capital, unbroken),
         _runs(capital | joiner, unbroken),
-        identifiers.where(flags[identifiers.starts] & NUMBER == 0),  # not "15th"
+        identifiers.where(flags[identifiers.starts] & NUMBER == 0),  # not "15th" or "v3"
     ]
-    packed = distinct(np.concatenate([(s << 16 | np.minimum(n, 999)) for s, n in runs]))
-    spans = Spans(packed >> 16, packed & 0xFFFF)
+    spans = Spans(*unpack_pairs(distinct(np.concatenate([pack_pairs(*run) for run in runs]))))
     whole_words = ~inside[spans.starts] & ~np.append(inside, False)[spans.starts + spans.lengths]
-    telling = (spans.lengths > 1) | (flags[spans.starts] & AFTER_FULL_STOP == 0)
+    telling = (spans.lengths > 1) | (flags[spans.starts] & OPENS_SENTENCE == 0)
     return spans.where(whole_words & telling & nameable(tokens, spans))
 
 
@@ -99,7 +120,7 @@ def name_keys(tokens: Tokens, spans: Spans) -> tuple[Keys, Keys]:
 
 def find_names(tokens: Tokens, lexicon: Lexicon) -> Matches:
     """Grow a span from each piece for as long as some name begins that way."""
-    flags = np.append(tokens.flags, AFTER_FULL_STOP | AFTER_PAUSE)
+    flags = np.append(tokens.flags, OPENS_SENTENCE | AFTER_PAUSE)
     ends_text = np.zeros(len(flags), bool)
     ends_text[tokens.starts] = True
     opening = lookup(lexicon.prefixes, tokens.keys * _POWERS[0]) >= 0
@@ -129,7 +150,7 @@ def find_names(tokens: Tokens, lexicon: Lexicon) -> Matches:
 def _certainty(tokens: Tokens, spans: Spans, claimed: Bools) -> Floats:
     """Judge each match by how it is written, and by whether it is part of a longer name."""
     flags, texts, ends = tokens.flags, tokens.texts, spans.starts + spans.lengths
-    telling = (flags & (CAPITAL | AFTER_FULL_STOP)) == CAPITAL
+    telling = (flags & (CAPITAL | OPENS_SENTENCE)) == CAPITAL
     cased = np.bincount(texts[telling], minlength=len(tokens.starts))[texts[spans.starts]] > 0
     several, last = spans.lengths > 1, flags[ends - 1]
     capitals = spans.having(flags & CAPITAL != 0)

@@ -11,6 +11,7 @@ from graphrag.index.arrays import Ints, Records, firsts
 from graphrag.index.names import find_names
 from graphrag.index.tables import Tables
 from graphrag.index.tokens import tokenize
+from graphrag.index.words import Words
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -47,7 +48,7 @@ class Network:
         )
 
     def find(self, name: str) -> int:
-        tokens = tokenize([name])
+        tokens, _ = tokenize([name], Words())
         spans, entities, _ = find_names(tokens, self._tables.graph.lexicon)
         whole = entities[(spans.lengths == len(tokens.kinds)) & (self.degrees[entities] > 0)]
         if not len(whole):

@@ -1,5 +1,7 @@
 """The inverted index: for each term, its passages, its BM25 weight in them, and where it stands."""
 
+from bisect import bisect_left
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +18,11 @@ from graphrag.index.arrays import (
     offsets,
     ranges,
 )
-from graphrag.index.passages import Batch
+from graphrag.index.batches import FIELDS, LAST_POSITION, Batch
+from graphrag.index.languages import ENGLISH, terms_of
+from graphrag.index.passages import TITLE
+from graphrag.index.pieces import CASELESS, NUMBER, STOP
+from graphrag.index.words import Words
 from graphrag.workers import in_threads
 
 K1, B = 1.5, 0.75
@@ -26,10 +32,12 @@ POSTING = np.dtype(
     [
         ("passage", "i4"),
         ("weight", "u2"),  # BM25's term-frequency factor, as a share of FULL_WEIGHT
-        ("followers", "u2"),  # the `follower_bit` of each term that comes next: a hint of phrases
-        ("segments", "i8"),
+        ("count", "u2"),
+        ("segments", "i8"),  # a bit for each segment that holds the term
     ]
 )
+# An occurrence is sorted as one integer: its term, passage, position and segment, in that order.
+_TERM_SHIFT, _PASSAGE_SHIFT, _POSITION_SHIFT = 39, 22, 6
 
 
 class Postings(NamedTuple):
@@ -37,6 +45,21 @@ class Postings(NamedTuple):
     starts: Ints
     """Where each term's rows start, and the last one's end."""
     rows: Records
+    position_starts: Ints
+    positions: Ints
+    """For each row in turn, the `count` places where the term stands in the passage, ascending."""
+    document_frequencies: Ints
+
+    def find(self, term: int) -> int:
+        """The number of the term with this hash, or -1."""
+        terms = self.terms.data
+        at = bisect_left(terms, term)
+        return at if at < len(terms) and terms[at] == term else -1
+
+    def within(self, term: int, first: int, stop: int) -> Records:
+        """The term's rows in the passages from `first` up to `stop`."""
+        rows = self.rows[self.starts[term] : self.starts[term + 1]]
+        return rows[bisect_left(rows["passage"], first) : bisect_left(rows["passage"], stop)]
 
     def holds(self, terms: Ints, first: Ints, stop: Ints) -> Bools:
         """Whether each term is in any passage from `first` up to `stop`, by bisection."""
@@ -49,67 +72,117 @@ class Postings(NamedTuple):
         return (low < end) & (passages[np.minimum(low, end - 1)] < stop)
 
 
-class _Counts(NamedTuple):
-    """One batch's postings, with term frequencies in place of weights."""
+class Counts(NamedTuple):
+    """One batch's postings, which have no weights yet."""
 
     terms: Keys
     sizes: Ints
+    occurrences: Ints
     rows: Records
-    lengths: Floats
+    positions: Ints
+    lengths: Ints
+    """Each passage's number of terms."""
+    title_lengths: Ints
+    """And of distinct terms in its title."""
+    words: list[tuple[Keys, Keys]]
+    """For each language, the forms of the words that it has here, and their terms."""
 
 
-def follower_bit(terms: Keys) -> Ints:
-    return (terms >> 60).astype(np.int64)
+def length_norm(lengths: Ints | Floats) -> Floats:
+    """What BM25 adds to a term's frequency to divide it by (Robertson and Zaragoza, 2009)."""
+    return K1 * (1 - B + B * lengths * len(lengths) / max(lengths.sum(), 1))
 
 
-def build_postings(batches: list[Batch]) -> Postings:
+def count_batches(
+    batches: list[Batch], words: Words, languages: Sequence[str], passage_languages: Ints
+) -> list[Counts]:
     """Empties `batches` on the way, so that their memory serves the postings."""
     waiting = dict(enumerate(batches))
     batches.clear()
-    counted = list(in_threads(lambda at: _count(waiting.pop(at)), list(waiting), "Counting terms"))
+    stems: list[dict[int, int]] = [{0: 0} for _ in languages]
+
+    def stem(forms: Keys, language: int) -> Keys:
+        wanted, known = forms.tolist(), stems[language]
+        new = [form for form in wanted if form not in known]
+        terms = terms_of([words.forms[form] for form in new], languages[language])
+        known.update(zip(new, terms, strict=True))
+        return np.fromiter(map(known.__getitem__, wanted), np.uint64, len(wanted))
+
+    def count(number: int) -> Counts:
+        batch = waiting.pop(number)
+        tokens = batch.tokens
+        spoken = passage_languages[batch.first + tokens.texts // FIELDS]
+        forms, form_of = np.unique(np.append(tokens.forms, tokens.extras), return_inverse=True)
+        form_of = form_of.reshape(2, -1)[:, tokens.kinds]
+        # Each piece's two forms, as places in a table of the terms by language and form.
+        present = np.flatnonzero(np.bincount(spoken))
+        cells = form_of + np.searchsorted(present, spoken) * len(forms)
+        is_english = np.array([language == ENGLISH for language in languages])[spoken]
+        counts = forms[form_of] != 0
+        counts[0] &= ~(is_english & (tokens.flags & STOP != 0))
+        used, is_word = np.zeros((2, len(present), len(forms)), bool)
+        used.ravel()[cells[counts]] = True
+        is_word.ravel()[cells[0, counts[0] & (tokens.flags & (CASELESS | NUMBER) == 0)]] = True
+        table = np.zeros(used.shape, np.uint64)
+        for row, language in enumerate(present.tolist()):
+            table[row, used[row]] = stem(forms[used[row]], language)
+        terms = distinct(table[used])
+        numbers = np.where(counts, lookup(terms, table.ravel())[cells], -1)
+        found = [(forms[held], own[held]) for own, held in zip(table, is_word, strict=True)]
+        return _invert(batch, terms, numbers, found)
+
+    return list(in_threads(count, list(waiting), "Counting terms"))
+
+
+def _invert(batch: Batch, terms: Keys, numbers: Ints, words: list[tuple[Keys, Keys]]) -> Counts:
+    """`numbers` has two rows: each piece's term and its extra one, or -1."""
+    passages = batch.tokens.texts.astype(np.int64) // FIELDS
+    places = batch.positions.astype(np.int64) << _POSITION_SHIFT | batch.segments
+    packed = (numbers << _TERM_SHIFT | (passages << _PASSAGE_SHIFT | places))[numbers >= 0]
+    packed = distinct(packed)
+    heads = firsts(packed >> _PASSAGE_SHIFT)
+    passage = (packed[heads] & (1 << _TERM_SHIFT) - 1) >> _PASSAGE_SHIFT
+    rows = np.empty(len(heads), POSTING)
+    rows["passage"] = batch.first + passage
+    rows["count"] = np.diff(heads, append=len(packed))
+    rows["segments"] = np.bitwise_or.reduceat(1 << (packed & (1 << _POSITION_SHIFT) - 1), heads)
+    return Counts(
+        terms=terms,
+        sizes=np.bincount(packed[heads] >> _TERM_SHIFT, minlength=len(terms)),
+        occurrences=np.bincount(packed >> _TERM_SHIFT, minlength=len(terms)),
+        rows=rows,
+        positions=(packed >> _POSITION_SHIFT & LAST_POSITION).astype(np.uint16),
+        lengths=np.bincount(passages[numbers[0] >= 0], minlength=len(batch)),
+        title_lengths=np.bincount(passage[rows["segments"] & 1 << TITLE != 0], None, len(batch)),
+        words=words,
+    )
+
+
+def build_postings(counted: list[Counts], owners: Ints) -> Postings:
+    """Merge the batches' postings, and empty `counted` on the way."""
     terms = distinct(np.concatenate([counts.terms for counts in counted]))
     numbers = [lookup(terms, counts.terms) for counts in counted]
-    sizes = np.zeros(len(terms), np.int64)
+    sizes, occurrences = np.zeros((2, len(terms)), np.int64)
     for counts, number in zip(counted, numbers, strict=True):
         sizes[number] += counts.sizes
-    lengths = np.concatenate([counts.lengths for counts in counted])
-    damping = K1 * (1 - B + B * lengths * len(lengths) / max(lengths.sum(), 1))
+        occurrences[number] += counts.occurrences
+    norms = length_norm(np.concatenate([counts.lengths for counts in counted]))
 
-    starts = offsets(sizes)
-    rows, filled = np.empty(starts[-1], POSTING), starts[:-1].copy()
+    starts, position_starts = offsets(sizes), offsets(occurrences)
+    rows, positions = np.empty(starts[-1], POSTING), np.empty(position_starts[-1], np.uint16)
+    next_row, next_position = starts[:-1].copy(), position_starts[:-1].copy()
     for number in numbers:
-        _, batch_sizes, batch_rows, _ = counted.pop(0)  # frees each batch as it goes
-        frequency = batch_rows["weight"]
-        share = frequency / (frequency + damping[batch_rows["passage"]])
-        batch_rows["weight"] = np.ceil(share * FULL_WEIGHT)
-        rows.put(ranges(filled[number], batch_sizes), batch_rows)
-        filled[number] += batch_sizes
-    return Postings(terms, starts, rows)
+        counts = counted.pop(0)
+        frequency = counts.rows["count"]
+        share = frequency / (frequency + norms[counts.rows["passage"]])
+        counts.rows["weight"] = np.ceil(share * FULL_WEIGHT)
+        rows.put(ranges(next_row[number], counts.sizes), counts.rows)
+        positions[ranges(next_position[number], counts.occurrences)] = counts.positions
+        next_row[number] += counts.sizes
+        next_position[number] += counts.occurrences
 
-
-def _count(batch: Batch) -> _Counts:
-    """Pack each occurrence into one integer, sort those, and merge the runs."""
-    tokens = batch.tokens
-    terms = distinct(tokens.terms[tokens.terms != 0])
-    main, extra = lookup(terms, tokens.terms.ravel()).reshape(-1, 2).T
-    places = (tokens.texts >> 1).astype(np.int64) << 10 | batch.segments.astype(np.int64) << 4
-    at, extra_at = (np.flatnonzero((column >= 0)[tokens.kinds]) for column in (main, extra))
-    kinds = tokens.kinds[at]
-    followers = np.roll(follower_bit(tokens.terms[:, 0])[kinds], -1)
-    followers *= np.diff(tokens.texts[at], append=-1) == 0
-    packed = np.concatenate(
-        [
-            main[kinds] << 36 | places[at] | followers,
-            extra[tokens.kinds[extra_at]] << 36 | places[extra_at],
-        ]
-    )
-    packed.sort()
-    heads = firsts(packed >> 10)
-    rows = np.empty(len(heads), POSTING)
-    rows["passage"] = (packed[heads] >> 10 & (1 << 26) - 1) + batch.first
-    rows["weight"] = np.minimum(np.diff(heads, append=len(packed)), FULL_WEIGHT)
-    rows["followers"] = np.bitwise_or.reduceat(1 << (packed & 15), heads)
-    rows["segments"] = np.bitwise_or.reduceat(1 << (packed >> 4 & 63), heads)
-    sizes = np.bincount(packed[heads] >> 36, minlength=len(terms))
-    lengths = np.bincount(tokens.texts[at] >> 1, minlength=len(batch))
-    return _Counts(terms, sizes, rows, lengths.astype(np.float64))
+    documents = owners[rows["passage"]]
+    is_new = documents != np.roll(documents, 1)
+    is_new[starts[:-1]] = True
+    frequencies = np.add.reduceat(is_new, starts[:-1], dtype=np.int32)
+    return Postings(terms, starts, rows, position_starts, positions, frequencies)

@@ -1,74 +1,114 @@
-"""Tables on disk: one `.npy` file for each array, memory-mapped when opened."""
+"""Tables on disk: an index that the user saves, and the cache of indexes by content."""
 
 import os
-import shutil
-import tempfile
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, get_type_hints
-
-import numpy as np
+from typing import Any, TypeVar, get_type_hints
 
 from graphrag.cache import cache_folder
 from graphrag.errors import InputError
 from graphrag.formats.documents import corpus_hash, read_corpus
 from graphrag.hashing import hash_code, hash_value
+from graphrag.index import first_format
+from graphrag.index.array_file import is_array_file, read_arrays, write_arrays
+from graphrag.index.contents import Contents
 from graphrag.index.tables import Tables, build_tables
 
+FORMAT = 2
+"""Raise it whenever the same documents would give other tables. `Contents` must stay readable."""
+FILE_NAME = "graphloop.index"
 KEPT_INDEXES = 8
-_STAMP = "built-by.txt"
+_CACHED = "cached-"
+
+Node = TypeVar("Node")
 
 
 def save_tables(tables: Tables, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / _STAMP).unlink(missing_ok=True)
-    for name, array in _arrays(tables):
-        path = folder / f"{name}.npy"
-        path.unlink(missing_ok=True)  # an open index keeps the old file
-        np.save(path, array)
-    (folder / _STAMP).write_bytes(_builder().encode())
+    """Write one file into the folder. It may replace an index, and nothing else."""
+    path = folder / FILE_NAME
+    try:
+        if path.exists() and not is_array_file(path):
+            raise InputError(f"{path} is not an index; move it, or save to another folder")
+        _write(tables, folder)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot save the index there ({error.strerror})") from error
 
 
 def open_tables(folder: Path) -> Tables:
+    """Map a saved index, or rebuild it from its documents if other versions made it."""
     try:
-        if (folder / _STAMP).read_bytes() != _builder().encode():
-            raise InputError(f"{folder}: another version built this index; build it again")
-        tables: Tables = _load(Tables, folder)
-    except (OSError, ValueError, EOFError) as error:
+        if not (folder / FILE_NAME).exists() and first_format.is_first_format(folder):
+            return build_tables(*first_format.read_documents(folder))
+        versions, arrays = read_arrays(folder / FILE_NAME)
+        if versions == _versions():
+            return _assemble(Tables, arrays)
+        contents = _assemble(Contents, arrays, "contents.")
+    except FileNotFoundError as error:
+        raise InputError(f"{folder}: not a whole index; check the path, or build it") from error
+    except (OSError, ValueError, LookupError, EOFError) as error:
         raise InputError(f"{folder}: not a whole index ({error}); build it again") from error
-    return tables
+    return build_tables(contents.documents(), contents.notes.all())
 
 
-def cached_tables(dataset: Path) -> tuple[Tables, Path]:
-    """The dataset's tables and their folder, which is named by the content and by the code."""
+def cached_tables(dataset: Path) -> tuple[Tables, Path | None]:
+    """The dataset's tables, and their folder in the cache if they could be stored there."""
     key = _key(dataset)
-    folder = cache_folder("indexes") / key
-    with suppress(InputError):
+    with suppress(InputError, OSError):
+        folder = _cached_folder(key)
         tables = open_tables(folder)
-        os.utime(folder)
+        with suppress(OSError):
+            os.utime(folder / FILE_NAME)
         return tables, folder
 
     tables = build_tables(*read_corpus(dataset))
     if _key(dataset) != key:
         raise InputError(f"{dataset} changed while it was being read; run the command again")
-    shutil.rmtree(folder, ignore_errors=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        save_tables(tables, Path(scratch, key))
-        with suppress(OSError):  # another process got there first, with the same bytes
-            Path(scratch, key).rename(folder)
-    for unused in sorted(folder.parent.iterdir(), key=os.path.getmtime)[:-KEPT_INDEXES]:
-        shutil.rmtree(unused, ignore_errors=True)
+    try:
+        folder = _cached_folder(key)
+        _write(tables, folder)
+    except OSError:  # a full or read-only disk costs only time
+        return tables, None
+    _evict(folder.parent)
     return tables, folder
 
 
+def _cached_folder(key: str) -> Path:
+    return cache_folder("indexes") / f"{_CACHED}{key}"
+
+
+def _evict(cache: Path) -> None:
+    """Delete the least recently used indexes, and their folders if they hold nothing else."""
+    with suppress(OSError):  # another process is doing the same
+        files = filter(is_array_file, cache.glob(f"{_CACHED}{'[0-9a-f]' * 16}/{FILE_NAME}"))
+        for unused in sorted(files, key=os.path.getmtime)[:-KEPT_INDEXES]:
+            unused.unlink()
+            with suppress(OSError):
+                unused.parent.rmdir()
+
+
+def _write(tables: Tables, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    write_arrays(folder / FILE_NAME, _versions(), dict(_arrays(tables)))
+
+
 def _key(dataset: Path) -> str:
-    return hash_value([corpus_hash(dataset), _builder(), hash_code("formats", "model.py")])
+    return hash_value(
+        [corpus_hash(dataset), _versions(), hash_code("index", "formats", "model.py")]
+    )
 
 
-def _builder() -> str:
-    return hash_value([hash_code("index"), version("PyStemmer")])
+@cache
+def _versions() -> dict[str, str]:
+    """What the tables depend on. A question must be analysed as the documents were."""
+    return {
+        "format": str(FORMAT),
+        "PyStemmer": version("PyStemmer"),
+        "unicode": unicodedata.unidata_version,
+    }
 
 
 def _arrays(node: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -79,12 +119,12 @@ def _arrays(node: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield prefix + field, value
 
 
-def _load(kind: Any, folder: Path, prefix: str = "") -> Any:
+def _assemble(kind: Callable[..., Node], arrays: Mapping[str, Any], prefix: str = "") -> Node:
     return kind(
         *(
-            _load(hint, folder, f"{prefix}{field}.")
+            _assemble(hint, arrays, f"{prefix}{field}.")
             if hasattr(hint, "_fields")
-            else np.asarray(np.load(folder / f"{prefix}{field}.npy", mmap_mode="r"))
+            else arrays[prefix + field]
             for field, hint in get_type_hints(kind).items()
         )
     )

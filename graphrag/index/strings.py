@@ -1,13 +1,14 @@
 """Many strings as two arrays, which can be memory-mapped."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from graphrag.index.arrays import Ints, offsets, ranges
+
+_FEW = 50  # strings, which are decoded sooner one by one
 
 
 class Strings(NamedTuple):
@@ -16,7 +17,10 @@ class Strings(NamedTuple):
 
     @classmethod
     def of(cls, strings: Sequence[str]) -> "Strings":
-        encoded = list(map(str.encode, strings))
+        return cls.of_bytes(list(map(str.encode, strings)))
+
+    @classmethod
+    def of_bytes(cls, encoded: Sequence[bytes]) -> "Strings":
         lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
         return cls(np.frombuffer(b"".join(encoded), np.uint8), offsets(lengths))
 
@@ -35,6 +39,8 @@ class Strings(NamedTuple):
 
     def take(self, positions: Ints) -> list[str]:
         """Short strings, decoded in one call with a byte between them that UTF-8 never uses."""
+        if len(positions) < _FEW:
+            return self.join(positions, positions + 1)
         if not len(self.utf8):
             return [""] * len(positions)
         lengths = self.starts[positions + 1] - self.starts[positions] + 1
@@ -42,6 +48,11 @@ class Strings(NamedTuple):
         joined[np.cumsum(lengths) - 1] = 0xFF
         return joined.tobytes().decode(errors="surrogateescape").split("\udcff")[:-1]
 
-    def all(self) -> list[str]:
+    def join(self, firsts: Ints, stops: Ints) -> list[str]:
+        """For each range of positions, its strings end to end. Suits long strings."""
         view = self.utf8.data
-        return [str(view[start:end], "utf-8") for start, end in pairwise(self.starts.tolist())]
+        bounds = zip(self.starts[firsts].tolist(), self.starts[stops].tolist(), strict=True)
+        return [str(view[start:end], "utf-8") for start, end in bounds]
+
+    def all(self) -> list[str]:
+        return self.join(np.arange(self.size), np.arange(self.size) + 1)

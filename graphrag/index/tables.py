@@ -10,29 +10,71 @@ from typing import NamedTuple
 import numpy as np
 
 from graphrag.errors import InputError
-from graphrag.index.arrays import Ints
+from graphrag.index.arrays import Ints, Records, offsets
+from graphrag.index.batches import batch_ranges, read_batch
+from graphrag.index.contents import Contents
+from graphrag.index.copies import find_copies, sketch
+from graphrag.index.dictionary import Dictionary, build_dictionary
 from graphrag.index.graph import Graph, build_graph
-from graphrag.index.passages import batch_ranges, read_batch, split_passages
-from graphrag.index.postings import Postings, build_postings
+from graphrag.index.languages import settle
+from graphrag.index.outline import Outline, find_sections
+from graphrag.index.passages import split_document
+from graphrag.index.postings import Postings, build_postings, count_batches, length_norm
 from graphrag.index.strings import Strings
-from graphrag.index.words import Vocabulary
+from graphrag.index.words import Words
 from graphrag.model import Document
 from graphrag.workers import in_threads
+
+PASSAGE = np.dtype(
+    [
+        ("document", "i4"),
+        ("start", "i4"),  # in its document's text, in characters
+        ("copies", "i4"),  # its document's group of copies, or -1
+        ("document_norm", "f4"),  # BM25's length norm for its whole document
+        ("title_length", "i4"),  # distinct terms
+        ("is_empty", "i4"),  # whether its document has no text beyond its title
+    ]
+)
 
 
 class Tables(NamedTuple):
     """Documents are numbered in order of id, so the order that they came in leaves no mark."""
 
-    ids: Strings
-    titles: Strings
-    owners: Ints
-    """The document of each passage."""
-    texts: Strings
-    """The text of each passage."""
+    contents: Contents
+    passages: Records
+    sentence_starts: Ints
+    """For each passage in turn, where each segment of its text starts, in characters."""
+    first_sentences: Ints
+    """Where each passage's rows of `sentence_starts` start."""
+    outline: Outline
+    languages: Strings
+    language_sizes: Ints
+    """The number of passages in each language."""
     postings: Postings
+    dictionary: Dictionary
     graph: Graph
-    notes: Strings
-    """What the reader had to say about the corpus."""
+    copy_groups: Ints
+    """The number of documents in each group of copies."""
+
+    @property
+    def ids(self) -> Strings:
+        return self.contents.ids
+
+    @property
+    def titles(self) -> Strings:
+        return self.contents.titles
+
+    @property
+    def owners(self) -> Ints:
+        return self.contents.owners
+
+    @property
+    def texts(self) -> Strings:
+        return self.contents.texts
+
+    @property
+    def notes(self) -> Strings:
+        return self.contents.notes
 
     def find(self, ids: Sequence[str]) -> Ints:
         """The number of each id's document, or -1."""
@@ -45,27 +87,65 @@ class Tables(NamedTuple):
             at = bisect_left(range(size), wanted, key=stored)
             return at if at < size and stored(at) == wanted else -1
 
-        return np.array([number(id_.encode()) for id_ in ids], np.int64)
+        return np.array([number(id_.encode(errors="replace")) for id_ in ids], np.int64)
+
+    def passage_texts(self, numbers: Ints | None = None) -> list[str]:
+        """Each passage under its title, as a model should read it."""
+        numbers = np.arange(len(self.owners)) if numbers is None else numbers
+        titles, texts = (
+            self.titles.take(self.owners[numbers]),
+            self.texts.join(numbers, numbers + 1),
+        )
+        return [f"{title}\n{text}" for title, text in zip(titles, texts, strict=True)]
 
 
 def build_tables(documents: Iterable[Document], notes: Sequence[str] = ()) -> Tables:
     ordered = sorted(documents, key=attrgetter("id"))
-    ids = [document.id for document in ordered]
-    for before, after in pairwise(ids):
+    for before, after in pairwise(document.id for document in ordered):
         if before == after:
             raise InputError(f"two documents have the id {after!r}; give each its own")
-    passages = split_passages(ordered)
-    known = Vocabulary()
-    read = partial(read_batch, passages, known)
-    batches = list(in_threads(read, batch_ranges(passages), "Reading"))
-    graph = build_graph(ordered, passages.owners, batches, known)
-    postings = build_postings(batches)
+    sections = [find_sections(document.text) for document in ordered]
+    parts = [list(split_document(*pair)) for pair in zip(ordered, sections, strict=True)]
+    fields = [fields for own in parts for _, fields in own]
+    owners = np.repeat(np.arange(len(parts), dtype=np.int32), list(map(len, parts)))
+    passages = np.zeros(len(owners), PASSAGE)
+    passages["document"] = owners
+    passages["start"] = [start for own in parts for start, _ in own]
+    passages["is_empty"] = np.array(list(map(_is_empty, ordered)), bool)[owners]
+    outline, texts = Outline.of(sections), [own.text for own in fields]
+    del parts, sections
+
+    words = Words()
+    batches = list(in_threads(partial(read_batch, fields, words), batch_ranges(fields), "Reading"))
+    sketches = np.concatenate(list(in_threads(sketch, batches)))
+    copies = find_copies(sketches, owners, [document.title for document in ordered])
+    passages["copies"] = copies[owners]
+    graph = build_graph(ordered, passages, batches, words)
+    sentence_starts = np.concatenate([batch.sentence_starts for batch in batches])
+    first_sentences = offsets(np.concatenate([batch.sentence_counts for batch in batches]))
+    languages, spoken = settle([code for batch in batches for code in batch.languages], texts)
+    passage_languages = np.array(spoken, np.int64)
+
+    counted = count_batches(batches, words, languages, passage_languages)
+    lengths = np.concatenate([counts.lengths for counts in counted])
+    passages["document_norm"] = length_norm(np.bincount(owners, lengths))[owners]
+    passages["title_length"] = np.concatenate([counts.title_lengths for counts in counted])
+    found = [pair for counts in counted for pair in counts.words]
+    postings = build_postings(counted, owners)
     return Tables(
-        ids=Strings.of(ids),
-        titles=Strings.of([document.title for document in ordered]),
-        owners=passages.owners,
-        texts=Strings.of(passages.texts),
+        contents=Contents.of(ordered, owners, texts, notes),
+        passages=passages,
+        sentence_starts=sentence_starts,
+        first_sentences=first_sentences,
+        outline=outline,
+        languages=Strings.of(languages),
+        language_sizes=np.bincount(passage_languages, minlength=len(languages)),
         postings=postings,
+        dictionary=build_dictionary(found, words, postings.terms),
         graph=graph,
-        notes=Strings.of(notes),
+        copy_groups=np.bincount(copies[copies >= 0]),
     )
+
+
+def _is_empty(document: Document) -> bool:
+    return document.text.strip("#=- \t\r\n") in ("", document.title)

@@ -1,27 +1,16 @@
 """A batch of texts as one stream of pieces. Documents, names and questions all go through it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import count
 
 import numpy as np
-import polars as pl
 
-from graphrag.index import words
-from graphrag.index.arrays import Ints, Keys, offsets, ranges
-
-_WORD = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*"
-_TOKEN = "|".join(
-    [
-        r"(?:\p{Lu}|St|Dr|Mrs?|Ms|Jr|Sr|Mt)\.",  # an initial ends no sentence
-        rf"{_WORD}(?:[-_]{_WORD})*",
-        r"""[.!?]["”)]?\s""",
-        r"""[。、\n,;:()\[\]"“”「」《》/|]""",
-    ]
-)
-AFTER_PAUSE = 1024
-"""A flag beside those of `words`: punctuation, or the start of the text, comes just before."""
-AFTER_FULL_STOP = 2048
+from graphrag.index import pieces
+from graphrag.index.arrays import Bools, Ints, Keys, offsets, ranges
+from graphrag.index.pieces import AFTER_PAUSE, CAPITAL, OPENS_SENTENCE, PIECE, STOP
+from graphrag.index.words import Words
 
 
 @dataclass(frozen=True)
@@ -34,56 +23,77 @@ class Tokens:
     """The text that each piece is in."""
     flags: Ints
     kinds: Ints
-    """For each piece, its row in the tables below."""
+    """For each piece, its row in the three tables below, which are the fields of `PIECE`."""
     keys: Keys
-    terms: Keys
-    """Two columns, with 0 for no term."""
-    word_of_kind: Ints
-    words: list[str]
-
-    def spell(self, starts: Ints, lengths: Ints) -> list[str]:
-        """The words, as written, that each span of pieces touches."""
-        at = ranges(starts, lengths)
-        kinds = self.kinds[at]
-        word = self.word_of_kind[kinds]
-        opens = (kinds == 0) | (self.word_of_kind[kinds - 1] != word)
-        opens[offsets(lengths)[:-1]] = True
-        spelled = [self.words[number] for number in word[opens].tolist()]
-        bounds = offsets(opens)[offsets(lengths)].tolist()
-        return [" ".join(spelled[a:b]) for a, b in pairwise(bounds)]
+    forms: Keys
+    extras: Keys
 
 
-def tokenize(texts: Sequence[str], known: words.Vocabulary | None = None) -> Tokens:
-    """Split the texts. Each distinct word is analysed once, or not at all if it is `known`."""
-    column = pl.Series(texts, dtype=pl.String).str.normalize("NFKC")
-    found = ("\n" + column).str.extract_all(_TOKEN)
-    flat = found.explode()
-    vocabulary = flat.unique(maintain_order=True)
-    stream = flat.cast(pl.Enum(vocabulary)).to_physical().to_numpy()
+@dataclass(frozen=True)
+class Places:
+    """Where each piece of a `Tokens` stands in its text, in characters."""
 
-    spellings = vocabulary.to_list()
-    analysed = list(map((words.Vocabulary() if known is None else known).__getitem__, spellings))
-    sizes = np.fromiter(map(len, analysed), np.int64, len(analysed)) // words.PIECE_BYTES
-    table = np.frombuffer(b"".join(analysed), np.uint64).reshape(-1, 4)
+    starts: Ints
+    ends: Ints
+    sentence_starts: Ints
+    """The end of the last full stop or line break before it."""
 
-    lengths = sizes[stream]
-    kinds = ranges(offsets(sizes)[stream], lengths)
-    flags = table[:, 3].astype(np.int16)[kinds]
-    is_word = flags & words.PAUSE == 0
-    at = np.flatnonzero(is_word)
-    sentences = np.cumsum(flags & words.FULL_STOP != 0, dtype=np.int32)[at]
-    flags = flags[at]
-    flags[np.diff(at, prepend=-2) > 1] |= AFTER_PAUSE
-    flags[np.diff(sentences, prepend=0) > 0] |= AFTER_FULL_STOP
-    text_starts = offsets(lengths)[offsets(found.list.len().to_numpy().astype(np.int64))]
-    starts = np.searchsorted(at, text_starts)
-    return Tokens(
-        starts=starts,
-        texts=np.repeat(np.arange(len(texts), dtype=np.int32), np.diff(starts)),
-        flags=flags,
-        kinds=kinds[at].astype(np.int32),
-        keys=table[:, 0].copy(),
-        terms=table[:, 1:3].copy(),
-        word_of_kind=np.repeat(np.arange(len(sizes), dtype=np.int32), sizes),
-        words=spellings,
+
+def tokenize(texts: Sequence[str], words: Words) -> tuple[Tokens, Places]:
+    """Split the texts at spaces. Each distinct chunk is analysed once, by `words`."""
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    chunks = "\n".join(["", *texts]).replace("\n", "\n ").split(" ")
+    stream = np.fromiter(map(numbers.__getitem__, chunks), np.int32, len(chunks))
+    analysed = list(map(words.__getitem__, numbers))
+    table = np.frombuffer(b"".join(analysed), PIECE)
+    sizes = np.fromiter(map(len, analysed), np.int64, len(analysed)) // PIECE.itemsize
+    first_rows, lengths = offsets(sizes), sizes[stream]
+    kinds = ranges(first_rows[stream], lengths)
+
+    # A chunk is followed by a space, unless the split was made at its line break.
+    spaces = np.array([not chunk.endswith("\n") for chunk in numbers])
+    ends = np.cumsum(table["advance"][kinds]) + np.repeat(offsets(spaces[stream])[:-1], lengths)
+    flags = table["flags"][kinds]
+    at = np.flatnonzero(flags & pieces.MARK == 0)
+    last_break = np.maximum.accumulate(ends * (flags & (pieces.FULL_STOP | pieces.LINE_BREAK) != 0))
+    text_starts = 1 + offsets(np.array([len(text) + 1 for text in texts], np.int64))
+    kinds, ends = kinds[at], ends[at]
+    starts = np.searchsorted(ends, text_starts, side="right")
+    owners = np.repeat(np.arange(len(texts), dtype=np.int32), np.diff(starts))
+    origins = text_starts[owners]
+
+    flags = _with_boundaries(flags, at, starts)
+    flags[_stop_words_in_names(flags, owners, len(texts))] &= ~STOP
+    columns = (table[field].copy() for field in ("key", "form", "extra"))
+    return (
+        Tokens(starts, owners, flags.astype(np.int16), kinds.astype(np.int32), *columns),
+        Places(ends - table["width"][kinds] - origins, ends - origins, last_break[at] - origins),
     )
+
+
+def _with_boundaries(flags: Ints, at: Ints, starts: Ints) -> Ints:
+    """The flags of the words `at`, with what the marks before each one tell."""
+    marks = np.flatnonzero(flags & pieces.MARK)
+    next_word = marks - np.arange(len(marks))
+    kinds = flags[marks]
+    pauses, full_stops, lines = (
+        np.bincount(next_word[kinds & kind != 0], minlength=len(at) + 1)
+        for kind in (pieces.PAUSE, pieces.FULL_STOP, pieces.LINE_BREAK)
+    )
+    full_stops[starts] = 1
+    flags = flags[at]
+    # A lone line break before a lower-case word only wraps the sentence.
+    is_wrap = (lines[:-1] == 1) & (flags & (CAPITAL | pieces.CASELESS | pieces.NUMBER) == 0)
+    opens = (full_stops[:-1] > 0) | ((lines[:-1] > 0) & ~(is_wrap & (pauses[:-1] == 0)))
+    return flags | opens * OPENS_SENTENCE | (opens | (pauses[:-1] > 0)) * AFTER_PAUSE
+
+
+def _stop_words_in_names(flags: Ints, owners: Ints, texts: int) -> Bools:
+    """The stop words that count: as in "vitamin A", "songs by The Who", or the title "It"."""
+    stop, capital = flags & STOP != 0, flags & CAPITAL != 0
+    only_stop_words = np.bincount(owners[~stop], minlength=texts) == 0
+    telling = stop & capital & (flags & (AFTER_PAUSE | pieces.PRONOUN) == 0)
+    run = np.cumsum(~capital | (flags & AFTER_PAUSE != 0))  # of capitalised words
+    has_other_word = np.bincount(run[capital & ~stop], minlength=len(run) + 1) > 0
+    telling &= ~has_other_word[run] | (flags & pieces.LETTER != 0)
+    return telling | only_stop_words[owners]

@@ -1,162 +1,189 @@
-"""One written word to its pieces, which are the atoms of both search terms and entity names.
+"""What stands between two spaces, as pieces. Nothing here depends on the text's language.
 
 `PaymentService`, `payment-service` and `Payment Service` all give the pieces `payment`, `service`.
-Korean, Chinese and Japanese give a piece for each character, with the next one making a bigram
-term. Pieces and terms are kept as 64-bit hashes, so that no vocabulary has to be loaded.
+An identifier, an address or a dotted number is also a term as a whole.
 """
 
-import re
-import unicodedata
-from struct import Struct
+import regex
 
-from Stemmer import Stemmer
-from xxhash import xxh3_64_intdigest
-
-# What a piece is, as bit flags.
-CAPITAL = 1
-OPENS = 2  # a name may start here
-CLOSES = 4  # a name may end here
-STOP = 8  # a function word
-JOINER = 16  # a lower-case word that may stand inside a name
-CASELESS = 32
-COMPOUND = 64  # continues an identifier
-NUMBER = 128
-PAUSE = 256  # punctuation, which ends a name
-FULL_STOP = 512  # punctuation that ends a sentence too
-
-_piece = Struct("=4Q").pack
-"""The hash that names are made of, up to two search terms (0 for none), and the flags."""
-PIECE_BYTES = 32
-_REMEMBERED = 500_000  # words
-
-STOP_WORDS = frozenset(
-    """a about after all also am an and any are as at be been before being between both but by can
-    could did do does during each for from had has have he her here hers him his how however i if
-    in into is it its me my no nor not of on or other our s she should so some such t than that the
-    their them then there these they this those to too was we were what when where whether which
-    while who whom whose why will with would you your""".split()  # noqa: SIM905
+from graphrag.index import pieces
+from graphrag.index.east_asian import (
+    HANGUL,
+    PARTICLES,
+    UNSPACED,
+    Character,
+    korean_characters,
+    unspaced_characters,
 )
-_JOINERS = frozenset("of the de del der di du da la le van von al el bin ibn for on".split())  # noqa: SIM905
+from graphrag.index.pieces import CLOSES, LITERAL, MARK, OPENS, PAUSE, pack_piece
+from graphrag.index.spelling import fold, form_of, hash_text, tidy
 
-_HANGUL = "가-힣"
-_IDEOGRAPHS = "々ぁ-ヿ㐀-䶿一-鿿\U00020000-\U0002ffff"
-_UNSPACED = "ก-๛ກ-ໟក-៹က-႟"  # Thai, Lao, Khmer, Burmese
-_SCRIPT_RUNS = re.compile(f"([{_HANGUL}]+)|([{_IDEOGRAPHS}{_UNSPACED}]+)")
-_PARTICLES = re.compile(
-    "(?:들)?(?:에서|에게|한테|으로|부터|까지|처럼|보다|마다|이나|이란|이랑|이라|[에로와과나란랑라께만])?"
-    "(?:[은는이가을를의도만서써]|부터|입니다|이다|이며|이고|인가요?|이었다|였다|예요|이에요|인)?"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--[{HANGUL}{UNSPACED}]]"
+_RUN = rf"{_LETTER}[{_LETTER}\p{{M}}\p{{Cf}}]*"
+_CONNECTOR = r"(?:[-_\u2010\u2011]+|[.@]|(?<=\d)[:/,](?=\d))"
+_SIGIL = r"(?<![\w.])(?:[.$@#]|--|__?)(?=\p{L})"  # .NET, $HOME, --force
+_SUFFIX = r"(?<=\p{L})(?:\+\+(?!\p{L})|[+#](?!\w))"  # C++, C#
+_TOKEN = regex.compile(
+    "|".join(
+        [
+            r"(?:\p{Lu}|St|Dr|Mrs?|Ms|Jr|Sr|Mt)\.(?![\p{Ll}\d])",  # an initial ends no sentence
+            r"\p{L}+n['\u2019]t\b",
+            r"(?<=\p{L})['\u2019](?:s|re|ve|ll|d|m)\b",
+            rf"(?:{_SIGIL})?{_RUN}(?:{_CONNECTOR}{_RUN})*(?:{_SUFFIX})?[{HANGUL}]*",
+            rf"[{HANGUL}][{HANGUL}\p{{Cf}}]*",
+            rf"[{UNSPACED}][{UNSPACED}\p{{M}}\p{{Cf}}]*",
+            r"""[.!?]["”)]?\s*$""",
+            r"(?s:.)",
+        ]
+    ),
+    regex.V1,
 )
-_VERB_ENDING = re.compile(
-    "(?:[하되][다고며는여였어었기게지면나시도려거므더]|[했됐였었았]|[합됩입습]니|[한된]다|해[서야])[가-힣]{0,4}$|[된될됨]$"
-)
-_CAMEL_PARTS = re.compile(r"AA+s(?![as])|A+(?![as])|A?[as]+|0+")  # over a word's shape
-_PLAIN_LETTERS = str.maketrans(
-    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}  # noqa: RUF001
-    | dict.fromkeys(map(chr, range(0x300, 0x370)), "")
-)
+_WORD = regex.compile(rf"([-_.$@#]*)(.*?)([+#]*)\.?([{HANGUL}]*)", regex.S)
+_EAST_ASIAN = regex.compile(rf"([{HANGUL}])|[{UNSPACED}]")
+_NEGATION = regex.compile("n['\u2019]t$")
+_DOTS = regex.compile("[.@:/,]")
+_HYPHENS = regex.compile(r"(?<!\d)[-_\u2010]+|[-_\u2010]+(?!\d)")
+_VERSION = regex.compile(r"[vV](?=\d)")
+_CAMEL_PARTS = regex.compile(r"AA+s(?![as])|A+(?![as])|A?[as]+|0+")  # over a word's shape
+_FULL_STOPS = ".!?。！？؟।"  # noqa: RUF001
+_PAUSES = '、，،,;:()（）[]"“”「」《》/|*•'  # noqa: RUF001
+_MOST_REMEMBERED = 500_000
 
 
 class _Shapes(dict[int, str]):
     """What `_CAMEL_PARTS` sees of each character. A plural's `s` is told apart, for "APIs"."""
 
     def __missing__(self, code: int) -> str:
-        c = chr(code)
-        self[code] = "A" if c.isupper() else "0" if c.isdigit() else "a"
+        character = chr(code)
+        self[code] = "A" if character.isupper() else "0" if character.isdigit() else "a"
         return self[code]
 
 
-_SHAPES = _Shapes(str.maketrans({"-": " ", "_": " ", "s": "s"}))
+_SHAPES = _Shapes(str.maketrans({"-": " ", "\u2010": " ", "_": " ", "s": "s"}))
 
 
-def fold(word: str) -> str:
-    """The word without case or accents."""
-    if word.isascii():
-        return word.lower()
-    return unicodedata.normalize("NFD", word.casefold()).translate(_PLAIN_LETTERS)
-
-
-class Vocabulary(dict[str, bytes]):
-    """Maps a token, which is a word or a mark of punctuation, to its packed pieces."""
+class Words(dict[str, bytes]):
+    """Maps a text without spaces to its packed pieces, and remembers the answer."""
 
     def __init__(self) -> None:
-        self._stem = Stemmer("english", 0).stemWord
+        self.forms: dict[int, str] = {}
+        """Every form met so far, by its hash."""
+        self._tokens: dict[str, bytes] = {}
 
-    def __missing__(self, token: str) -> bytes:
-        if token.isascii() and token.isalpha() and (token.islower() or token.istitle()):
-            found = self._simple(token, OPENS | CLOSES)  # most words
-        elif not token[0].isalnum():
-            found = _piece(0, 0, 0, PAUSE | (FULL_STOP if token[0] in ".!?。\n" else 0))
+    def __missing__(self, text: str) -> bytes:
+        if _is_plain(text):
+            found = self._piece(text, 0, len(text), len(text))
+        elif _is_plain(text[:-1]) and text[-1] in ",.;:)?\n" and len(text) > 4:
+            found = self[text[:-1]] + _mark(text[-1])
         else:
-            found = self._mixed(token)
-        if len(self) > _REMEMBERED:
+            found = b"".join(map(self._token, _TOKEN.findall(text)))
+        if len(self) > _MOST_REMEMBERED:
             self.clear()
-        self[token] = found
+            self._tokens.clear()
+        self[text] = found
         return found
 
-    def _mixed(self, word: str) -> bytes:
-        found: list[bytes] = []
-        for place, run in enumerate(_SCRIPT_RUNS.split(word)):
-            if not run:
-                continue
-            if place % 3 == 0:
-                found += self._spaced(run.strip("-_."))
-            elif place % 3 == 2:
-                found += _unspaced(run)
-            elif not (found and _PARTICLES.fullmatch(run)):  # "API를" is "API"
-                found += _hangul(run)
-        return b"".join(found)
+    def _token(self, token: str) -> bytes:
+        if _is_plain(token):
+            return self[token]
+        if (found := self._tokens.get(token)) is None:
+            found = self._tokens[token] = self._analyse(token)
+        return found
 
-    def _spaced(self, word: str) -> list[bytes]:
-        """A word of a script that has spaces. An identifier is also a term as a whole."""
-        parts = [word[slice(*at.span())] for at in _CAMEL_PARTS.finditer(word.translate(_SHAPES))]
-        whole = _hash(self._stem(fold("".join(parts)))) if len(parts) > 1 else 0
-        first = [self._simple(part, OPENS | CLOSES, whole) for part in parts[:1]]
-        return first + [self._simple(part, OPENS | CLOSES | COMPOUND) for part in parts[1:]]
+    def _analyse(self, token: str) -> bytes:
+        word, size = tidy(token.replace("\u200b", "-")).strip(), len(token)
+        if token[0] in "'\u2019" or not any(map(str.isalnum, word)):
+            return _mark(token)
+        if _NEGATION.search(word):
+            return self._piece("not", 0, size, size)
+        if script := _EAST_ASIAN.match(word):
+            word = word.replace("-", "")
+            if script[1]:
+                return self._characters(korean_characters(word), size, size)
+            return self._characters(
+                unspaced_characters(word), size, size if size != len(word) else 1
+            )
+        sigil, body, suffix, korean = _WORD.fullmatch(word).groups()  # type: ignore[union-attr]
+        found = self._spaced(sigil, body, suffix, size) or _mark(token)
+        if not PARTICLES.fullmatch(korean):  # "API를" is "API"
+            found += self._characters(korean_characters(korean), 0, size)
+        return found
 
-    def _simple(self, word: str, flags: int, extra: int = 0) -> bytes:
-        folded = fold(word)
+    def _spaced(self, sigil: str, body: str, suffix: str, size: int) -> bytes:
+        """A word of a script that has spaces."""
+        parts: list[tuple[str, int, str]] = []  # each with its flags and its extra form
+        for name in _DOTS.split(body):
+            shape = name.translate(_SHAPES)
+            first, *others = [name[slice(*m.span())] for m in _CAMEL_PARTS.finditer(shape)] or [""]
+            whole = _HYPHENS.sub("", name) if others else ""
+            parts.append((first, pieces.NUMBER if _VERSION.match(name) else 0, whole))
+            parts += [(part, pieces.COMPOUND, "") for part in others]
+        parts = [part for part in parts if part[0]]
+        typed = sigil + body + suffix
+        if len(parts) == 1 and (suffix or sigil == "."):  # C++ is not C, and .NET is no net
+            extra = body if len(body) > 1 else ""
+            flags = LITERAL | pieces.CAPITAL * body[0].isupper()
+            return self._piece(typed, flags, size, size, extra)
+        if parts and (sigil or suffix or _DOTS.search(body)):
+            parts[-1] = (*parts[-1][:2], typed[1:] if _VERSION.match(typed) else typed)
+        literal = LITERAL if len(parts) > 1 or sigil else 0
+        return b"".join(
+            self._piece(part, flags | literal, 0 if at else size, size, extra)
+            for at, (part, flags, extra) in enumerate(parts)
+        )
+
+    def _piece(self, word: str, flags: int, advance: int, width: int, extra: str = "") -> bytes:
+        form = form_of(word)
         if word[0].isupper():
-            flags |= CAPITAL
-        elif folded in _JOINERS:
-            flags |= JOINER
-        elif folded.isdigit():
-            flags |= NUMBER
-        spelling = folded.encode()
-        key = xxh3_64_intdigest(spelling)
-        if folded in STOP_WORDS and not (len(word) > 1 and word.isupper()):  # "WHO" is a name
-            return _piece(key, 0, extra, flags | STOP)
-        return _piece(key, xxh3_64_intdigest(self._stem(spelling)), extra, flags)
+            flags |= pieces.CAPITAL
+        elif form in pieces.JOINERS:
+            flags |= pieces.JOINER
+        elif form.isdigit():
+            flags |= pieces.NUMBER | LITERAL
+        if len(word) == 1 and word.isalpha():
+            flags |= pieces.PRONOUN if word == "I" else pieces.LETTER
+        if len(word) > 1 and word.isupper():  # "WHO" is a name
+            flags |= LITERAL
+        elif form in pieces.STOP_WORDS:
+            flags |= pieces.STOP
+        hashed = self._hash(form)
+        key = hashed if form.isascii() else hash_text(fold(form))
+        extra_hash = self._hash(form_of(extra)) if extra else 0
+        return pack_piece(key, hashed, extra_hash, flags | OPENS | CLOSES, advance, width)
 
-
-def _hash(text: str) -> int:
-    return xxh3_64_intdigest(text.encode())
-
-
-def _hangul(word: str) -> list[bytes]:
-    """A Korean word. Its stem gives the terms; a name may close where only particles follow."""
-    closes = [bool(_PARTICLES.fullmatch(word, end)) for end in range(1, len(word) + 1)]
-    verb = _VERB_ENDING.search(word, 2)
-    stem = min(closes.index(True) + 1, verb.start() if verb else len(word))
-    return [
-        _piece(
-            _hash(syllable),
-            # "국가" looks like "국" and a particle, so a stem of one syllable is read both ways.
-            _hash(word[at : at + 2]) if at + 1 < min(max(stem, 2), len(word)) else 0,
-            _hash(syllable) if at == 0 and stem == 1 else 0,
-            CASELESS | OPENS * (at == 0) | CLOSES * closes[at],
+    def _characters(self, characters: list[Character], advance: int, width: int) -> bytes:
+        """With a `width` of 1 each character has its own place; otherwise they share the word's."""
+        return b"".join(
+            pack_piece(
+                hash_text(character.text),
+                self._hash(character.bigram) if character.bigram else 0,
+                self._hash(character.text) if character.is_term else 0,
+                pieces.CASELESS
+                | LITERAL
+                | OPENS * character.may_open_name
+                | CLOSES * character.may_close_name,
+                1 if width == 1 else 0 if at else advance,
+                width,
+            )
+            for at, character in enumerate(characters)
         )
-        for at, syllable in enumerate(word)
-    ]
+
+    def _hash(self, form: str) -> int:
+        hashed = hash_text(form)
+        self.forms[hashed] = form
+        return hashed
 
 
-def _unspaced(run: str) -> list[bytes]:
-    """A run of a script with no spaces, in which a name may open and close anywhere."""
-    return [
-        _piece(
-            _hash(character),
-            _hash(run[at : at + 2]) if at + 1 < len(run) else 0,
-            _hash(character) if character >= "㐀" or len(run) == 1 else 0,  # an ideograph is a word
-            CASELESS | OPENS | CLOSES,
-        )
-        for at, character in enumerate(run)
-    ]
+def _is_plain(word: str) -> bool:
+    return word.isascii() and word.isalpha() and (word.islower() or word.istitle())
+
+
+def _mark(token: str) -> bytes:
+    flags = MARK
+    if token == "\n":
+        flags |= pieces.LINE_BREAK
+    elif token[0] in _FULL_STOPS:
+        flags |= pieces.FULL_STOP
+    elif token in _PAUSES:
+        flags |= PAUSE
+    return pack_piece(0, 0, 0, flags, len(token), len(token))

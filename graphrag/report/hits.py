@@ -3,23 +3,51 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from rich.cells import set_cell_size
+from rich.cells import cell_len
 
-from graphrag.model import PARTS, Diagnosis, Hit, Query, Run, Sweep
+from graphrag.model import PARTS, Diagnosis, Hit, Passage, Query, Run, Sweep
 from graphrag.phrasing import some
 from graphrag.report.layout import WIDTH, clip, fold, trail
+from graphrag.report.marking import Marker, marked_lines, unmarked
 from graphrag.report.text import query_line
 
 _COLUMN = (WIDTH - 2) // 2
+_INDENT = "   "
 
 
-def hit_lines(rank: int, hit: Hit, width: int = WIDTH, mark: str = "") -> list[str]:
+def hit_lines(
+    rank: int, hit: Hit, width: int = WIDTH, mark: str = "", marker: Marker | None = None
+) -> list[str]:
+    """The hit's score, its path with the sentences that make its links, and its passage."""
     title = "" if hit.title == hit.id else hit.title
     lines = fold(f"{rank}. {mark}{hit.id}" + f" ({clip(title, width)})" * bool(title), width)
-    if not hit.evidence:
-        return [*lines, f"   {hit.score:.3f}"]
-    parts = f"edge {hit.edge:.2f} + path {hit.path:.2f} + coverage {hit.coverage:.2f}"
-    return [*lines, f"   {hit.score:.2f} = {parts}", *fold(trail(hit.evidence), width, "   ")]
+    if hit.evidence:
+        parts = f"edge {hit.edge:.2f} + path {hit.path:.2f} + coverage {hit.coverage:.2f}"
+        lines += [f"{_INDENT}{hit.score:.2f} = {parts}", *fold(trail(hit.evidence), width, _INDENT)]
+    else:
+        lines += [f"{_INDENT}{hit.score:.3f}"]
+    for step in hit.evidence[1:]:
+        if step.sentence:
+            lead = f"link in {step.sentence_in}: "
+            lines += marked_lines(" ".join(step.sentence.split()), width, _INDENT, marker, lead)
+    if hit.corrections:
+        read = ", ".join(f'"{typed}" as "{found}"' for typed, found in hit.corrections)
+        lines += fold(f"read {read}", width, _INDENT)
+    return lines + passage_lines(hit, width, marker)
+
+
+def passage_lines(
+    passage: Passage | Hit, width: int = WIDTH, marker: Marker | None = None
+) -> list[str]:
+    """The heading, the table's header and the text, behind a bar that no line of ours has."""
+    heading = marked_lines(passage.heading, width, _INDENT, marker, "§ ") if passage.heading else []
+    rows = [passage.table_header, *passage.text.replace("\r\n", "\n").split("\n")]
+    bar = f"{_INDENT}│ "
+    return heading + [
+        line
+        for row in filter(str.strip, rows)
+        for line in marked_lines(row.rstrip().expandtabs(4), width, bar, marker)
+    ]
 
 
 def hits_of(sweep: Sweep, run: Run, query: int, most: int) -> list[Hit]:
@@ -47,7 +75,11 @@ def hits_of(sweep: Sweep, run: Run, query: int, most: int) -> list[Hit]:
 
 
 def side_by_side(
-    query: Query, names: Sequence[str], sides: Sequence[list[Hit]], reasons: list[str]
+    query: Query,
+    names: Sequence[str],
+    sides: Sequence[list[Hit]],
+    reasons: list[str],
+    marker: Marker | None = None,
 ) -> list[str]:
     lines = [*fold(query_line(query)), *fold(query.query), f"reasons: {', '.join(reasons)}", ""]
     columns = [
@@ -55,11 +87,13 @@ def side_by_side(
     ]
     for column, hits in zip(columns, sides, strict=True):
         for rank, hit in enumerate(hits, 1):
-            column.append(hit_lines(rank, hit, _COLUMN, "* " * (query.relevant.get(hit.id, 0) > 0)))
+            mark = "* " * (query.relevant.get(hit.id, 0) > 0)
+            column.append(hit_lines(rank, hit, _COLUMN, mark, marker))
         column += [] if hits else [["no results"]]
     for blocks in zip_longest(*columns, fillvalue=[]):
         for left, right in zip_longest(*blocks, fillvalue=""):
-            lines.append(f"{set_cell_size(left, _COLUMN)}  {right}".rstrip())
+            padding = " " * (_COLUMN - cell_len(unmarked(left)))
+            lines.append(f"{left}{padding}  {right}".rstrip())
     return lines + (["", "* relevant"] if query.relevant else [])
 
 

@@ -1,35 +1,50 @@
 """The engine's numbers as the model's hits and evidence paths."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from graphrag.index.arrays import Bools, Ints, offsets
+from graphrag.index.arrays import Bools, Ints, Records, offsets
 from graphrag.index.strings import Strings
 from graphrag.index.tables import Tables
 from graphrag.model import EvidencePath, Hit, Step
+from graphrag.retrieval.excerpts import Matcher, excerpts, sentence_texts
 from graphrag.retrieval.layout import Found
+from graphrag.retrieval.questions import Term
+
+Corrections = tuple[tuple[str, str], ...]
 
 
-def to_paths(tables: Tables, paths: Ints) -> list[EvidencePath]:
-    walked = paths[:, :, 0] >= 0
-    documents, entities, relations = paths[walked].T
-    steps = tuple(
-        map(
-            Step,
-            tables.ids.take(documents),
-            _optional(tables.graph.spellings, entities),
-            _optional(tables.graph.relations, np.where(entities < 0, -1, relations)),
+def to_paths(tables: Tables, paths: Records, with_sentences: bool = False) -> list[EvidencePath]:
+    walked = paths["document"] >= 0
+    rows = paths.compress(walked.ravel())
+    columns: list[Sequence[str | None]] = [
+        tables.ids.take(rows["document"]),
+        _optional(tables.graph.spellings, rows["via"]),
+        _optional(tables.graph.relations, np.where(rows["via"] < 0, -1, rows["relation"])),
+    ]
+    if with_sentences:
+        stated = rows["tie_sentence"] >= 0
+        texts = iter(
+            sentence_texts(tables, rows["tie_passage"][stated], rows["tie_sentence"][stated])
         )
-    )
+        columns.append([next(texts) if is_stated else "" for is_stated in stated.tolist()])
+        columns.append(
+            _optional(tables.ids, np.where(stated, tables.owners[rows["tie_passage"]], -1))
+        )
+    steps = tuple(map(Step, *columns))
     return [steps[start:stop] for start, stop in _rows(walked)]
 
 
-def to_hits(tables: Tables, found: Found) -> list[list[Hit]]:
-    """Each question's hits, for the first profile."""
+def to_hits(
+    tables: Tables, found: Found, terms: Sequence[Sequence[Term]], length: int, matcher: Matcher
+) -> list[list[Hit]]:
+    """Each question's hits, for the first profile. `matcher` takes a question's position."""
     present = found.hits[0]["document"] >= 0
-    rows = found.hits[0].compress(present.ravel())
-    paths = to_paths(tables, found.paths)
+    rows, questions = found.hits[0].compress(present.ravel()), np.nonzero(present)[0]
+    paths = to_paths(tables, found.paths, with_sentences=True)
+    places = rows["passage"], rows["sentence"]
     hits = list(
         map(
             Hit,
@@ -38,9 +53,33 @@ def to_hits(tables: Tables, found: Found) -> list[list[Hit]]:
             rows["score"].tolist(),
             *rows["parts"].T.tolist(),
             map(paths.__getitem__, rows["path"].tolist()),
+            *excerpts(tables, *places, length, lambda at, text: matcher(questions[at], text)),
+            tables.contents.metadata_of(rows["document"]),
+            _corrections(tables, terms, rows["passage"], offsets(present.sum(axis=1)).tolist()),
         )
     )
     return [hits[start:stop] for start, stop in _rows(present)]
+
+
+def _corrections(
+    tables: Tables, terms: Sequence[Sequence[Term]], passages: Ints, starts: list[int]
+) -> list[Corrections]:
+    """For each hit, the words of its passage that stood in for words of the question."""
+    tried = [
+        (hit, variant.term, (term.word, variant.substitute))
+        for question, own in enumerate(terms)
+        for term in own
+        for variant in term.meant.variants
+        if variant.substitute
+        for hit in range(starts[question], starts[question + 1])
+    ]
+    corrections: list[Corrections] = [()] * len(passages)
+    if tried:
+        hits, wanted, pairs = zip(*tried, strict=True)
+        first = passages[list(hits)]
+        for at in np.flatnonzero(tables.postings.holds(np.array(wanted), first, first + 1)):
+            corrections[hits[at]] += (pairs[at],)
+    return corrections
 
 
 def _rows(present: Bools) -> "pairwise[tuple[int, int]]":
@@ -49,5 +88,5 @@ def _rows(present: Bools) -> "pairwise[tuple[int, int]]":
 
 def _optional(strings: Strings, positions: Ints) -> list[str | None]:
     """The strings at these positions, with None for -1."""
-    used, inverse = np.unique(np.append(positions, -1), return_inverse=True)
-    return list(map([None, *strings.take(used[1:])].__getitem__, inverse[:-1].tolist()))
+    taken = iter(strings.take(positions[positions >= 0]))
+    return [next(taken) if at >= 0 else None for at in positions.tolist()]

@@ -35,8 +35,7 @@ _HIGHEST_FLOOR = 0.99  # a model that tells no texts apart must not cause a divi
 class Meaning:
     def __init__(self, tables: Tables, encoder: str) -> None:
         self._encoder = Encoder(encoder)
-        passages = zip(tables.titles.take(tables.owners), tables.texts.all(), strict=True)
-        windows = self._encoder.embed_passages([f"{title}\n{text}" for title, text in passages])
+        windows = self._encoder.embed_passages(tables.passage_texts())
         self._starts = offsets(np.array([len(vectors) for vectors in windows]))[:-1]
         self._windows = np.rint(np.concatenate(windows) * _GRID)
         self._floor = _unrelated_cosine(self._encoder)

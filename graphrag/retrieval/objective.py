@@ -14,7 +14,11 @@ _OWN = sum(len(signals) for group, signals in GROUPS.items() if not group.starts
 
 
 class Objective:
-    """Each relevant document should outscore its question's other candidates."""
+    """Each relevant document should outscore its question's other candidates.
+
+    Its loss is the softmax cross-entropy of it against the irrelevant ones, whose odds are divided
+    by `_ROOM`. That is passed through `_OUTLIER * log(1 + loss / _OUTLIER)`.
+    """
 
     def __init__(
         self, signals: Floats, parents: Ints, questions: Ints, documents: Ints, shares: Floats
@@ -58,9 +62,9 @@ class Objective:
         odds = np.exp(_below_best(scores, self._question))
         wrong = self._share == 0
         rivals = np.bincount(self._question, odds * wrong)[self._question] / _ROOM
-        surprise = np.log1p(rivals / odds) / _OUTLIER
-        stake = self._share * emphasis[self._question]
-        slope = stake / (1 + surprise) / (rivals + odds)
+        losses = np.log1p(rivals / odds) / _OUTLIER
+        sample_weight = self._share * emphasis[self._question]
+        slope = sample_weight / (1 + losses) / (rivals + odds)
         pressure = np.bincount(self._question, slope)[self._question] / _ROOM
         by_score = np.where(wrong, odds * pressure, -slope * rivals)
         by_step = self._up(likelihood * self._down((by_score / total)[self._candidate]))
@@ -68,7 +72,9 @@ class Objective:
             by_step.astype(np.float32) @ self._steps,
             by_score.astype(np.float32) @ self._own,
         ]
-        return _OUTLIER * float(stake @ np.log1p(surprise)), np.concatenate(gradient, dtype=float)
+        return _OUTLIER * float(sample_weight @ np.log1p(losses)), np.concatenate(
+            gradient, dtype=float
+        )
 
     def _down(self, values: Floats) -> Floats:
         """Add to each step's value those of the steps before it."""

@@ -3,37 +3,49 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple, Self
+from threading import Lock
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
+from msgspec.structs import asdict, replace
 
 from graphrag.errors import InputError
-from graphrag.formats.documents import corpus_files
+from graphrag.formats.documents import corpus_files, documents_from
+from graphrag.index.arrays import Bools, Ints
+from graphrag.index.passages import PASSAGE_CHARACTERS
 from graphrag.index.store import cached_tables, open_tables, save_tables
 from graphrag.index.tables import Tables, build_tables
-from graphrag.model import Document, Hit, Profile
-from graphrag.retrieval.engine import Engine
+from graphrag.model import Document, Hit, Passage, Profile
+from graphrag.retrieval import arguments
+from graphrag.retrieval.arguments import ProfileLike
+from graphrag.retrieval.excerpts import best_place, excerpts
+from graphrag.retrieval.filters import Filters, Where
 from graphrag.retrieval.hits import to_hits
 from graphrag.retrieval.layout import Found
 from graphrag.retrieval.meaning import Meaning
-from graphrag.retrieval.questions import analyse
+from graphrag.retrieval.questions import Analyser, Questions
 from graphrag.retrieval.weights import Weights, weigh
 from graphrag.workers import in_threads, worker_count
 
+if TYPE_CHECKING:
+    from graphrag.retrieval.compiled.engine import Engine
+
 DEFAULT = Profile()
-_SHARD = 32, 500  # questions
+_SMALLEST_SHARD, _LARGEST_SHARD = 32, 500  # questions
 _SHARD_PASSAGES = 200_000_000  # questions times passages, which bounds a shard's time and memory
 
 
 class Job(NamedTuple):
-    """How to search: by several profiles at once, which share an encoder or have none."""
+    """How to search: by several profiles at once, which share their models."""
 
     weights: Weights
     encoder: str | None
     top_k: int
+    allowed: Bools
+    """The passages that a filter lets through; empty for no filter."""
 
 
 class Index:
@@ -42,61 +54,130 @@ class Index:
     def __init__(self, tables: Tables, folder: Path | None = None) -> None:
         self.tables = tables
         self.folder = folder
+        self._filters = Filters(tables)
         self._meanings: dict[str, Meaning] = {}
+        self._loading = Lock()
 
     @classmethod
-    def build(cls, documents: Iterable[Document]) -> Self:
-        """Index the documents in memory. Their ids must differ."""
-        return cls(build_tables(documents))
+    def build(cls, documents: Iterable[Document | dict[str, Any]]) -> Self:
+        """Index documents in memory. A dict has the fields of a row in a file; ids must differ."""
+        return cls(build_tables(*documents_from(documents)))
 
     @classmethod
     def from_dataset(cls, path: str | PathLike[str]) -> Self:
         """Index a file or folder, or open the index that its very content gave before."""
-        corpus_files(Path(path))  # refuses a wrong path without waiting for the compiler
+        dataset = arguments.path("the dataset", path)
+        corpus_files(dataset)  # refuses a wrong path without waiting for the compiler
         with ThreadPoolExecutor(1) as aside:
             aside.submit(lambda: cls.build([]).search(""))  # loads, or first compiles, the search
-            return cls(*cached_tables(Path(path)))
+            return cls(*cached_tables(dataset))
 
     @classmethod
     def open(cls, folder: str | PathLike[str]) -> Self:
-        """Map an index that `save` wrote. Its size hardly matters."""
-        return cls(open_tables(Path(folder)), Path(folder))
+        """Check and map an index that `save` wrote. Another version's is rebuilt in memory."""
+        path = arguments.path("the folder", folder)
+        return cls(open_tables(path), path)
 
     def save(self, folder: str | PathLike[str]) -> None:
-        save_tables(self.tables, Path(folder))
+        """Write the index, documents included, as one file in the folder."""
+        save_tables(self.tables, arguments.path("the folder", folder))
 
     def __len__(self) -> int:
         return self.tables.ids.size
 
-    def search(self, text: str, k: int = 10, profile: Profile = DEFAULT) -> list[Hit]:
-        """The best `k` hits, or as many as the question's words and their links reach."""
-        return self.search_many([text], k, profile)[0]
+    def __reduce__(self) -> tuple[type[Self], tuple[Tables, Path | None]]:
+        return type(self), (self.tables, self.folder)
+
+    def documents(self) -> list[Document]:
+        """Every document, whole, in order of id."""
+        return self.tables.contents.documents()
+
+    def document(self, id: str) -> Document:
+        """One document, whole. Raises `InputError` if there is none with this id."""
+        return self.tables.contents.documents(self._numbers([id]))[0]
+
+    def search(
+        self,
+        text: str,
+        k: int = 10,
+        profile: ProfileLike = DEFAULT,
+        *,
+        where: Where | None = None,
+        length: int = PASSAGE_CHARACTERS,
+    ) -> list[Hit]:
+        """The best `k` hits, or as many as the question's words and their links reach.
+
+        `profile` is a `Profile` or the path of one. `where` gives a value, or a list of values, for
+        fields of the metadata, and other documents take no part. `length` is the most characters
+        in a hit's text. A bad argument raises `InputError`.
+        """
+        return self.search_many([text], k, profile, where=where, length=length)[0]
 
     def search_many(
-        self, texts: Iterable[str], k: int = 10, profile: Profile = DEFAULT
+        self,
+        texts: Iterable[str],
+        k: int = 10,
+        profile: ProfileLike = DEFAULT,
+        *,
+        where: Where | None = None,
+        length: int = PASSAGE_CHARACTERS,
     ) -> list[list[Hit]]:
         """`search` for each text, on all cores."""
-        if isinstance(texts, str):
-            raise TypeError("search_many takes a list of questions; for one, call search")
-        shards = self.run(self.job([profile], profile, k), list(texts))
-        return [hits for found in shards for hits in to_hits(self.tables, found)]
+        asked, weighted = arguments.questions(texts), arguments.profile(profile)
+        job = self.job([weighted], weighted, k, where)
+        search = partial(self._hits, job, arguments.count("length", length))
+        shards = in_threads(search, self.shards(asked, worker_count()), "Searching")
+        return [hits for shard in shards for hits in shard]
 
-    def job(self, profiles: Sequence[Profile], baseline: Profile, top_k: int) -> Job:
-        if top_k < 1:
-            raise InputError(f"top-k is {top_k}; ask for 1 or more")
-        weights = weigh([*profiles, baseline], self.tables.graph.relations.all())
-        return Job(weights, profiles[0].encoder, min(top_k, max(len(self), 1)))
+    def passage(self, question: str, id: str, length: int = PASSAGE_CHARACTERS) -> Passage:
+        """The part of any document that best matches a question; its start if nothing does."""
+        return self.passages(question, [id], length)[0]
+
+    def passages(
+        self, question: str, ids: Sequence[str], length: int = PASSAGE_CHARACTERS
+    ) -> list[Passage]:
+        """`passage` for each of several documents."""
+        [terms] = self._analyser.read(arguments.questions([question]))[1]
+        best = partial(best_place, self.tables, self._analyser.weigh(terms))
+        passages, sentences = np.array([*map(best, self._numbers(ids))], np.int64).reshape(-1, 2).T
+        length = arguments.count("length", length)
+        columns = excerpts(
+            self.tables, passages, sentences, length, lambda _, text: self.matches(question, text)
+        )
+        return list(map(Passage, *columns))
+
+    def with_passages(
+        self, question: str, hits: Sequence[Hit], length: int = PASSAGE_CHARACTERS
+    ) -> list[Hit]:
+        """Another retriever's hits, with a passage and metadata for those in the corpus."""
+        numbers = self.tables.find([hit.id for hit in hits])
+        known, filled = np.flatnonzero(numbers >= 0), list(hits)
+        passages = self.passages(question, [hits[at].id for at in known.tolist()], length)
+        metadata = self.tables.contents.metadata_of(numbers[known])
+        for at, passage, own in zip(known.tolist(), passages, metadata, strict=True):
+            filled[at] = replace(hits[at], metadata=own, **asdict(passage))
+        return filled
+
+    def matches(self, question: str, text: str) -> list[tuple[int, int]]:
+        """The start and end of each stretch of a text that matches words of the question."""
+        return self._analyser.matches(*arguments.questions([question, text]))
+
+    def job(
+        self, profiles: Sequence[Profile], baseline: Profile, top_k: int, where: Where | None = None
+    ) -> Job:
+        top_k = min(arguments.count("top-k", top_k), max(len(self), 1))
+        weights = weigh([*profiles, baseline], self._relations)
+        return Job(weights, profiles[0].encoder, top_k, self._filters.allowed(where))
 
     def shards(self, texts: Sequence[str], workers: int = 1) -> list[Sequence[str]]:
         """Equal shares for the workers. No result depends on where the cuts fall."""
-        most = min(_SHARD_PASSAGES // max(len(self.tables.owners), 1), _SHARD[1])
+        most = min(_SHARD_PASSAGES // max(len(self.tables.owners), 1), _LARGEST_SHARD)
         rounds = math.ceil(len(texts) / max(most, 1) / workers) or 1
-        size = max(math.ceil(len(texts) / rounds / workers), _SHARD[0])
+        size = max(math.ceil(len(texts) / rounds / workers), _SMALLEST_SHARD)
         return [texts[at : at + size] for at in range(0, len(texts), size)]
 
     def run(self, job: Job, texts: Sequence[str]) -> Iterator[Found]:
         """The hits of each shard of the texts, in order."""
-        self._meaning(job.encoder)  # once, before the threads want it
         shards = self.shards(texts, worker_count())
         return in_threads(partial(self.run_shard, job), shards, "Searching")
 
@@ -104,14 +185,37 @@ class Index:
         """The one unit of work, for a local thread and a cluster's worker alike."""
         return self.engine(job, texts).search()
 
-    def engine(self, job: Job, texts: Sequence[str]) -> Engine:
-        meaning = self._meaning(job.encoder)
-        meanings = meaning.similarities(texts) if meaning else np.zeros((len(texts), 0), np.float32)
-        return Engine(self.tables, analyse(self.tables, texts), meanings, job.weights, job.top_k)
+    def engine(
+        self, job: Job, texts: Sequence[str], questions: Questions | None = None
+    ) -> "Engine":
+        from graphrag.retrieval.compiled.engine import Engine  # numba is slow to import
 
-    def _meaning(self, encoder: str | None) -> Meaning | None:
-        if encoder is None or not len(self):
-            return None
-        if encoder not in self._meanings:
-            self._meanings[encoder] = Meaning(self.tables, encoder)
-        return self._meanings[encoder]
+        meanings = np.zeros((len(texts), 0), np.float32)
+        if job.encoder is not None and len(self):
+            with self._loading:
+                if job.encoder not in self._meanings:
+                    self._meanings[job.encoder] = Meaning(self.tables, job.encoder)
+            meanings = self._meanings[job.encoder].similarities(texts)
+        questions = questions or self._analyser.analyse(texts)[0]
+        return Engine(self.tables, questions, meanings, job.weights, job.top_k, job.allowed)
+
+    def _hits(self, job: Job, length: int, texts: Sequence[str]) -> list[list[Hit]]:
+        questions, terms = self._analyser.analyse(texts)
+        found = self.engine(job, texts, questions).search()
+        return to_hits(
+            self.tables, found, terms, length, lambda at, text: self.matches(texts[at], text)
+        )
+
+    def _numbers(self, ids: Sequence[str]) -> Ints:
+        numbers = self.tables.find(arguments.ids(ids))
+        for at in np.flatnonzero(numbers < 0).tolist():
+            raise InputError(f'no document has the id "{ids[at]}"; check it against the corpus')
+        return numbers
+
+    @cached_property
+    def _analyser(self) -> Analyser:
+        return Analyser(self.tables)
+
+    @cached_property
+    def _relations(self) -> list[str]:
+        return self.tables.graph.relations.all()

@@ -13,10 +13,23 @@ from graphrag.model import PARTS, Profile
 
 GROUPS = {
     "edge": ("named", "names", "both_named"),
-    "path": ("forward", "lead", "arrival", "back", "rare", "context"),
+    "path": ("forward", "lead", "arrival", "back", "rare", "context", "mutual"),
     "coverage": ("words", "sentence", "meaning", "second", "third", "fourth"),
     "own_edge": ("own_named",),
-    "own_coverage": ("own_words", "own_window", "own_meaning", "title", "phrases", "breadth"),
+    "own_coverage": (
+        "own_words",
+        "own_window",
+        "own_meaning",
+        "document",
+        "title",
+        "whole_title",
+        "heading",
+        "phrases",
+        "proximity",
+        "breadth",
+        "copy",
+        "no_text",
+    ),
 }
 SIGNALS = tuple(signal for group in GROUPS.values() for signal in group)
 """Costs are recorded as negative amounts, so that no weight is below 0."""

@@ -54,6 +54,15 @@ def folds(queries: Sequence[Query]) -> Ints:
     return np.array([fold[query.query] for query in queries])
 
 
+def objective_of(cases: Sequence[Example]) -> Objective:
+    sizes = [len(case.parents) for case in cases]
+    signals, parents, documents, shares = map(np.concatenate, zip(*cases, strict=True))
+    if not shares.any():
+        raise InputError("no query reaches a document that it names as relevant; check the ids")
+    parents = np.where(parents < 0, -1, parents + np.repeat(np.cumsum(sizes) - sizes, sizes))
+    return Objective(signals, parents, np.repeat(np.arange(len(cases)), sizes), documents, shares)
+
+
 def cross_fit(
     cases: Sequence[Example],
     fold: Ints,
@@ -67,14 +76,7 @@ def cross_fit(
     `pull` draws them towards `centre`, none falls below `floor`, and `emphasis` is how much
     each query counts.
     """
-    sizes = [len(case.parents) for case in cases]
-    signals, parents, documents, shares = map(np.concatenate, zip(*cases, strict=True))
-    if not shares.any():
-        raise InputError("no query reaches a document that it names as relevant; check the ids")
-    parents = np.where(parents < 0, -1, parents + np.repeat(np.cumsum(sizes) - sizes, sizes))
-    objective = Objective(
-        signals, parents, np.repeat(np.arange(len(cases)), sizes), documents, shares
-    )
+    objective = objective_of(cases)
     return [
         objective.fit(centre, pull, emphasis * (fold != held), floor) for held in range(FOLDS + 1)
     ]

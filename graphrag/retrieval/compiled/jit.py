@@ -1,20 +1,20 @@
-"""What the compiled loops share.
+"""How the search is compiled.
 
 Compile time counts on a first run, so the loops allocate nothing and call no numpy function: they
-read and write arrays of records that their callers lay out.
+read and write arrays of records that the engine lays out.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 from numba import njit
 
 from graphrag.hashing import hash_code
-from graphrag.retrieval.layout import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_CODE = hash_code("retrieval")[:8]
+_CODE = hash_code("retrieval/compiled", "retrieval/constants.py", "index")[:8]
 _LEAN: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
@@ -22,7 +22,9 @@ def kernel(function: Function) -> Function:
     """Compile a loop that Python calls. It runs without the GIL."""
     # Numba's cache goes by the name, and would not notice an edit to a helper in another file.
     function.__qualname__ += f"_{_CODE}"
-    return cast(Function, njit(nogil=True, cache=True, **_LEAN)(function))
+    with suppress(RuntimeError):  # no folder can be written, so each process compiles
+        return cast(Function, njit(nogil=True, cache=True, **_LEAN)(function))
+    return cast(Function, njit(nogil=True, **_LEAN)(function))
 
 
 def helper(function: Function) -> Function:
@@ -33,18 +35,3 @@ def helper(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Paste a function into its one caller. Each level of calls has its callees compiled again."""
     return cast(Function, njit(inline="always")(function))
-
-
-@helper
-def offer(best: Array, count: int, room: int, value: float, item: int) -> int:
-    """Keep the `room` best of the offers in order, the higher item on a tie; return their count."""
-    at = count
-    while at > 0 and (
-        value > best[at - 1].value or (value == best[at - 1].value and item > best[at - 1].item)
-    ):
-        if at < room:
-            best[at].value, best[at].item = best[at - 1].value, best[at - 1].item
-        at -= 1
-    if at < room:
-        best[at].value, best[at].item = value, item
-    return count + (count < room)

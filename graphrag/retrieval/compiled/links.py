@@ -1,0 +1,163 @@
+"""The links that lead on from a path's last passage, and which of them are worth walking."""
+
+from graphrag.retrieval import constants
+from graphrag.retrieval.compiled.jit import helper
+from graphrag.retrieval.compiled.matching import is_visible, specificity
+from graphrag.retrieval.compiled.scratch import ABOVE_TEXT, MENTIONS, SHARES, Array, Lookup, Work
+from graphrag.retrieval.compiled.starts import is_copy
+from graphrag.retrieval.compiled.top_k import push_top_k, sort_top_k
+
+
+@helper
+def find_links(index: Lookup, work: Work, parent: int) -> None:
+    """Each passage's best link from the path's end, or its best of each type of stated relation."""
+    step = work.steps[parent]
+    for at in range(index.passage_starts[step.passage], index.passage_starts[step.passage + 1]):
+        out = index.mentions[index.by_passage[at]]
+        entity = index.entities[out.name]
+        size = entity.stop - entity.start
+        leads_back = step.parent >= 0 and out.name == step.via
+        if size == 1 or leads_back or not is_visible(index.allowed, out):
+            continue
+        has_home = index.mentions[entity.start].subject > constants.HOME_SUBJECT
+        relevance = 1 + _share_in(work, step.passage, out.segments & ~ABOVE_TEXT)
+        partners = 0
+        for row in range(entity.start, entity.stop):
+            into = index.mentions[row]
+            if partners == constants.MOST_PARTNERS or (
+                into.subject == 0 and size > constants.MOST_PARTNERS
+            ):
+                break
+            if into.document == step.document or not is_visible(index.allowed, into):
+                continue
+            partners += 1
+            relation = out.relation or into.relation
+            is_bystander = into.subject == 0 and relation == MENTIONS
+            if (
+                is_bystander
+                and size > constants.FEW_PARTNERS
+                and not work.passages[into.passage].term
+            ):
+                continue
+            # A relation to an entity that has its own document leads there, not to other holders.
+            is_direct = out.subject + into.subject >= constants.DIRECT_SUBJECT
+            if not is_direct and (relation == MENTIONS or has_home):
+                relation = SHARES
+            priority = confidence(out, into, entity) * novelty(work.asked[out.name])
+            priority *= _pull(out, into, entity) * relevance
+            priority *= constants.STATED_BOOST if relation > SHARES else 1.0
+            if priority < constants.LEAST_LINK_PRIORITY:
+                continue
+            if len(work.leaders) and is_copy(index.passages[into.passage], work):
+                continue
+            if work.question[0].links == len(work.links):
+                return
+            link = _place_for(
+                work, into.passage, relation, is_direct and relation > SHARES, priority
+            )
+            if link >= 0:
+                work.links[link].out, work.links[link].into = index.by_passage[at], row
+            target = work.targets[work.passages[into.passage].target]
+            sure = confidence(out, into, entity)
+            target.names_it = max(target.names_it, sure * into.subject * (1 - out.subject))
+            target.named_by_it = max(target.named_by_it, sure * out.subject * (1 - into.subject))
+
+
+@helper
+def confidence(out: Array, into: Array, entity: Array) -> float:
+    """How sure it is that the two mentions are of one thing."""
+    return specificity(entity) * out.strength * into.strength
+
+
+@helper
+def novelty(asked: float) -> float:
+    """A name that is in the question makes a poor bridge."""
+    return 1 - constants.ASKED_DISCOUNT * (asked if asked < constants.SURELY_ASKED else 1.0)
+
+
+@helper
+def _pull(out: Array, into: Array, entity: Array) -> float:
+    shared = entity.idf * (constants.PULL_SHARED + constants.PULL_BACK * out.subject)
+    home = constants.PULL_HOME + constants.PULL_HOME_IDF * entity.idf
+    return shared + home * into.subject * (1 - out.subject)
+
+
+@helper
+def _share_in(work: Work, passage: int, segments: int) -> float:
+    """The share of the question's terms that these segments of a passage hold."""
+    share, at = 0.0, work.passages[passage].term
+    while at:
+        match = work.matches[at]
+        share += work.slots[match.slot].share * match.fit * (match.segments & segments != 0)
+        at = match.next
+    return share
+
+
+@helper
+def _place_for(work: Work, passage: int, relation: int, is_typed: bool, priority: float) -> int:
+    """Where to keep a new link, or -1 if a better one is there. Typed links displace all others."""
+    question, links = work.question[0], work.links
+    number = target_of(work, passage)
+    if number < 0:
+        number = work.passages[passage].target = question.targets
+        question.targets += 1
+        target = work.targets[number]
+        target.passage, target.link, target.names_it, target.named_by_it = passage, -1, 0.0, 0.0
+    target = work.targets[number]
+    at = target.link + 0
+    while at >= 0 and is_typed and links[at].is_typed and links[at].relation != relation:
+        at = links[at].next
+    if at < 0:
+        at = question.links
+        question.links += 1
+        links[at].next, links[at].target, target.link = target.link, number, at
+    elif links[at].is_typed != is_typed:
+        if not is_typed:
+            return -1
+    elif priority <= links[at].priority:
+        return -1
+    links[at].relation, links[at].is_typed, links[at].priority = relation, is_typed, priority
+    return at
+
+
+@helper
+def target_of(work: Work, passage: int) -> int:
+    """The passage's position among the targets of the path being extended, or -1."""
+    at = work.passages[passage].target
+    return at if at < work.question[0].targets and work.targets[at].passage == passage else -1
+
+
+@helper
+def choose_links(work: Work, starts: int, most: int) -> int:
+    """Fill `work.partners` with the best links, bar those that reach the first `starts`."""
+    question, partners, count = work.question[0], work.partners, 0
+    for at in range(question.links):
+        target = work.targets[work.links[at].target]
+        passage = work.passages[target.passage]
+        priority = constants.PARTNER_LINK * work.links[at].priority
+        priority += constants.PARTNER_NAMED * passage.named
+        priority += constants.PARTNER_WORDS * passage.bm25 * question.per_bm25
+        if len(work.meaning):
+            priority += constants.PARTNER_MEANING * work.meaning[target.passage]
+        if count == most and priority + passage.bm25 * question.per_bm25 < partners[0].value:
+            continue  # even if all its words were new to the path
+        is_taken = False
+        for start in range(starts):
+            is_taken |= work.starts[start].item == target.passage and target.link == at
+        if not is_taken:
+            count = push_top_k(
+                partners, count, most, priority + new_words(work, target.passage), at
+            )
+    sort_top_k(partners, count)
+    return count
+
+
+@helper
+def new_words(work: Work, passage: int) -> float:
+    """The passage's BM25 weight beyond the path's best for each term."""
+    words, at = 0.0, work.passages[passage].term
+    while at:
+        match = work.matches[at]
+        words += max(0.0, match.weight - work.slots[match.slot].covered)
+        at = match.next
+    return words * work.question[0].per_bm25

@@ -1,0 +1,112 @@
+"""The signals of one step: what a passage adds to the path that it extends."""
+
+from graphrag.retrieval import constants
+from graphrag.retrieval.compiled.jit import helper
+from graphrag.retrieval.compiled.links import confidence, new_words, novelty
+from graphrag.retrieval.compiled.matching import naming
+from graphrag.retrieval.compiled.scratch import (
+    ABOVE_TEXT,
+    FIRST_SENTENCE,
+    MENTIONS,
+    SHARES,
+    TITLE,
+    Array,
+    Lookup,
+    Work,
+)
+
+
+@helper
+def add_coverage(work: Work, step: Array, signals: Array, depth: int) -> None:
+    """What the passage covers of the question and the path did not."""
+    sentence, at = 0.0, work.passages[step.passage].term
+    while at:
+        match = work.matches[at]
+        slot = work.slots[match.slot]
+        if match.segments & step.sentence and not slot.in_sentence:
+            sentence += slot.share * match.fit
+        at = match.next
+    signals.words = new_words(work, step.passage)
+    signals.sentence = sentence * work.question[0].anchored
+    signals.second = -1.0 * (depth == 1)
+    signals.third = -1.0 * (depth == 2)
+    signals.fourth = -1.0 * (depth == 3)
+
+
+@helper
+def add_edge(index: Lookup, work: Work, step: Array, signals: Array) -> None:
+    """The passage's ties to those of the question's entities that the path lacked."""
+    step.via = step.tie = step.named_by = -1
+    step.edge_relation = MENTIONS
+    names = firmest = named = 0.0
+    at, counted = work.passages[step.passage].name, -1
+    while at:
+        match = work.matches[at]
+        mention = index.mentions[match.row]
+        gain = max(0.0, match.weight - work.slots[match.slot].covered)
+        names += gain * (match.slot != counted)  # a name has a row for each type of relation
+        if gain > firmest:
+            firmest, step.edge_relation = gain, mention.relation
+            step.via, step.tie = mention.name, match.row
+        sure = naming(mention, index.entities[mention.name], work.asked[mention.name])
+        if sure > named:
+            named, step.named_by = sure, mention.name
+        at, counted = match.next, match.slot
+
+    named_before, at = 0.0, step.parent
+    while at >= 0:
+        earlier = work.steps[at]
+        named_before = max(named_before, 1.0 * work.passages[earlier.passage].named)
+        named *= earlier.named_by != step.named_by  # a namesake adds nothing
+        at = earlier.parent
+    step.relation = step.edge_relation
+    signals.names, signals.named, signals.both_named = names, named * named, named * named_before
+    step.beam_priority = signals.words + constants.BEAM_NAMED * named
+    step.beam_priority += constants.BEAM_MEANING * signals.meaning
+    signals.forward = signals.lead = signals.arrival = signals.back = 0.0
+    signals.rare = signals.context = signals.mutual = 0.0
+
+
+@helper
+def add_link(index: Lookup, work: Work, step: Array, signals: Array, link: Array) -> None:
+    """The strength of the link that the step walks."""
+    out, into = index.mentions[link.out], index.mentions[link.into]
+    entity, target, question = index.entities[out.name], work.targets[link.target], work.question[0]
+    # Two passages on one topic share names too. If the second only repeats what the first has of
+    # the question, and the question names no document to start from, that is no hop.
+    own = work.passages[step.passage].bm25 * question.per_bm25
+    repeated = (own - signals.words) / (own + constants.REPETITION_SMOOTHING)
+    trust = question.anchored * (1 - repeated * repeated * question.unnamed)
+    sure = trust * confidence(out, into, entity) * novelty(work.asked[out.name])
+    forward = sure * into.subject * (1 - out.subject) * entity.clarity
+    strength = (forward + sure * entity.idf) / 2
+
+    signals.forward = forward * work.passages[out.passage].named
+    signals.lead = strength * (link.relation > SHARES or out.segments & FIRST_SENTENCE != 0)
+    signals.arrival = strength * (into.segments & (TITLE | FIRST_SENTENCE) != 0)
+    signals.back = sure * out.subject
+    signals.rare = sure * entity.idf * entity.idf
+    signals.mutual = trust * min(target.names_it, target.named_by_it)
+    context = _share_around(work, out, into)
+    signals.context = context * min(trust, constants.CONTEXT_PER_STRENGTH * strength)
+    signals.both_named = 0.0
+    step.via, step.relation = out.name, link.relation
+    step.tie = link.into if out.subject > into.subject else link.out
+    step.beam_priority += constants.BEAM_LINK * link.priority
+
+
+@helper
+def _share_around(work: Work, out: Array, into: Array) -> float:
+    """The share of the question's terms in the sentences at either end of a link."""
+    share, here, there = 0.0, work.passages[out.passage].term, work.passages[into.passage].term
+    while here or there:  # both lists run from the last term to the first
+        left, right = work.matches[here], work.matches[there]
+        slot, fit = max(left.slot, right.slot), 0.0
+        if here and left.slot == slot:
+            fit = 1.0 * left.fit * (left.segments & (out.segments | ABOVE_TEXT) != 0)
+            here = left.next
+        if there and right.slot == slot:
+            fit = max(fit, 1.0 * right.fit * (right.segments & (into.segments | ABOVE_TEXT) != 0))
+            there = right.next
+        share += work.slots[slot].share * fit
+    return share

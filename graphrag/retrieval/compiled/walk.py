@@ -1,0 +1,102 @@
+"""The beam search for candidate paths of up to four documents, which form a tree of steps.
+
+Nothing here depends on a profile's weights, so one walk serves every profile.
+"""
+
+from graphrag.retrieval import constants
+from graphrag.retrieval.compiled.jit import helper, inlined
+from graphrag.retrieval.compiled.links import choose_links, find_links, target_of
+from graphrag.retrieval.compiled.own_signals import describe
+from graphrag.retrieval.compiled.scratch import Array, Lookup, Work
+from graphrag.retrieval.compiled.starts import is_copy
+from graphrag.retrieval.compiled.steps import add_coverage, add_edge, add_link
+from graphrag.retrieval.compiled.top_k import push_top_k, sort_top_k
+
+
+@inlined
+def walk(index: Lookup, work: Work) -> None:
+    """Fill `work.steps`, and their signals, from the starts."""
+    question, beam = work.question[0], work.beam
+    level = question.steps = 0
+    for depth in range(constants.LONGEST_PATH):
+        width = 0 if depth else 1  # at first there is only the empty path
+        for at in range(level, question.steps):
+            if work.signals[at].copy == 0:
+                priority = work.steps[at].beam_priority
+                width = push_top_k(beam, width, constants.BEAM_WIDTHS[depth - 1], priority, at)
+        sort_top_k(beam, width)
+        level = question.steps
+        for at in range(width):
+            is_far_behind = beam[0].value - beam[at].value > constants.BEAM_MARGINS[depth - 1]
+            if depth and is_far_behind and not len(work.meaning):
+                break
+            _extend(index, work, beam[at].item if depth else -1, depth)
+
+
+@inlined
+def _extend(index: Lookup, work: Work, parent: int, depth: int) -> None:
+    """Add the steps that may follow `parent`."""
+    question = work.question[0]
+    question.targets = question.links = partners = 0
+    starts = question.starts
+    _cover(work, parent)
+    if depth:
+        starts = min(starts, constants.UNLINKED_STEPS[depth - 1])
+        find_links(index, work, parent)
+        partners = choose_links(work, starts, constants.LINKED_STEPS[depth - 1])
+
+    for at in range(starts + partners):
+        if at < starts:
+            number = work.starts[at].item
+            target = target_of(work, number)
+            link = work.targets[target].link if target >= 0 else -1
+        else:
+            link = work.partners[at - starts].item
+            number = work.targets[work.links[link].target].passage
+        document = index.passages[number].document
+        if depth and (
+            _is_on_path(document, work.steps, parent) or is_copy(index.passages[number], work)
+        ):
+            continue
+        step, signals = work.steps[question.steps], work.signals[question.steps]
+        passage = work.passages[number]
+        if passage.step < question.steps and work.steps[passage.step].passage == number:
+            work.steps[question.steps] = work.steps[passage.step]
+            work.signals[question.steps] = work.signals[passage.step]
+        else:
+            step.passage, step.document, passage.step = number, document, question.steps
+            describe(index, work, step, signals)
+        step.parent = parent
+        add_coverage(work, step, signals, depth)
+        add_edge(index, work, step, signals)
+        if link >= 0:
+            add_link(index, work, step, signals, work.links[link])
+        elif depth:
+            step.via = step.tie = -1
+        step.beam_priority += work.steps[parent].beam_priority if depth else 0.0
+        question.steps += 1
+
+
+@helper
+def _cover(work: Work, last: int) -> None:
+    """Note in the slots what the path that ends at `last` holds of the question."""
+    for at in range(work.question[0].slots):
+        slot = work.slots[at]
+        slot.covered, slot.in_sentence = 0.0, False
+    while last >= 0:
+        step = work.steps[last]
+        for at in (work.passages[step.passage].term, work.passages[step.passage].name):
+            while at:
+                match = work.matches[at]
+                slot = work.slots[match.slot]
+                slot.covered = max(slot.covered, 1.0 * match.weight)
+                slot.in_sentence |= match.segments & step.sentence != 0
+                at = match.next
+        last = step.parent
+
+
+@helper
+def _is_on_path(document: int, steps: Array, last: int) -> bool:
+    while last >= 0 and steps[last].document != document:
+        last = steps[last].parent
+    return last >= 0

@@ -1,0 +1,116 @@
+"""Every number that shapes a search, other than the fitted weights in weights.json.
+
+A *priority* decides which candidates are worth a look. No profile affects it, so one set of
+candidates serves every profile. Text scores in it are shares of the question's best BM25 score.
+"""
+
+from typing import Final
+
+# The words of a question.
+UBIQUITOUS_SHARE: Final = 0.8
+UBIQUITOUS_COUNT: Final = 500
+"""A term in more documents than both of these is passed over when the question has a rarer one."""
+REPEAT_EXPONENT: Final = 1.0
+"""A term that the question holds n times counts n to this power."""
+STOP_WORD_WEIGHT: Final = 0.3
+"""Of a word on the stop list of a language other than English. Those lists are too long to obey."""
+OTHER_MARKS_WEIGHT: Final = 0.5
+"""Of a word with other accents or tones, when the question shows that its writer types them."""
+SHORTEST_TYPO: Final = 4
+SHORTEST_DOUBLE_TYPO: Final = 8
+"""Letters that an unknown word needs to reach words one edit away, and two."""
+TYPO_WEIGHT: Final = 0.8
+"""For each edit."""
+SHORTEST_PART: Final = 4
+"""Letters in a part of a compound, or in the start that two forms of a word share."""
+LONGEST_ENDING: Final = 4
+"""Letters that may be cut from an unknown word to find its other forms."""
+FORM_WEIGHT: Final = 0.5
+"""Of another form of an unknown word, a part of it, or a compound that holds it."""
+MOST_SUBSTITUTES: Final = 8
+"""Words that may stand in for one of the question's."""
+
+# The names in a question.
+LEAST_ENTITY_IDF: Final = 0.02
+"""Below this an entity is in nearly every document, and naming it tells nothing."""
+COMMON_ENTITY_IDF: Final = 0.25
+"""Below this an entity's pull falls in proportion, to none."""
+HUB_PASSAGES: Final = 200
+HUB_SHARE: Final = 0.01
+"""A name in more than this number plus this share of the passages matches only its own."""
+NAMING_FLOOR: Final = 0.5
+"""How surely the commonest name means the document that bears it; the rarest does so fully."""
+SINGLE_HOP_NAMING: Final = (0.3, 0.7)
+"""As the best-named document's `named` rises through this range, `unnamed` falls from 1 ..."""
+LEAST_UNNAMED: Final = 0.08
+"""... to this."""
+ANCHORED_NAMING: Final = (0.3, 0.8)
+"""As it rises through this range, `anchored`, the trust in links, rises to 1 ..."""
+LEAST_ANCHORED: Final = 0.4
+"""... from this."""
+
+# Where paths start.
+STARTS: Final = 100
+"""Documents, or top-k if that is more. So up to this depth a smaller k gives a prefix."""
+START_NAMED: Final = 0.6
+START_MEANING: Final = 1.0
+"""What being named, and similarity by an encoder, add to a start's priority."""
+COPY_PENALTY: Final = 1.0
+"""What a start loses for being a copy of a better one."""
+
+# The beam search. Each tuple is for paths of one, two and three documents.
+LONGEST_PATH: Final = 4
+BEAM_WIDTHS: Final = (8, 4, 2)
+"""How many paths are extended, ..."""
+BEAM_MARGINS: Final = (0.45, 0.15, 0.05)
+"""... if their priority is this close to the best one's (with an encoder, however far), ..."""
+UNLINKED_STEPS: Final = (6, 3, 3)
+"""... each to how many of the best starts, linked or not (a comparison has no link), ..."""
+LINKED_STEPS: Final = (14, 8, 4)
+"""... and along how many other links."""
+BEAM_NAMED: Final = 0.4
+BEAM_MEANING: Final = 0.5
+BEAM_LINK: Final = 0.4
+"""What a step adds to its path's priority, beside its `words`."""
+
+# Links.
+MOST_PARTNERS: Final = 64
+"""An entity in more passages than this leads only to those that it stands for."""
+FEW_PARTNERS: Final = 8
+"""One in more than this leads to a passage that merely holds it only if a term matches too."""
+MOST_LINKS: Final = 4096
+"""From one passage."""
+HOME_SUBJECT: Final = 0.85
+"""An entity with a mention of a higher `subject` has a document of its own."""
+DIRECT_SUBJECT: Final = 0.5
+"""A link is direct if its two ends together are this surely about its entity."""
+SURELY_ASKED: Final = 0.4
+ASKED_DISCOUNT: Final = 0.7
+"""A name in the question makes a poor bridge: it loses this, in proportion if it is less sure."""
+PULL_SHARED: Final = 0.6
+PULL_BACK: Final = 0.3
+"""A link's priority for each unit of its entity's idf, and more if that names the link's source."""
+PULL_HOME: Final = 0.4
+PULL_HOME_IDF: Final = 0.5
+"""And for leading to the entity's own document: in any case, and for each unit of idf."""
+STATED_BOOST: Final = 1.25
+"""The factor for a relation or link that came with the documents."""
+LEAST_LINK_PRIORITY: Final = 0.02
+PARTNER_LINK: Final = 0.5
+PARTNER_NAMED: Final = 0.3
+PARTNER_MEANING: Final = 0.5
+PARTNER_WORDS: Final = 0.2
+"""Which links are walked: these weights, plus the BM25 weight that the passage adds to the path."""
+
+# Signals.
+WINDOW_SENTENCES: Final = 3
+NEARBY: Final = 8
+"""The most positions between two terms that count as near each other."""
+PHRASE_SMOOTHING: Final = 0.5
+"""Added to the number of passages that hold a phrase, for its idf."""
+BREADTH_SCALE: Final = 4.0
+"""Brings the logarithm of a passage's number of names to about 1."""
+REPETITION_SMOOTHING: Final = 0.05
+"""A passage that matches less than this is not held to repeat the path."""
+CONTEXT_PER_STRENGTH: Final = 5.0
+"""A link's `context` counts in full from a strength of 1 over this."""

@@ -1,0 +1,54 @@
+"""The retriever for LangChain."""
+
+from pathlib import Path
+from typing import Any
+
+from graphrag.adapters.hit_metadata import hit_metadata
+from graphrag.index.passages import PASSAGE_CHARACTERS
+from graphrag.model import Profile
+from graphrag.retrieval.search import Index
+
+try:
+    from langchain_core.documents import Document
+    from langchain_core.retrievers import BaseRetriever
+    from langchain_core.runnables import run_in_executor
+except ModuleNotFoundError as error:
+    raise ImportError(
+        "the LangChain retriever needs the langchain extra: install graphloop with [langchain]"
+    ) from error
+
+
+class GraphloopRetriever(BaseRetriever, extra="forbid"):
+    """`Index.search` as a LangChain retriever. Each document's content is its hit's passage.
+
+    `k`, `profile`, `where` and `length` are those of `Index.search`. A call may give its own `k`,
+    and a `where` that adds to the retriever's: `retriever.invoke(question, k=2)`.
+    """
+
+    index: Index
+    k: int = 4
+    profile: Profile | Path | None = None
+    where: dict[str, Any] | None = None
+    length: int = PASSAGE_CHARACTERS
+
+    def _get_relevant_documents(
+        self,
+        query: str,
+        *,
+        run_manager: object = None,
+        k: int | None = None,
+        where: dict[str, Any] | None = None,
+    ) -> list[Document]:
+        hits = self.index.search(
+            query,
+            self.k if k is None else k,
+            self.profile,
+            where=(self.where or {}) | (where or {}),
+            length=self.length,
+        )
+        return [Document(hit.text, id=hit.id, metadata=hit_metadata(hit, "score")) for hit in hits]
+
+    async def _aget_relevant_documents(
+        self, query: str, *, run_manager: object = None, **options: Any
+    ) -> list[Document]:
+        return await run_in_executor(None, self._get_relevant_documents, query, **options)

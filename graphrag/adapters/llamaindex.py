@@ -1,0 +1,73 @@
+"""The retriever for LlamaIndex."""
+
+import asyncio
+from typing import Any
+
+from graphrag.adapters.hit_metadata import hit_metadata
+from graphrag.index.passages import PASSAGE_CHARACTERS
+from graphrag.model import Hit
+from graphrag.retrieval.arguments import ProfileLike
+from graphrag.retrieval.search import Index
+
+try:
+    from llama_index.core.callbacks import CallbackManager
+    from llama_index.core.retrievers import BaseRetriever
+    from llama_index.core.schema import (
+        NodeRelationship,
+        NodeWithScore,
+        QueryBundle,
+        RelatedNodeInfo,
+        TextNode,
+    )
+except ModuleNotFoundError as error:
+    raise ImportError(
+        "the LlamaIndex retriever needs the llamaindex extra: install graphloop with [llamaindex]"
+    ) from error
+
+_READ_WITH_THE_TEXT = ("title", "heading", "table_header")
+"""LlamaIndex puts a node's metadata into the prompt, unless told not to."""
+
+
+class GraphloopRetriever(BaseRetriever):
+    """`Index.search` as a LlamaIndex retriever. Each node's text is its hit's passage.
+
+    `k`, `profile`, `where` and `length` are those of `Index.search`.
+    """
+
+    def __init__(
+        self,
+        index: Index,
+        k: int = 4,
+        profile: ProfileLike = None,
+        *,
+        where: dict[str, Any] | None = None,
+        length: int = PASSAGE_CHARACTERS,
+        callback_manager: CallbackManager | None = None,
+    ) -> None:
+        super().__init__(callback_manager)
+        self.index, self.k, self.profile, self.where, self.length = index, k, profile, where, length
+
+    def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
+        hits = self.index.search(
+            query_bundle.query_str, self.k, self.profile, where=self.where, length=self.length
+        )
+        return [NodeWithScore(node=_node(hit), score=hit.score) for hit in hits]
+
+    async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
+        return await asyncio.to_thread(self._retrieve, query_bundle)
+
+
+def _node(hit: Hit) -> TextNode:
+    """The score stays out of the metadata, by whose hash fusion tells that two nodes are one."""
+    metadata = hit_metadata(hit)
+    unread = [key for key, value in metadata.items() if not (value and key in _READ_WITH_THE_TEXT)]
+    return TextNode(
+        id_=hit.id,
+        text=hit.text,
+        start_char_idx=hit.start,
+        end_char_idx=hit.end,
+        metadata=metadata,
+        excluded_llm_metadata_keys=unread,
+        excluded_embed_metadata_keys=unread,
+        relationships={NodeRelationship.SOURCE: RelatedNodeInfo(node_id=hit.id)},
+    )

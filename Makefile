@@ -3,14 +3,17 @@ BIN := $(CURDIR)/.venv/bin
 INSTALL := .venv/bin/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 export PATH := $(BIN):$(PATH)
 
-.PHONY: repro test lint
+.PHONY: repro test test-models lint
 
 repro: .venv/core
 	.venv/bin/dvc repro
 	@cat reports/summary.txt
 
 test: .venv/development
-	.venv/bin/python -m pytest --numprocesses auto
+	.venv/bin/python -m pytest --numprocesses auto -m "not models"
+
+test-models: .venv/models
+	.venv/bin/python -m pytest -m models
 
 lint: .venv/development
 	.venv/bin/ruff check .
@@ -25,5 +28,10 @@ lint: .venv/development
 	touch $@
 
 .venv/development: .venv/core
-	$(INSTALL) --editable ".[dense,dask,test,lint]"
+	$(INSTALL) --editable ".[dask,langchain,llamaindex,office,test,lint]"
+	touch $@
+
+.venv/models: .venv/development
+	$(INSTALL) torch
+	$(INSTALL) --editable ".[dense]"
 	touch $@

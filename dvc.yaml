@@ -1,48 +1,55 @@
 vars:
   # Use the environment that `make` creates, even when it is not activated.
   - python: PATH=.venv/bin:$PATH python
+  - workspace_format: 2
+  # These outputs quote the inputs. `dvc repro` makes this false if one is in neither git nor DVC.
+  - built: &built {push: true}
 
 stages:
+  library:
+    cmd: ${python} stages/library.py --params params.yaml --hashes data/build/hashes
+    always_changed: true
+    deps:
+      - stages/library.py
+    outs:
+      - data/build/hashes
+
   index:
     cmd: >-
       ${python} stages/index.py
       --params params.yaml --out data/build/index
     deps:
       - stages/index.py
-      - graphrag/formats
-      - graphrag/hashing.py
-      - graphrag/index
-      - graphrag/model.py
+      - data/build/hashes/index.txt
+      - data/build/hashes/text.txt
+      - data/build/hashes/linked.txt
       - ${dataset}
     params: [dataset]
     outs:
-      - data/build/index
+      - data/build/index: *built
 
   exclusion-filter:
     cmd: >-
       ${python} stages/exclusion_filter.py
       --params params.yaml --ledger data/iterations --active data/build/active.json
-      --selection data/build/selection.json
+      --selection data/build/selection.json --numbering reports/numbering.json
     deps:
       - stages/exclusion_filter.py
-      - graphrag/cli/inputs.py
-      - graphrag/evaluation
-      - graphrag/formats
-      - graphrag/hashing.py
-      - graphrag/index
-      - graphrag/loop
-      - graphrag/model.py
-      - graphrag/retrieval
+      - data/build/hashes/exclusion-filter.txt
+      - data/build/hashes/linked.txt
+      - data/build/hashes/qrels.txt
+      - data/build/hashes/judgments.txt
+      - data/build/hashes/retrievers.txt
       - ${dataset}
       - ${queries}
-      - ${qrels}
       - ${baseline}
       - ${profiles}
       - data/iterations
-    params: [dataset, queries, qrels, baseline, profiles, top_k, namespace, gate, exclusion]
+    params: [dataset, queries, baseline, profiles, top_k, namespace, gate, exclusion]
     outs:
-      - data/build/active.json
-      - data/build/selection.json
+      - data/build/active.json: *built
+      - data/build/selection.json: *built
+      - reports/numbering.json: {cache: false, persist: true}
 
   retrieve:
     cmd: >-
@@ -51,54 +58,64 @@ stages:
       --sweep data/build/sweep --traces data/build/hits
     deps:
       - stages/retrieve.py
-      - graphrag/formats
-      - graphrag/hashing.py
-      - graphrag/index
-      - graphrag/model.py
-      - graphrag/report/layout.py
-      - graphrag/report/traces.py
-      - graphrag/retrieval
+      - data/build/hashes/retrieve.txt
+      - data/build/hashes/text.txt
+      - data/build/hashes/linked.txt
+      - data/build/hashes/qrels.txt
+      - data/build/hashes/retrievers.txt
       - data/build/index
       - data/build/active.json
+      - ${dataset}
       - ${queries}
-      - ${qrels}
-    params: [queries, qrels, top_k]
+      - ${baseline}
+      - ${profiles}
+    params: [queries, top_k]
     outs:
-      - data/build/sweep
-      - data/build/hits
+      - data/build/sweep: *built
+      - data/build/hits: *built
 
   compare:
     cmd: >-
       ${python} stages/compare.py
-      --sweep data/build/sweep --shifts data/build/shifts.npy --diffs data/build/changes
+      --params params.yaml --sweep data/build/sweep --table data/build/per_query.parquet
+      --diffs data/build/changes
     deps:
       - stages/compare.py
-      - graphrag/evaluation
-      - graphrag/formats
-      - graphrag/hashing.py
-      - graphrag/model.py
-      - graphrag/report
+      - data/build/hashes/compare.txt
+      - data/build/hashes/judgments.txt
       - data/build/sweep
     outs:
-      - data/build/shifts.npy
-      - data/build/changes
+      - data/build/per_query.parquet: *built
+      - data/build/changes: *built
 
   aggregate:
     cmd: >-
       ${python} stages/aggregate.py
-      --params params.yaml --sweep data/build/sweep --shifts data/build/shifts.npy
-      --out data/build/verdicts.json
+      --params params.yaml --table data/build/per_query.parquet --out data/build/verdicts.json
     deps:
       - stages/aggregate.py
-      - graphrag/evaluation
-      - graphrag/formats
-      - graphrag/hashing.py
-      - graphrag/model.py
-      - data/build/sweep
-      - data/build/shifts.npy
+      - data/build/hashes/aggregate.txt
+      - data/build/per_query.parquet
     params: [gate]
     outs:
-      - data/build/verdicts.json
+      - data/build/verdicts.json: *built
+
+  baseline:
+    cmd: >-
+      ${python} stages/baseline.py
+      --params params.yaml --ledger data/iterations --index data/build/index
+      --sweep data/build/sweep --out reports/baseline.json --change data/build/change.json
+    deps:
+      - stages/baseline.py
+      - data/build/hashes/baseline.txt
+      - data/build/hashes/judgments.txt
+      - data/iterations
+      - data/build/index
+      - data/build/sweep
+    params: [queries, namespace, gate]
+    outs:
+      - data/build/change.json: *built
+      - reports/baseline.json: {cache: false}
 
   history:
     cmd: >-
@@ -107,10 +124,7 @@ stages:
       --verdicts data/build/verdicts.json --out reports/history.json
     deps:
       - stages/history.py
-      - graphrag/formats
-      - graphrag/hashing.py
-      - graphrag/loop
-      - graphrag/model.py
+      - data/build/hashes/history.txt
       - data/iterations
       - data/build/selection.json
       - data/build/verdicts.json
@@ -125,10 +139,7 @@ stages:
       --out reports/history-stale-origin-actions.json
     deps:
       - stages/actions.py
-      - graphrag/formats
-      - graphrag/hashing.py
-      - graphrag/loop
-      - graphrag/model.py
+      - data/build/hashes/actions.txt
       - data/iterations
       - reports/history.json
     outs:
@@ -137,29 +148,25 @@ stages:
   report:
     cmd: >-
       ${python} stages/report.py
-      --sweep data/build/sweep --shifts data/build/shifts.npy
-      --verdicts data/build/verdicts.json --selection data/build/selection.json
-      --history reports/history.json --actions reports/history-stale-origin-actions.json
-      --reports reports --metrics metrics
+      --sweep data/build/sweep --table data/build/per_query.parquet
+      --verdicts data/build/verdicts.json --change data/build/change.json
+      --selection data/build/selection.json --history reports/history.json
+      --actions reports/history-stale-origin-actions.json --reports reports --metrics metrics
     deps:
       - stages/report.py
+      - data/build/hashes/report.txt
       - stages/plots
-      - graphrag/evaluation
-      - graphrag/formats
-      - graphrag/hashing.py
-      - graphrag/loop
-      - graphrag/model.py
-      - graphrag/report
       - data/build/sweep
-      - data/build/shifts.npy
+      - data/build/per_query.parquet
       - data/build/verdicts.json
+      - data/build/change.json
       - data/build/selection.json
       - reports/history.json
       - reports/history-stale-origin-actions.json
     outs:
+      - reports/report.html: *built
       - reports/summary.json: {cache: false}
       - reports/summary.txt: {cache: false}
-      - reports/report.html
       - metrics/plots/clusters.json: {cache: false}
       - metrics/plots/history.json: {cache: false}
     metrics:

@@ -2,8 +2,9 @@
 dataset: data/sample_documents.json
 queries: data/sample_queries.json
 qrels: data/qrels  # further relevance labels: a TREC or BEIR file, or a folder of them
+judgments: data/judgments.jsonl  # where `graphloop label` keeps its own
 baseline: configs/default.json
-profiles: configs  # every profile and run file in this folder takes part
+profiles: configs  # every profile and run file in this folder, at any depth, takes part
 top_k: 3
 
 # History
@@ -12,12 +13,12 @@ stale_after: 3  # evaluations in a row that turn a failing scope into an action
 tag_prefix: iter
 
 gate:
-  # Drift, for scopes that are mostly unlabelled: the least agreement with the baseline
+  # Drift, for unlabelled questions: the least agreement with the baseline's first three hits
   hard_fail_top1: 0.70
   hard_fail_stable: 0.25
   warn_top1: 0.90
   warn_stable: 0.75
-  # Quality, for the others: the drop in nDCG that is let pass, and corrected p-values
+  # Quality, for labelled ones: the drop in nDCG that is let pass, and corrected p-values
   tolerance: 0.02
   hard_fail_p: 0.05
   warn_p: 0.35

@@ -7,10 +7,7 @@ import bm25s
 import typer
 
 from benchmarks.timing import row
-from graphrag import Index, Profile, read_documents, read_queries
-from graphrag.evaluation.quality import measure
-from graphrag.model import RunFile
-from graphrag.retrieval.sweep import run_profiles
+from graphrag import Profile, evaluate, read_documents, read_queries
 
 MEASURES = ("recall@1", "recall@5", "ndcg@10")
 
@@ -24,16 +21,15 @@ def main(corpus: Path, questions: Path) -> None:
     documents, queries = read_documents(corpus), read_queries(questions)
     peer = bm25s.BM25()
     peer.index([bigrams(f"{d.title} {d.text}") for d in documents], show_progress=False)
-    found = peer.retrieve([bigrams(query.query) for query in queries], show_progress=False)
-    scores = {
-        query.label: {documents[at].id: score for at, score in zip(*hits, strict=True)}
-        for query, *hits in zip(queries, found.documents, found.scores.tolist(), strict=True)
-    }
-    profiles = [RunFile(name="bigram BM25", path="", scores=scores), Profile(name="graphloop")]
-    measures = measure(run_profiles(Index.build(documents), queries, profiles, 10))
+
+    def search(text: str, k: int) -> list[str]:
+        found = peer.retrieve([bigrams(text)], k=k, show_progress=False)
+        return [documents[at].id for at in found.documents[0]]
+
+    report = evaluate(queries, {"bigram BM25": search, "graphloop": Profile()}, documents=documents)
     row("", *MEASURES)
-    for at, profile in enumerate(profiles):
-        row(profile.name, *(f"{100 * measures[name][at].mean():.1f}" for name in MEASURES))
+    for name, verdict in report.summary["profiles"].items():
+        row(name, *(f"{100 * verdict['quality'][measure]:.1f}" for measure in MEASURES))
 
 
 if __name__ == "__main__":

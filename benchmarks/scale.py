@@ -12,9 +12,8 @@ from benchmarks.generate import generate
 from benchmarks.timing import process, row, side_by_side, write_lines, write_profiles
 from graphrag import Index, read_queries
 from graphrag.formats.syntax import read_json
-from graphrag.loop.advance import ACTIONS, HISTORY
-from graphrag.loop.history import History
-from graphrag.loop.ledger import LEDGER, seal
+from graphrag.loop.history import HISTORY, History
+from graphrag.loop.ledger import ACTIONS, LEDGER, seal
 from graphrag.loop.records import read_action_report
 
 app = typer.Typer()

@@ -7,11 +7,13 @@ from graphrag.errors import InputError
 from graphrag.model import Document, Hit, Passage, Profile, Query, Relation, Step
 
 if TYPE_CHECKING:
+    from graphrag.experiment.evaluate import Report, evaluate
     from graphrag.formats.documents import read_documents
     from graphrag.formats.profiles import read_profile
     from graphrag.formats.queries import read_queries
     from graphrag.retrieval.search import Index
 
+__version__ = "0.2.0.dev0"
 __all__ = [
     "Document",
     "Hit",
@@ -21,7 +23,9 @@ __all__ = [
     "Profile",
     "Query",
     "Relation",
+    "Report",
     "Step",
+    "evaluate",
     "read_documents",
     "read_profile",
     "read_queries",
@@ -29,6 +33,8 @@ __all__ = [
 
 # Imported on first use: every stage is a process of its own, and most need no array library.
 _HOMES = {
+    "Report": "graphrag.experiment.evaluate",
+    "evaluate": "graphrag.experiment.evaluate",
     "Index": "graphrag.retrieval.search",
     "read_documents": "graphrag.formats.documents",
     "read_profile": "graphrag.formats.profiles",

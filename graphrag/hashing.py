@@ -7,6 +7,7 @@ import msgspec
 from xxhash import xxh3_128, xxh3_128_hexdigest
 
 _LIBRARY = Path(__file__).parent
+_CODE_SUFFIXES = ".py", ".json", ".html", ".css", ".js"
 _BLOCK_BYTES = 2**18
 _GIT_SNIFF_BYTES = 8000
 
@@ -35,18 +36,15 @@ def _digest(path: Path) -> bytes:
 
 
 def hash_code(*parts: str) -> str:
-    """A hash of some of the library's packages and modules; of all of it by default."""
-    places = [_LIBRARY / part for part in parts] or [_LIBRARY]
-    files = [file for place in places for file in (place.rglob("*") if place.is_dir() else [place])]
-    return hash_files(_LIBRARY, (f for f in files if _is_code(f)))
+    """A hash of some of the library's packages and modules."""
+    return hash_files(_LIBRARY, code_files(*parts))
 
 
-def _is_code(file: Path) -> bool:
-    # A wheel also carries the workspace template, which a checkout has elsewhere.
-    return (
-        file.suffix in {".py", ".json", ".html", ".css", ".js"}
-        and "template" not in file.relative_to(_LIBRARY).parts
-    )
+def code_files(*parts: str) -> set[Path]:
+    """Each part is a glob pattern below the library's folder."""
+    places = [place for part in parts for place in _LIBRARY.glob(part)]
+    files = (file for place in places for file in (place.rglob("*") if place.is_dir() else [place]))
+    return {file for file in files if file.suffix in _CODE_SUFFIXES}
 
 
 def hash_value(value: object) -> str:

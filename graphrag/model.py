@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
+from unicodedata import normalize
 
 from msgspec import Struct
+from xxhash import xxh3_64_hexdigest
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
 PARTS = ("edge", "path", "coverage")
+RUN_FILE = "run file"
+"""The kind of retriever whose results may have been cut short."""
 
 
 def plain_key(name: str) -> str:
@@ -67,6 +71,16 @@ class Query(Struct, frozen=True):
     quotes: dict[str, str] = {}
     """For an id in `relevant` that only stands for a quoted piece of some document, its text."""
 
+    def key(self) -> str:
+        """The same for every asking of this question, whatever its label or position."""
+        return question_key(self.query) or question_key(f"label {self.label}")
+
+
+def question_key(text: str) -> str:
+    """A hash of the text without case, spacing or final punctuation; empty if that is all."""
+    plain = " ".join(normalize("NFKC", text).casefold().split()).rstrip("?!.。 ")
+    return plain and xxh3_64_hexdigest(plain.encode(errors="replace"))[:12]
+
 
 class QuerySet(NamedTuple):
     queries: list[Query]
@@ -86,19 +100,23 @@ class Profile(Struct, frozen=True, kw_only=True):
     signals: dict[str, float] = {}
     """By signal within a part; `graphloop tune` writes these."""
     encoder: str | None = None
+    fitted_on: frozenset[str] = frozenset()
+    """The `Query.key` of each question that it was tuned on. A gain on those promotes nothing."""
     reranker: str | None = None
 
 
-class RunFile(Struct, frozen=True, kw_only=True):
-    """Another retriever's finished results, which take part as a profile."""
+class Judgment(Struct, frozen=True, gc=False):
+    """What was made of one document for one question."""
 
-    name: str
-    path: str
-    scores: dict[str, dict[str, float]]
-    """By query label, then by document id, both as the file writes them."""
+    grade: int | None
+    """None where the judge could not tell."""
+    by: str
+    by_model: bool
+    """Whether a function judged, rather than a person."""
 
 
-AnyProfile = Profile | RunFile
+Judgments = dict[str, dict[str, Judgment]]
+"""By `Query.key`, then by document id."""
 
 
 class Step(Struct, frozen=True, gc=False):
@@ -181,7 +199,11 @@ class Run:
     terms_covered: NDArray[np.float64] | None
     """For each query, the share of its terms that the hits hold; None without a corpus."""
     evidence: Evidence | None
-    """None for a run file."""
+    """None for any retriever but the graph."""
+    kind: str = RUN_FILE
+    fitted_on: frozenset[str] = frozenset()
+    changed_since: frozenset[str] = frozenset()
+    """For a run of an earlier iteration: the ids of its hits that were edited or deleted since."""
 
 
 @dataclass(frozen=True)

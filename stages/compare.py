@@ -1,18 +1,10 @@
-"""Compare each run with the baseline, query by query."""
+"""Compare each run with the baseline's, query by query."""
 
-import numpy as np
-
-from graphrag.cli.running import PathOption, run_stage
-from graphrag.evaluation.compare import compare
-from graphrag.formats.sweeps import load_sweep
-from graphrag.report.shifts import write_shifts
+from graphrag.stages import PathOption, compare, run_stage
 
 
-def main(*, sweep: PathOption, shifts: PathOption, diffs: PathOption) -> None:
-    runs = load_sweep(sweep)
-    found = compare(runs)
-    np.save(shifts, found)
-    write_shifts(runs, found, diffs)
+def main(*, params: PathOption, sweep: PathOption, table: PathOption, diffs: PathOption) -> None:
+    compare(params=params, sweep=sweep, table=table, diffs=diffs)
 
 
 if __name__ == "__main__":

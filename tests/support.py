@@ -9,10 +9,12 @@ from pathlib import Path
 
 from graphrag import Document, Query, Relation
 from graphrag.evaluation.aggregate import aggregate
-from graphrag.evaluation.compare import compare
+from graphrag.evaluation.per_query import PerQuery
 from graphrag.evaluation.verdicts import Gate
-from graphrag.model import RunFile
-from graphrag.retrieval.sweep import run_profiles
+from graphrag.retrievers import sweep
+from graphrag.retrievers.collection import Collection
+from graphrag.retrievers.registry import Registry
+from graphrag.retrievers.run_file import RunFile
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "tests/reference"
@@ -81,20 +83,40 @@ def contents(*folders):
     }
 
 
+def run_profiles(index, queries, profiles, top_k, scheduler=None):
+    """The sweep of some profiles or retrievers over an index that is already built."""
+    collection = None if index is None else Collection([])
+    if collection:
+        collection.index = index
+    retrievers = Registry((profile.name, profile) for profile in profiles).all()
+    return sweep.run_profiles(retrievers, queries, collection, top_k, scheduler=scheduler)
+
+
 def run_file(name, rankings):
-    scores = {
-        label: {id_: -float(rank) for rank, id_ in enumerate(ids)}
+    scored = {
+        label: [(id_, -float(rank)) for rank, id_ in enumerate(ids)]
         for label, ids in rankings.items()
     }
-    return RunFile(name=name, path=f"{name}.trec", scores=scores)
+    return RunFile(name, f"{name}.trec", scored)
 
 
-def judge(queries, baseline, profile, top_k=3):
-    """The verdict on one set of rankings against another."""
-    sweep = run_profiles(
-        None, queries, [run_file("base", baseline), run_file("new", profile)], top_k
+def write_run(path, rankings):
+    lines = (
+        f"{label} Q0 {id_} {rank} {-rank} run\n"
+        for label, ids in rankings.items()
+        for rank, id_ in enumerate(ids, 1)
     )
-    return aggregate(sweep, compare(sweep), Gate())["new"]
+    return write(path, "".join(lines))
+
+
+def verdicts(queries, runs, top_k=3, judgments=None):
+    """The verdict on each set of rankings, by name, against the first."""
+    found = run_profiles(None, queries, [run_file(*named) for named in runs.items()], top_k)
+    return aggregate(PerQuery.of(found, judgments or {}), Gate())
+
+
+def judge(queries, baseline, profile, top_k=3, judgments=None):
+    return verdicts(queries, {"base": baseline, "new": profile}, top_k, judgments)["new"]
 
 
 def random_corpus(seed, size=60, questions=20):

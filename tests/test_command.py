@@ -141,7 +141,7 @@ def test_awkward_names_survive_and_a_run_file_gives_the_same_verdict():
     graphloop(*common, "a/runs/내 설정.trec", "--trace-dir", "c")
     weighted, finished = (load(f"{folder}/summary.json")["profiles"]["내 설정"] for folder in "ac")
     assert finished["quality"] == weighted["quality"]
-    assert finished["quality"]["recall@1"] == pytest.approx(5 / 6, abs=1e-5)
+    assert (finished["quality"]["recall@1"], finished["labelled"]) == (1, 5)
     assert (finished["rank_shifts"], set(finished["cluster_summaries"])) == (
         weighted["rank_shifts"],
         set(ids),
@@ -185,7 +185,7 @@ def test_explain_says_why_each_answer_was_missed():
     assert "missed ghost: it is not in the corpus" in said
     assert "(물류팀): it shares no word" in said
     assert "(Acquirer Gateway): it ranks" in said
-    assert 'no query has the label "qq"; try q' in refused("explain", "qq", *common)
+    assert 'no query has the label or the words "qq"; try q' in refused("explain", "qq", *common)
 
 
 def test_graph_shows_and_exports():
@@ -196,6 +196,10 @@ def test_graph_shows_and_exports():
     whole, near = nx.read_graphml("all.graphml"), nx.read_graphml("near.graphml")
     assert near.has_edge("document:svc-payment", "entity:Ledger Database")
     assert set(near) < set(whole)
+    graphloop("graph", *SAMPLE, "--graphml", "near.graphml")
+    nx.write_graphml(whole, "theirs.graphml")
+    for name in "theirs.graphml", write("corpus.json", []):
+        assert "did not write it" in refused("graph", *SAMPLE, "--graphml", name)
     assert "try Ledger Database" in refused("graph", *SAMPLE, "Ledger Databse")
 
 
@@ -233,7 +237,16 @@ def test_tune_finds_a_gain_but_not_at_a_protected_scopes_cost():
     graphloop(*command, "--out", "safe.json", "--protect", "cluster:body")
     assert recall("safe")["body"] == 1
     assert "cluster:body" in refused(*command, "--out", "x.json", "--protect", "cluster:typo")
-    assert "not a profile" in refused(*command, "--out", "d.json")
+    for name in "d.json", write("mine.json", {"weights": {"path": 2}}):
+        assert "not as tune wrote it" in refused(*command, "--out", name)
+    graphloop(*command, "--out", "free.json")
+    recall("free")
+    summary = load("out/summary.json")
+    assert summary["profiles"]["free"]["versus_baseline"]["p_corrected"] < 0.01
+    assert not summary["profiles"]["free"]["gains"]
+    assert "free: tuned on 60 of these queries" in summary["notes"][0]
+    write("free.json", load("free.json") | {"weights": {"path": 2}})
+    assert "not as tune wrote it" in refused(*command, "--out", "free.json")
 
 
 def test_tune_says_when_there_is_no_gain():

@@ -118,8 +118,8 @@ def test_langchain_dumps():
         ("d.csv", "id,text\n'007,'=1+1\n", {"007": "=1+1"}),
         ("d.json", {"id": {"0": "a"}, "text": {"0": "x"}}, {"a": "x"}),
         ("d.json", {"queries": {"q": "?"}, "corpus": {"a": "x"}, "relevant_docs": {}}, {"a": "x"}),
-        ("d.JSONL.GZ", gzip.compress(b'{"id": 1, "text": "x"}'), {"1": "x"}),
-        ("d.csv.gz", gzip.compress(b"\xef\xbb\xbfid;text\r\n1;x\r\n"), {"1": "x"}),
+        ("d.JSONL.GZ", gzip.compress(b'{"id": 1, "text": "x"}', mtime=0), {"1": "x"}),
+        ("d.csv.gz", gzip.compress(b"\xef\xbb\xbfid;text\r\n1;x\r\n", mtime=0), {"1": "x"}),
     ],
 )
 def test_tables_as_tools_write_them(name, content, expected):

@@ -44,27 +44,27 @@ def killed(**environment):
 
 
 @pytest.mark.parametrize(
-    ("command", "occurrence", "when"),
+    ("call", "sealed", "when"),
     [
-        ("add", 1, "after"),
-        ("commit", 1, "after"),
-        ("tag", 1, "before"),
-        ("tag", 1, "after"),
-        ("cat-file", 3, "after"),
-        ("add", 2, "before"),
-        ("commit", 2, "after"),
-        ("reset", 2, "after"),
+        ("update-index*", False, "after"),
+        ("commit*", False, "after"),
+        ("tag*iter1*", False, "before"),
+        ("tag*iter1*", False, "after"),
+        ("cat-file*baseline.json", False, "after"),
+        ("update-index*", True, "before"),
+        ("commit*", True, "after"),
     ],
 )
-def test_a_kill_at_any_step_is_finished_by_the_next_run(tmp_path, command, occurrence, when):
+def test_a_kill_at_any_step_is_finished_by_the_next_run(tmp_path, call, sealed, when):
     real = shutil.which("git")
     script(
         tmp_path / "bin/git",
-        f"""if [ "$1" = {command} ] && echo >> "$0.calls" &&
-               [ $(wc -l < "$0.calls") -eq {occurrence} ]; then
-              [ {when} = after ] && {real} "$@"
-              kill -9 0
-            fi
+        f"""case "$*" in {call})
+              if [ {"" if sealed else "!"} -d data/iterations/0001 ]; then
+                [ {when} = after ] && {real} "$@"
+                kill -9 0
+              fi
+            esac
             exec {real} "$@" """,
     )
     killed(PATH=f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
@@ -77,11 +77,14 @@ def test_a_kill_at_any_step_is_finished_by_the_next_run(tmp_path, command, occur
 @pytest.mark.parametrize("iteration", [1, 2])
 def test_a_kill_in_mid_stage(tmp_path, iteration):
     fuse = write(tmp_path / "fuse", "")
-    bomb = f"""    if (reports / {str(fuse)!r}).exists() and streaks.iteration == {iteration}:
+    bomb = f"""
+    import json, os, pathlib
+    number = json.loads(history.read_text())["iteration"]
+    if os.path.exists({str(fuse)!r}) and number == {iteration}:
         (reports / "summary.json").write_text("{{")
-        __import__("os").kill(0, 9)
-    write_metrics("""
-    edit("stages/report.py", "    write_metrics(", bomb)
+        os.kill(0, 9)
+    report("""
+    edit("stages/report.py", "\n    report(", bomb)
     killed()
     fuse.unlink()
     graphloop("next")
@@ -171,3 +174,37 @@ def test_two_branches_that_sealed_the_same_number_do_not_merge_quietly():
     git("merge", "-X", "ours", "other")
     assert "restore the ledger" in refused("status")
     assert "restore the ledger" in run("dvc", "repro", expect=255).stderr
+
+
+def test_a_tag_that_disagrees_with_the_ledger_is_noticed():
+    git("commit", "--all", "-m", "Mine")
+    git("switch", "--create", "other")
+    write("configs/mine.json", {"weights": {"edge": 3}})
+    graphloop("next")
+    theirs = git("rev-parse", "iter1")
+    git("tag", "--delete", "iter1")  # as if it were in someone else's clone
+    git("switch", "main")
+    graphloop("next")
+    assert "Mismatch" not in graphloop("status")
+    git("tag", "--force", "iter1", theirs)
+    assert "Mismatch: the tag iter1" in graphloop("status")
+    assert "the tag iter1 does not hold" in refused("next")
+
+
+def test_dvcs_hooks_work_from_an_environment_that_is_not_activated():
+    run("dvc", "install")
+    bare = os.pathsep.join({str(Path(shutil.which(name)).parent) for name in ("git", "sh")})
+    run(shutil.which("graphloop"), "next", env={"PATH": bare})
+    assert_one_iteration_was_sealed()
+
+
+def test_ctrl_c_prints_no_traceback():
+    write(
+        "stop.py", "import os, time\ndef build(documents):\n    os.kill(0, 2)\n    time.sleep(60)"
+    )
+    write("configs/stop.json", {"retriever": "../stop.py:build"})
+    assert (
+        run("graphloop", "diff", "stop", expect=130, start_new_session=True).stderr
+        == "\ninterrupted\n"
+    )
+    assert "Traceback" not in run("graphloop", "next", expect=130, start_new_session=True).stderr

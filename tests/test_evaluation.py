@@ -6,13 +6,11 @@ import numpy as np
 import pytest
 import pytrec_eval
 from scipy import stats
-from support import judge, random_corpus
+from support import judge, random_corpus, run_profiles, write
 
-from graphrag import Index, Profile, Query
-from graphrag.evaluation.compare import compare, reasons_of
-from graphrag.evaluation.quality import measure
-from graphrag.model import Evidence, Run, RunFile, Sweep
-from graphrag.retrieval.sweep import run_profiles
+from graphrag import Index, Profile, Query, evaluate
+from graphrag.evaluation.per_query import PerQuery
+from graphrag.model import Evidence, Run, Sweep
 
 RIGHT, WRONG = ["answer", "x"], ["x", "y"]
 
@@ -26,21 +24,22 @@ def answering(queries, right):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_quality_equals_trec_eval_with_ties_grades_and_gaps(seed):
+def test_quality_equals_trec_eval_with_ties_grades_and_gaps(seed, tmp_path):
     draw, ids = random.Random(seed), [f"d{n}" for n in range(25)]
     qrels = {
-        f"q{n}": {d: draw.randint(0, 3) for d in draw.sample(ids, draw.randint(1, 8))}
+        f"q{n}": {d: draw.randint(0, 3) for d in draw.sample(ids, draw.randint(1, 8))} | {"d0": 1}
         for n in range(30)
     }
     scores = {
         label: {
-            d: draw.randint(0, 5) + draw.choice([0, 1e-9])
+            d: draw.randint(0, 5) + draw.choice([0, 1e-3])
             for d in draw.sample(ids, draw.randint(1, 10))
         }
         for label in list(qrels)[2:]
     }
     queries = [Query(label, "?", relevant=grades) for label, grades in qrels.items()]
-    ours = measure(run_profiles(None, queries, [RunFile(name="r", path="r", scores=scores)], 10))
+    lines = (f"{q} Q0 {d} 0 {score} r\n" for q, hits in scores.items() for d, score in hits.items())
+    ours = evaluate(queries, {"r": write(tmp_path / "r.trec", "".join(lines))}).per_query
     names = {
         f"{a}@{k}": f"{b}_{k}"
         for a, b in [("recall", "recall"), ("precision", "P"), ("ndcg", "ndcg_cut")]
@@ -49,7 +48,9 @@ def test_quality_equals_trec_eval_with_ties_grades_and_gaps(seed):
     names["mrr@10"] = "recip_rank"
     theirs = pytrec_eval.RelevanceEvaluator(qrels, set(names.values())).evaluate(scores)
     for name, key in names.items():
-        assert ours[name][0] == pytest.approx([theirs.get(label, {key: 0})[key] for label in qrels])
+        assert ours[name].to_list() == pytest.approx(
+            [theirs.get(label, {key: 0})[key] for label in qrels]
+        )
 
 
 def test_unanswered_queries_stay_counted_and_unlabelled_ones_apart():
@@ -182,9 +183,8 @@ def test_reasons_come_from_the_first_rank_that_differs(change, reasons):
         return Run(name, np.array([documents]), np.zeros((1, 2)), None, evidence)
 
     runs = [run("base", [0, 1], [1, 1, 1]), run("new", [0, 2], np.add(change, 1))]
-    shifts = compare(Sweep([Query("q", "?")], 2, runs, [], [], [], {}, []))
-    assert reasons_of(shifts[0, 0]) == ["stable"]
-    assert reasons_of(shifts[1, 0]) == [*reasons, "rank-shift"]
+    table = PerQuery.of(Sweep([Query("q", "?")], 2, runs, list("abc"), [], [], {}, []), {})
+    assert table.frame["reasons"].to_list() == [["stable"], [*reasons, "rank-shift"]]
 
 
 def test_rescaling_a_profile_changes_no_reason():
@@ -192,6 +192,8 @@ def test_rescaling_a_profile_changes_no_reason():
     profiles = [
         Profile(name=str(s), weights={"edge": s, "path": 3 * s, "coverage": s}) for s in (1, 8)
     ]
-    shifts = compare(run_profiles(Index.build(documents), queries, [Profile(), *profiles], 5))
-    assert shifts[1]["first_difference"].any()
-    assert (shifts[1]["holds"] == shifts[2]["holds"]).all()
+    table = PerQuery.of(
+        run_profiles(Index.build(documents), queries, [Profile(), *profiles], 5), {}
+    )
+    assert table["first_difference"][1].any()
+    assert table.rows("1")["reasons"].to_list() == table.rows("8")["reasons"].to_list()

@@ -25,9 +25,11 @@ from graphrag import (
 )
 from graphrag.formats.documents import read_corpus
 from graphrag.formats.judgments import read_qrels
-from graphrag.formats.profiles import fingerprint, read_profiles
+from graphrag.formats.profiles import fingerprint
 from graphrag.formats.trec import escape, read_ranked, unescape
-from graphrag.retrieval.labels import resolve_labels
+from graphrag.retrievers.collection import Collection
+from graphrag.retrievers.labels import resolve_labels
+from graphrag.retrievers.registry import Registry
 
 pytestmark = pytest.mark.usefixtures("here")
 AWKWARD = [
@@ -196,21 +198,16 @@ def test_hipporag_questions_find_their_passages():
         },
         {"id": "2hop__1_2", "question": "?", "paragraphs": paragraphs},
     ]
-    queries, unknown = resolve_labels(
-        read_queries(write("q.json", questions)), Index.build(documents).tables
-    )
+    queries = resolve_labels(read_queries(write("q.json", questions)), Collection(documents))
     assert [(q.cluster, list(q.relevant)) for q in queries] == [
         ("bridge", ["A"]),
         ("2hop", [documents[2].id]),
     ]
-    assert unknown == {}
 
 
 def test_a_label_with_a_hash_sign_is_not_taken_for_a_title():
-    tables = Index.build([Document("d", "Guide", "x")]).tables
-    assert resolve_labels([Query("q", "?", relevant={"Guide#3": 1})], tables)[1] == {
-        "q": ["Guide#3"]
-    }
+    queries = [Query("q", "?", relevant={"Guide#3": 1})]
+    assert resolve_labels(queries, Collection([Document("d", "Guide", "x")])) == queries
 
 
 @pytest.mark.parametrize(
@@ -307,7 +304,7 @@ def test_a_profile_means_the_same_in_any_layout():
     )
     assert fingerprint(as_json) == fingerprint(as_yaml) != fingerprint(Profile())
     with pytest.raises(InputError, match=r'named "p": p\.json and p\.yml'):
-        read_profiles(None, [Path("p.json"), Path("p.yml")])
+        Registry.of_files([Path("p.json"), Path("p.yml")]).all()
 
 
 @pytest.mark.parametrize("name", [*AWKWARD, "a%41 b", "wide\u3000space"])

@@ -14,6 +14,7 @@ from graphrag.loop.history import build_history
 from graphrag.loop.ledger import latest, read_ledger, seal
 from graphrag.loop.params import Exclusion
 from graphrag.loop.records import Context, Iteration, Outcome
+from graphrag.retrievers.weighted import GraphRetriever
 
 
 class Loop:
@@ -29,7 +30,7 @@ class Loop:
     def evaluate(self, status, scope="overall"):
         ledger = read_ledger(self.folder)
         last = latest(ledger, self.namespace)
-        profiles = [Profile(), *filter(None, [self.profile])]
+        profiles = [GraphRetriever(p) for p in (Profile(), self.profile) if p]
         self.selection = select(
             profiles, self.context, self.rules, last and ("report", last.report)
         )

@@ -53,7 +53,12 @@ def test_users_text_stays_text_and_the_page_says_what_it_leaves_out(here, visit)
     write(
         "q.json",
         [
-            {"label": f"q{n}", "query": f"서울 {SCRIPT}", "cluster": SCRIPT, "tags": [f"t{n % 50}"]}
+            {
+                "label": f"q{n}",
+                "query": f"서울 {SCRIPT} x{n}",
+                "cluster": SCRIPT,
+                "tags": [f"t{n % 50}"],
+            }
             for n in range(100)
         ],
     )
@@ -72,7 +77,7 @@ def test_users_text_stays_text_and_the_page_says_what_it_leaves_out(here, visit)
     page = visit(here / "out/report.html")
     assert SCRIPT in page.inner_text("#map thead")
     assert "12 healthiest of 52 scopes" in page.inner_text("body")
-    page.locator("#map button.HARD-FAIL").first.click()
+    page.locator("#map button.WARN").first.click()
     assert f"1. 서울은 {SCRIPT}" in page.inner_text("#detail")
     assert f"Left out: {100 - page.locator('article').count()} more" in page.inner_text("#detail")
     assert page.evaluate("window.ran") is None

@@ -40,7 +40,7 @@ def page(name, content):
         ("a.md", '+++\ntitle = "Real"\n# comment\n+++\ntext'),
         ("a.md", "\ufeff---\r\nTitle: Real\r\n---\r\n# Other"),
         ("a.mdx", "import Tabs from '@theme/Tabs';\n\n# Real"),
-        ("a.md.gz", gzip.compress(b"# Real")),
+        ("a.md.gz", gzip.compress(b"# Real", mtime=0)),
         ("a.rst", ".. _label:\n\nReal\n====\n"),
         ("a.rst", "====\nReal\n====\n\nPart\n----\n"),
         ("a.txt", "# Real\n\ntext"),

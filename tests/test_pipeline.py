@@ -1,8 +1,10 @@
 """The whole loop under real DVC and git."""
 
+import re
 import shutil
 import sys
 import unicodedata
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -21,12 +23,17 @@ from support import (
     write,
 )
 
+from graphrag.hashing import code_files
+from graphrag.loop.pipeline import read_stages
+from graphrag.loop.watching import code_of
+
 STAGES = [
     "index",
     "exclusion-filter",
     "retrieve",
     "compare",
     "aggregate",
+    "baseline",
     "history",
     "actions",
     "report",
@@ -209,7 +216,7 @@ def test_a_users_own_stage_joins_by_a_run_file(workspace):
         "cp finished.txt configs/mine.trec",
     )
     graphloop("next")
-    assert streaks()["mine"] == "HARD-FAILx2"
+    assert streaks()["mine"] == "WARNx2"
     assert git("status", "--porcelain") == ""
 
 
@@ -265,5 +272,129 @@ def test_a_wheel_makes_a_workspace_that_notices_an_upgrade(here, monkeypatch):
         n: data for n, data in contents(ROOT / "stages").items() if "__pycache__" not in n
     }
     assert sorted(repro()) == sorted(STAGES)
+    results = contents("reports", "metrics")
+    edit(here / "site/graphrag/report/page/report.css", "body", "/* new */ body")
+    assert repro() == ["report"]
     edit(here / "site/graphrag/errors.py", "The one", "A new")
     assert sorted(repro()) == sorted(STAGES)
+    changed = [
+        name for name, data in contents("reports", "metrics").items() if data != results[name]
+    ]
+    assert changed == ["report.html"]
+
+    metadata = "Metadata-Version: 2.1\nName: PyStemmer\nVersion: 99\n"
+    write(here / "site/PyStemmer-99.dist-info/METADATA", metadata)
+    assert "index" in repro()
+
+
+def test_each_stage_declares_all_that_it_imports(workspace):
+    graphloop("next")
+    shutil.copy(ROOT / "docs/examples/bm25_chunks.py", "configs")
+    write("configs/mine.json", {"retriever": "bm25_chunks.py:build"})
+    write("configs/both.json", {"fuse": ["mine", "default"]})
+    write("configs/default.json", {"weights": {"path": 3}})
+    shutil.copy(REFERENCE / "default.trec", "configs/file.trec")
+    write("data/qrels/own", "payment-outage 0 svc-payment 1\n")
+    repro()
+    for name, stage in read_stages().items():
+        assert name == "library" or f"data/build/hashes/{name}.txt" in stage["deps"]
+        command = stage["cmd"].replace("${python}", "python -v").split()
+        loaded = re.findall(r"(?m)^import '(graphrag[\w.]*)'", run(*command).stderr)
+        files = {Path(find_spec(module).origin) for module in loaded}
+        undeclared = [] if name == "library" else files - code_files(*code_of(name))
+        assert files
+        assert [file for file in undeclared if file.name != "__init__.py"] == [], name
+        imported = re.findall(r"(?m)^(?:from|import) (\S+)", Path(command[2]).read_text())
+        assert imported == ["graphrag.stages"]
+
+
+def test_only_a_changed_function_is_built_again(workspace):
+    def built():
+        log = write(workspace.parent / "built", "")
+        repro()
+        return sorted(log.read_text().split())
+
+    write("helper.py", "ANSWER = 'svc-payment'")
+    write(
+        "configs/own/mine.py",
+        "import helper\ndef build(documents, n):\n    print(n, file=open('../built', 'a'))\n"
+        "    return lambda text, k: [helper.ANSWER if n else 'team-payments']\n",
+    )
+    grid = write("configs/own/g.yaml", "retriever: mine.py:build\ngrid: {options.n: [1, 2]}")
+    assert built() == ["1", "2"]
+    edit(grid, "1, 2", "0, 1, 2")
+    assert built() == ["0"]
+    write("data/qrels/own", "payment-outage 0 svc-payment 1\n")
+    write("configs/both.json", {"fuse": ["g@n=2", "default"]})
+    edit("params.yaml", "warn_stable: 0.75", "warn_stable: 0.5")
+    assert built() == []
+    edit("helper.py", "svc-payment", "ext-acquirer")
+    assert built() == ["0", "1", "2"]
+    assert "ext-acquirer" in Path("data/build/hits/runs/g@n=1.trec").read_text()
+
+    graphloop("promote", "g@n=1")
+    edit("params.yaml", "stale_after: 3", "stale_after: 2")
+    graphloop("next")
+    assert sorted((workspace.parent / "built").read_text().split()) == list("001122")
+    assert git("status", "--porcelain") == ""
+    edit("data/sample_documents.json", "Acquirer", "Buyer")
+    edit("params.yaml", "always_skip: []", "always_skip: [g@n=2]")
+    graphloop("next")
+    assert {name: streak for name, streak in streaks().items() if "@" in name} == {
+        "g@n=0": "skipped",
+        "g@n=1": "PASSx3",
+        "g@n=2": "skipped",
+    }
+    edit("data/sample_documents.json", "Buyer", "Acquirer")
+    assert built() == ["1", "2"]  # the baseline, and the member of a fusion
+
+
+def test_an_exception_in_a_function_is_no_verdict(workspace):
+    write("configs/mine.py", "def build(documents):\n    raise OSError('service down')")
+    write("configs/mine.json", {"retriever": "mine.py:build"})
+    said = run("graphloop", "next", expect=2).stderr
+    assert 'the profile "mine": building its retriever failed' in said
+    assert "exited with 2" in said
+    assert git("tag") == ""
+
+
+def test_labels_are_optional_and_watched(workspace):
+    write("data/qrels/own", "payment-outage 0 svc-payment 1\n")
+    for qrels, labelled in ("data/qrels", 1), ("null", 0):
+        edit("params.yaml", "qrels: data/qrels", f"qrels: {qrels}")
+        said = run("dvc", "repro").stdout
+        assert load("reports/summary.json")["profiles"]["default"]["labelled"] == labelled
+    assert "Against default: 1 HARD-FAIL, 1 WARN, 1 PASS." in said
+    assert "The page: reports/report.html" in said
+
+
+def test_an_edit_to_an_excluded_profile_makes_the_status_stale(workspace):
+    edit("params.yaml", "stale_after: 3", "stale_after: 1")
+    graphloop("next")
+    graphloop("status", "--fail-on", "hard-fail")
+    write("configs/path_bridge_focus.json", {"weights": {"path": 9}})
+    assert "profile path_bridge_focus changed" in refused("status", "--fail-on", "hard-fail")
+    Path("configs/path_bridge_focus.json").unlink()
+    repro()
+    assert "path_bridge_focus" not in graphloop("status", "--markdown").replace("\\", "")
+
+
+def test_numbered_questions_never_part_from_their_labels(here):
+    documents = write("d.json", [{"id": word, "text": word} for word in ("ant", "bee", "cow")])
+    options = (
+        "--queries-file",
+        write("q.txt", "ant\nbee"),
+        "--qrels",
+        write("j", "q1 0 ant 1\nq2 0 bee 1"),
+    )
+    graphloop("init", "work", "--dataset", documents, *options)
+    write("work/data/q.txt", "cow\nant\nbee")
+    for _ in range(2):
+        assert '"ant" has moved from q1 to q2' in run("dvc", "repro", cwd="work", expect=255).stderr
+    write("work/data/j", "q2 0 ant 1\nq3 0 bee 1")
+    write("work/configs/mine.trec", "q1 Q0 cow 1 1 r\n")
+    run("dvc", "repro", cwd="work")
+    assert load("work/reports/summary.json")["profiles"]["default"]["quality"]["ndcg@10"] == 1
+    write("work/data/q.txt", "ant\nbee")
+    write("work/data/j", "q1 0 ant 1\nq2 0 bee 1")
+    assert "mine.trec did not move" in refused("diff", "mine", cwd="work")

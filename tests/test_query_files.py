@@ -119,7 +119,7 @@ TABBED = "51\tAirbus subsidies\n52\tR&D < 5%\n"
     ("name", "content"),
     [
         ("topics.51-100", TOPICS),
-        ("topics.txt.gz", gzip.compress(TOPICS.encode())),
+        ("topics.txt.gz", gzip.compress(TOPICS.encode(), mtime=0)),
         ("topics.xml", WEB_TOPICS),
         ("q.tsv", TABBED),
         ("q.txt", TABBED),
@@ -195,7 +195,7 @@ def test_what_a_system_retrieved_is_no_label():
         ("r.json", {"q1": {"a": 1}, "q2": {}}),
         ("r.yaml", "q1: [a]"),
         ("r.txt", "qid iter docid rel\nq1 0 a 1\n"),
-        ("r.tsv.gz", gzip.compress(b"q1\t0\ta\t1\n")),
+        ("r.tsv.gz", gzip.compress(b"q1\t0\ta\t1\n", mtime=0)),
     ],
 )
 def test_layouts_of_qrels(name, content):

@@ -1,10 +1,7 @@
-"""A workspace's first stage: note the library's hash, so that an upgrade reruns the rest."""
+"""The first stage of a workspace made by release 0.1.0 runs this, and so learns what to do."""
 
 import sys
-from pathlib import Path
-
-from graphrag.formats.syntax import write_text
-from graphrag.hashing import hash_code
 
 if __name__ == "__main__":
-    write_text(Path(sys.argv[1]), f"{hash_code()}\n")
+    print("error: this workspace is from graphloop 0.1.0; run `graphloop upgrade`", file=sys.stderr)
+    sys.exit(2)

@@ -1,12 +1,15 @@
 """Each run against the baseline's, query by query: what moved, and why."""
 
-from itertools import compress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from graphrag.model import Evidence, Run, Sweep
+from graphrag.evaluation.quality import rounded
+from graphrag.evaluation.scopes import Table
+from graphrag.model import PARTS, Evidence, Run, Sweep
 
+STABLE = "stable"
 REASONS = (
     "path-over-coverage",
     "coverage-over-path",
@@ -14,45 +17,34 @@ REASONS = (
     "edge-shift",
     "top1-flip",
     "rank-shift",
-    "stable",
+    STABLE,
 )
-STABLE = REASONS.index("stable")
-SHIFT = np.dtype(
-    [
-        ("first_difference", "i4"),  # the rank, from 1; 0 where the hits are the same
-        ("holds", "?", (len(REASONS),)),  # the first that holds is the primary reason
-        ("deltas", "f8", (3,)),  # by part; NaN for a run file
-    ]
-)
-Shifts = NDArray[np.void]
-"""`SHIFT`s, by profile and query."""
+"""The first that holds is the primary one."""
 
 _NOISE = 1e-6
 
 
-def compare(sweep: Sweep) -> Shifts:
-    return np.stack([_against(run, sweep.runs[0]) for run in sweep.runs])
+def shifts(sweep: Sweep) -> tuple[dict[str, NDArray[Any]], NDArray[np.bool_]]:
+    """Columns of the per-query table, and which `REASONS` hold, by profile and query."""
+    found = zip(*(_against(run, sweep.runs[0]) for run in sweep.runs), strict=True)
+    first_difference, deltas, holds = map(np.stack, found)
+    by_part = {f"{part}_delta": rounded(deltas[..., at]) for at, part in enumerate(PARTS)}
+    return {"first_difference": first_difference, **by_part}, holds
 
 
-def reasons_of(shift: np.void) -> list[str]:
-    return list(compress(REASONS, shift["holds"]))
-
-
-def _against(run: Run, baseline: Run) -> Shifts:
+def _against(run: Run, baseline: Run) -> tuple[NDArray[np.int64], Table, NDArray[np.bool_]]:
+    """The first rank that differs (0 for none), the change in each part, and the reasons."""
     differs = run.documents != baseline.documents
     shifted, rank = differs.any(axis=1), differs.argmax(axis=1)
-    shifts = np.zeros(len(rank), SHIFT)
-    shifts["first_difference"] = (rank + 1) * shifted
-    shifts["deltas"] = np.nan
-    change = np.zeros((len(rank), 3))
+    deltas, change = np.full((len(rank), len(PARTS)), np.nan), np.zeros((len(rank), len(PARTS)))
     if run.evidence and baseline.evidence:
-        shifts["deltas"] = _mean_parts(run, run.evidence) - _mean_parts(baseline, baseline.evidence)
+        deltas = _mean_parts(run, run.evidence) - _mean_parts(baseline, baseline.evidence)
         at = np.arange(len(rank)), rank
         swapped = shifted & (run.documents[at] >= 0) & (baseline.documents[at] >= 0)
         change = (run.evidence.baseline_parts[at] - baseline.evidence.parts[at]) * swapped[:, None]
     edge_up, path_up, coverage_up = change.T > _NOISE
     edge_down, path_down, coverage_down = change.T < -_NOISE
-    shifts["holds"] = np.column_stack(
+    holds = np.column_stack(
         [
             path_up & coverage_down,
             coverage_up & path_down,
@@ -63,9 +55,9 @@ def _against(run: Run, baseline: Run) -> Shifts:
             ~shifted,
         ]
     )
-    return shifts
+    return (rank + 1) * shifted, deltas, holds
 
 
-def _mean_parts(run: Run, evidence: Evidence) -> NDArray[np.float64]:
+def _mean_parts(run: Run, evidence: Evidence) -> Table:
     hits = np.maximum((run.documents >= 0).sum(axis=1, keepdims=True), 1)
     return np.asarray(evidence.parts.sum(axis=1, dtype=np.float64) / hits)

@@ -1,47 +1,123 @@
-"""From a scope's figures to its status."""
+"""From a scope's figures to its status. Labelled questions go by quality, the rest by drift."""
 
-from graphrag.evaluation.verdicts import Difference, Gate, GateName, Group, Status
+from typing import NamedTuple
+
+from graphrag.evaluation.verdicts import (
+    FAILING,
+    STATUSES,
+    Difference,
+    Drift,
+    Gate,
+    GateName,
+    Status,
+)
+
+DRIFT_DEPTH = 3
+"""Drift looks at this many ranks. Below them, harmless profiles swap hits all the time."""
+FEWEST_QUESTIONS = 2
+ENOUGH_LABELS = 10
+"""From this many labelled questions, showing no loss outweighs drift."""
+SMALL_SCOPE = 0.25
+"""Under this share of the questions, drift must be beyond chance to fail a scope."""
+_DRIFT_ALPHA = 0.05
 
 
-def gate_for(queries: int, labelled: int) -> GateName:
-    return "quality" if 2 * labelled >= queries else "drift"
+class Findings(NamedTuple):
+    """What is known of one profile in one scope."""
+
+    questions: int
+    shifted: bool
+    versus: Difference | None
+    at_best: Difference | None
+    """The same, if the unjudged hits in pooled labels should all prove relevant."""
+    sequential: bool
+    """Whether labels came from `graphloop label`, which looks at the result after every answer."""
+    drift: Drift | None
 
 
-def status_of(group: Group, overall: Difference | None, gate: Gate) -> Status:
-    """`overall` is what the labels of all scopes together say of the profile."""
-    if group.queries < 2:
-        return "too-small"
-    if group.gate == "quality" and group.versus_baseline:
-        return _by_quality(group.versus_baseline, gate)
-    drift = _by_drift(group, gate)
-    gains = overall and overall.delta > gate.tolerance and overall.p_corrected < gate.warn_p
-    return "WARN" if gains and drift == "HARD-FAIL" else drift
+class Ruling(NamedTuple):
+    status: Status
+    gate: GateName
+    needs_labels: bool
+    """Whether the status is a failing one that only labels can confirm or clear."""
 
 
-def is_better(groups: list[Group], gate: Gate) -> bool:
-    """Whether the first scope gains significantly, and no scope shows even a weak sign of loss."""
-    overall = groups[0].versus_baseline
-    if not overall or overall.delta <= 0 or overall.p_corrected >= gate.hard_fail_p:
-        return False
-    return not any(
-        _by_quality(found, gate) != "PASS" or (found.delta < 0 and found.p_value < gate.hard_fail_p)
-        for group in groups
-        if (found := group.versus_baseline)
+def rule(scope: Findings, overall: Findings, same_kind: bool, gate: Gate) -> Ruling:
+    """`same_kind` is whether the profile and the baseline are one kind of retriever."""
+    if scope.questions < FEWEST_QUESTIONS:
+        return Ruling("too-small", "quality" if scope.versus else "drift", False)
+    quality, drift = _by_quality(scope, gate), _by_drift(scope.drift, overall.questions, gate)
+    if drift == "HARD-FAIL" and (not same_kind or _shows_no_loss(overall, gate)):
+        drift = "WARN"
+    unclear_loss = scope.versus is not None and scope.versus.delta < -gate.tolerance
+    if drift == "PASS" and unclear_loss:  # which steady hits on other questions don't explain away
+        return quality
+    if STATUSES.index(drift) > STATUSES.index(quality.status):
+        return Ruling(drift, "drift", drift in FAILING)
+    return quality
+
+
+def p_value(found: Difference, sequential: bool) -> float:
+    """Corrected across scopes, and for repeated looks if there were any."""
+    return max(found.p_corrected, found.p_sequential) if sequential else found.p_corrected
+
+
+def shows_harm(scope: Findings, gate: Gate) -> bool:
+    """Whether the labels give even a weak sign of loss."""
+    found = scope.versus
+    return found is not None and (
+        _by_test(found, scope.sequential, gate) != "PASS"
+        or (found.delta < 0 and found.p_value < gate.hard_fail_p)
     )
 
 
-def _by_quality(found: Difference, gate: Gate) -> Status:
+def _shows_no_loss(scope: Findings, gate: Gate) -> bool:
+    return (
+        scope.versus is not None
+        and scope.versus.questions >= ENOUGH_LABELS
+        and _by_quality(scope, gate).status == "PASS"
+    )
+
+
+def _by_quality(scope: Findings, gate: Gate) -> Ruling:
+    if scope.versus is None or scope.at_best is None:
+        return Ruling("too-small", "drift", False)
+    status, at_best = (_by_test(d, scope.sequential, gate) for d in (scope.versus, scope.at_best))
+    if STATUSES.index(at_best) < STATUSES.index(status):
+        return Ruling("WARN", "quality", True)
+    if status == "PASS" and scope.versus.too_small_to_tell and scope.shifted:
+        status = "too-small"
+    return Ruling(status, "quality", False)
+
+
+def _by_test(found: Difference, sequential: bool, gate: Gate) -> Status:
     if found.delta >= -gate.tolerance:
         return "PASS"
-    if found.p_corrected < gate.hard_fail_p:
+    if p_value(found, sequential) < gate.hard_fail_p:
         return "HARD-FAIL"
     # No test can speak for a handful of queries, but losing nearly all of them deserves a look.
     swept = found.wins == 0 and found.losses >= max(2, 3 * found.ties)
     return "WARN" if found.p_corrected < gate.warn_p or swept else "PASS"
 
 
-def _by_drift(group: Group, gate: Gate) -> Status:
-    top1, stable = group.top1_agreement, group.stable_topk
-    if group.rank_shifts >= 2 and (top1 < gate.hard_fail_top1 or stable < gate.hard_fail_stable):
+def _by_drift(drift: Drift | None, all_questions: int, gate: Gate) -> Status:
+    if drift is None or drift.questions < FEWEST_QUESTIONS:
+        return "too-small"
+    is_small = drift.questions < SMALL_SCOPE * all_questions
+
+    def fails(share: float, least: float) -> bool:
+        return share < least and (not is_small or _upper_bound(share, drift.questions) < least)
+
+    top1, stable = drift.top1_agreement, drift.stable_top3
+    if drift.shifted >= 2 and (
+        fails(top1, gate.hard_fail_top1) or fails(stable, gate.hard_fail_stable)
+    ):
         return "HARD-FAIL"
     return "WARN" if top1 < gate.warn_top1 or stable < gate.warn_stable else "PASS"
+
+
+def _upper_bound(share: float, count: int) -> float:
+    """Clopper and Pearson's one-sided confidence bound."""
+    from scipy.special import betaincinv
+
+    return float(betaincinv(share * count + 1, (1 - share) * count, 1 - _DRIFT_ALPHA))

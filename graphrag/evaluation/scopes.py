@@ -10,32 +10,52 @@ from numpy.typing import NDArray
 from graphrag.evaluation.verdicts import OVERALL
 from graphrag.model import Query
 
+Table = NDArray[np.float64]
+"""By profile, and by query or scope. NaN marks a query that has no such figure."""
+
 
 class Scopes:
-    """`overall`, then the clusters and then the tags, each in order of name."""
+    """`overall`, then the clusters and then the tags, each in order of name.
+
+    Means are over queries, as trec_eval's are. Tests are over distinct questions, since asking one
+    again is no new evidence.
+    """
 
     def __init__(self, queries: Sequence[Query]) -> None:
-        members = defaultdict(list)
+        asked: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         for number, query in enumerate(queries):
-            clusters = [f"cluster:{query.cluster}"] if query.cluster else []
+            key, clusters = query.key(), [f"cluster:{query.cluster}"] if query.cluster else []
             for scope in [OVERALL, *clusters, *(f"tag:{tag}" for tag in query.tags)]:
-                members[scope].append(number)
-        self.names = sorted(members, key=lambda scope: (scope != OVERALL, scope))
-        self.members = [np.array(members[scope]) for scope in self.names]
+                asked[scope][key].append(number)
+        self.names = sorted(asked, key=lambda scope: (scope != OVERALL, scope))
+        repeats = [list(asked[scope].values()) for scope in self.names]
+        self.members = [np.array([at for same in scope for at in same]) for scope in repeats]
         self.sizes = np.array([len(held) for held in self.members])
-        self.is_labelled = np.array([bool(query.relevant) for query in queries])
-        self._queries, self._starts = (
-            np.concatenate(self.members),
-            np.cumsum(self.sizes) - self.sizes,
-        )
-        self.labelled = self.sum(self.is_labelled).astype(int)
+        self.questions = np.array([len(scope) for scope in repeats])
+        self._queries = np.concatenate(self.members)
+        self._repeats = np.array([len(same) for scope in repeats for same in scope])
 
-    def sum(self, values: NDArray[Any]) -> NDArray[np.float64]:
+    def sum(self, values: NDArray[Any]) -> Table:
         """Sum the last axis, which runs over queries, for each scope."""
-        return np.add.reduceat(values[..., self._queries], self._starts, axis=-1, dtype=np.float64)
+        return _sum_runs(values[..., self._queries], self.sizes)
 
-    def mean(self, values: NDArray[Any]) -> NDArray[np.float64]:
-        return self.sum(values) / self.sizes
+    def mean(self, values: NDArray[Any]) -> Table:
+        """The mean of the queries that have a value; NaN for a scope with none."""
+        return _mean_runs(values[..., self._queries], self.sizes)
 
-    def labelled_mean(self, values: NDArray[Any]) -> NDArray[np.float64]:
-        return self.sum(values * self.is_labelled) / np.maximum(self.labelled, 1)
+    def by_question(self, values: NDArray[Any]) -> Table:
+        """The mean over each question's repeats, scope after scope, for `sum_questions`."""
+        return _mean_runs(values[..., self._queries], self._repeats)
+
+    def sum_questions(self, values: NDArray[Any]) -> Table:
+        return _sum_runs(np.nan_to_num(values), self.questions)
+
+
+def _sum_runs(values: NDArray[Any], lengths: NDArray[np.int64]) -> Table:
+    return np.add.reduceat(values, np.cumsum(lengths) - lengths, axis=-1, dtype=np.float64)
+
+
+def _mean_runs(values: NDArray[Any], lengths: NDArray[np.int64]) -> Table:
+    known = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return _sum_runs(np.where(known, values, 0), lengths) / _sum_runs(known, lengths)

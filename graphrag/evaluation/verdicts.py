@@ -29,7 +29,7 @@ class Gate(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Difference(Struct, frozen=True):
-    """A profile's nDCG@k against the baseline's, paired over a scope's labelled queries."""
+    """A profile's nDCG@k against the baseline's, paired over a scope's labelled questions."""
 
     wins: int
     ties: int
@@ -39,8 +39,23 @@ class Difference(Struct, frozen=True):
     """95% confidence."""
     p_value: float
     p_corrected: float
+    p_sequential: float
+    """Valid however often one looks at it while labelling."""
     too_small_to_tell: bool
-    """Even losing every query would not be significant."""
+    """Even losing every question would not be significant."""
+
+    @property
+    def questions(self) -> int:
+        return self.wins + self.ties + self.losses
+
+
+class Drift(Struct, frozen=True):
+    """How far the first three hits moved, over a scope's unlabelled questions."""
+
+    questions: int
+    shifted: int
+    top1_agreement: float
+    stable_top3: float
 
 
 class Group(Struct, kw_only=True):
@@ -48,9 +63,13 @@ class Group(Struct, kw_only=True):
 
     status: Status
     gate: GateName
+    """The one that gave the status."""
+    needs_labels: bool
     queries: int
     labelled: int
     unlabelled: int
+    model_labelled: int
+    half_judged: int
     top1_agreement: float
     stable_topk: float
     rank_shifts: int
@@ -59,7 +78,10 @@ class Group(Struct, kw_only=True):
     avg_coverage_delta: float | None
     reasons: dict[str, int]
     quality: dict[str, float]
+    baseline_ndcg: float | None
+    """The baseline's, on the queries that count for this profile."""
     versus_baseline: Difference | None
+    drift: Drift | None
 
 
 class Verdict(Group, kw_only=True):
@@ -68,9 +90,13 @@ class Verdict(Group, kw_only=True):
     overall_status: Status
     blocking_scopes: list[str]
     quality_known: bool
-    """False where only drift gave it a failing status."""
+    """False where its failing status rests only on drift, or on hits that no one has judged."""
+    harmed_scopes: list[str]
+    """Those in which the labels give even a weak sign of loss."""
+    gains: bool
+    """Significantly better overall."""
     better: bool
-    """Significantly better overall, and worse in no scope."""
+    """It gains, and harms no scope."""
     cluster_summaries: dict[str, Group]
     tag_summaries: dict[str, Group]
 
@@ -79,6 +105,16 @@ class Verdict(Group, kw_only=True):
         for kind, groups in ("cluster", self.cluster_summaries), ("tag", self.tag_summaries):
             for name, group in groups.items():
                 yield f"{kind}:{name}", group.status, group
+
+
+class BaselineChange(Struct, frozen=True):
+    """The baseline's results against those that it had in the last sealed iteration."""
+
+    iteration: int
+    status: Status
+    blocking_scopes: list[str]
+    quality_known: bool
+    versus: Difference | None
 
 
 def worst(statuses: Iterable[Status]) -> Status:

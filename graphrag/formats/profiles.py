@@ -1,65 +1,117 @@
 """Reading and writing profiles, and telling when one has really changed."""
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
 from unicodedata import normalize
 
 from msgspec import Meta, Struct, to_builtins
-from msgspec.structs import asdict
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
+from graphrag.formats.streams import read_text, suffix_of
 from graphrag.formats.syntax import YAML_SUFFIXES, convert, read_data, write_json, write_text
-from graphrag.formats.trec import read_run, resolve
 from graphrag.hashing import hash_value
-from graphrag.model import PARTS, AnyProfile, Profile, Query, RunFile, plain_key
+from graphrag.model import PARTS, Profile, plain_key
 
-WEIGHT_SUFFIXES = (".json", *YAML_SUFFIXES)
+SETTINGS_SUFFIXES = (".json", *YAML_SUFFIXES)
 RUN_SUFFIXES = (".trec", ".run")
 
+_WEIGHT_GROUPS = "weights", "relation_weights", "signals"
 _Weight: Any = Annotated[float, Meta(ge=0, le=limits.WEIGHT)]
+_Name = Annotated[str, Meta(min_length=1)]
 
 
-class _Settings(Struct, forbid_unknown_fields=True, omit_defaults=True):
+class Tuned(Struct, forbid_unknown_fields=True):
+    """What `graphloop tune` notes in a profile that it writes."""
+
+    fingerprint: str
+    """Of the profile as it was written."""
+    questions: str
+    """The keys of those that it was fitted to, with spaces between."""
+
+
+class Settings(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """One profile, or one point of a grid."""
+
     weights: dict[str, Any] = {}
     relation_weights: dict[str, Any] = {}
     signals: dict[str, Any] = {}
-    encoder: Annotated[str, Meta(min_length=1)] | None = None
+    encoder: _Name | None = None
+    reranker: _Name | None = None
+    retriever: Any = None
+    """`FILE:FUNCTION` or, from Python, the function itself."""
+    options: dict[str, Any] = {}
+    fuse: Annotated[list[_Name], Meta(min_length=2)] | None = None
+    tuned: Tuned | None = None
+
+    def profile(self, name: str, path: str | None) -> Profile:
+        return Profile(
+            name=name,
+            path=path,
+            weights=self.weights,
+            relation_weights=self.relation_weights,
+            signals=self.signals,
+            encoder=self.encoder,
+            reranker=self.reranker,
+            fitted_on=frozenset(self.tuned.questions.split() if self.tuned else ()),
+        )
 
 
 def read_profile(path: str | PathLike[str]) -> Profile:
-    """A JSON or YAML profile, named after its file."""
+    """A JSON or YAML profile of the graph retriever, named after its file."""
     path = Path(path)
+    data = read_settings(path)
+    if others := sorted(data.keys() & {"retriever", "fuse", "grid"}):
+        raise InputError(
+            f'{path} has "{others[0]}", so it is not one set of weights for the graph retriever; '
+            "give another profile"
+        )
+    return parse_settings(data, path).profile(profile_name(path), path.as_posix())
+
+
+def read_settings(path: Path) -> dict[str, Any]:
     data = read_data(path, limits.PROFILE_BYTES)
     if data is None:
         raise InputError(f"{path} is empty; write {{}} for the built-in weights")
-    remedy = f"the keys are {', '.join(_Settings.__struct_fields__)}"
-    settings = convert(_plain_keys(data, path), _Settings, path, remedy)
+    data = plain_keys(convert(data, dict[Any, Any], path, "write its settings as keys"), path)
+    if typed := data.keys() & {"options", "grid"}:
+        again = plain_keys(_with_types(path), path)
+        data |= {key: again[key] for key in typed}
+    return data
+
+
+def parse_settings(data: Mapping[str, Any], place: object) -> Settings:
+    remedy = f"the keys are {', '.join(Settings.__struct_fields__[:-1])} and grid"
+    settings = convert(plain_keys(data, place), Settings, place, remedy)
     for group in settings.weights, settings.relation_weights, settings.signals:
         for key, weight in group.items():
-            place, remedy = f'{path}, "{key}"', f"write a number from 0 to {limits.WEIGHT:,}"
-            group[key] = convert(weight, _Weight, place, remedy)
+            remedy = f"write a number from 0 to {limits.WEIGHT:,}"
+            group[key] = convert(weight, _Weight, f'{place}, "{key}"', remedy)
     for part in settings.weights:
         if part not in PARTS:
-            raise InputError(f'{path}: unknown key "{part}" in "weights"; use {", ".join(PARTS)}')
+            raise InputError(f'{place}: unknown key "{part}" in "weights"; use {", ".join(PARTS)}')
     if not any(settings.weights.get(part, 1) for part in PARTS):
-        raise InputError(f"{path}: all three weights are 0, so nothing would rank; raise one")
-    return Profile(name=_name(path), path=path.as_posix(), **asdict(settings))
+        raise InputError(f"{place}: all three weights are 0, so nothing would rank; raise one")
+    _check_kind(settings, place)
+    return settings
 
 
-def read_any_profile(path: Path) -> AnyProfile:
-    """A profile or, under any other suffix, a run file."""
-    if path.suffix.lower() in WEIGHT_SUFFIXES:
-        return read_profile(path)
-    return RunFile(name=_name(path), path=path.as_posix(), scores=read_run(path))
+def _check_kind(settings: Settings, place: object) -> None:
+    """A setting of another kind of profile would be ignored in silence."""
+    given = [key for key in Settings.__struct_fields__ if getattr(settings, key) not in (None, {})]
+    for kind, own in ("retriever", {"options"}), ("fuse", set()):
+        if kind in given and (others := [key for key in given if key not in {kind, *own}]):
+            raise InputError(f'{place}: "{others[0]}" has no effect beside "{kind}"; take one out')
+    if "options" in given and "retriever" not in given:
+        raise InputError(f'{place}: "options" are for a function; name it in "retriever"')
+    if not (isinstance(settings.retriever, str | None) or callable(settings.retriever)):
+        raise InputError(f'{place}: "retriever" should be text; write FILE.py:FUNCTION')
 
 
-def write_profile(path: Path, profile: Profile) -> None:
-    settings = _Settings(
-        profile.weights, profile.relation_weights, profile.signals, profile.encoder
-    )
+def write_settings(path: Path, settings: Settings | Mapping[str, Any]) -> None:
     if path.suffix.lower() in YAML_SUFFIXES:
         import yaml
 
@@ -68,62 +120,73 @@ def write_profile(path: Path, profile: Profile) -> None:
         write_json(path, settings)
 
 
-def profile_files(folder: Path) -> list[Path]:
-    suffixes = WEIGHT_SUFFIXES + RUN_SUFFIXES
-    return sorted(p for p in folder.iterdir() if p.suffix.lower() in suffixes and p.name[0] != ".")
+def write_tuned(path: Path, profile: Profile) -> None:
+    note = Tuned(fingerprint(profile), " ".join(sorted(profile.fitted_on)))
+    own = {key: getattr(profile, key) for key in (*_WEIGHT_GROUPS, "encoder", "reranker")}
+    write_settings(path, Settings(**own, tuned=note))
 
 
-def read_profiles(baseline: Path | None, others: Iterable[Path]) -> list[AnyProfile]:
-    """The baseline, which is the built-in one if None, and then each other file once."""
-    files: dict[Path, Path] = {}
-    for path in [baseline, *others] if baseline else others:
-        files.setdefault(path.parent.resolve() / path.name, path)
-    profiles: list[AnyProfile] = [] if baseline else [Profile()]
-    profiles += map(read_any_profile, files.values())
-    seen: dict[str, AnyProfile] = {}
-    for profile in profiles:
-        first = seen.setdefault(profile.name.casefold(), profile)  # as some file systems compare
-        if first is not profile:
-            raise InputError(
-                f'two profiles are named "{profile.name}": {first.path or "the built-in baseline"} '
-                f"and {profile.path}; rename one"
-            )
-    return profiles
+def is_as_tuned(path: Path) -> bool:
+    """Whether `tune` wrote this file, and no one has changed a setting in it since."""
+    try:
+        note = parse_settings(read_settings(path), path).tuned
+        return note is not None and note.fingerprint == fingerprint(read_profile(path))
+    except InputError:
+        return False
 
 
-def check_overlap(profiles: Sequence[AnyProfile], queries: Sequence[Query]) -> None:
-    """A run of other queries is a mix-up, and must not pass for a bad retriever."""
-    labels = {query.label for query in queries}
-    for run in profiles:
-        if isinstance(run, RunFile) and labels.isdisjoint(resolve(q, labels) for q in run.scores):
-            raise InputError(
-                f"{run.path} shares no query with the query set: it has labels like "
-                f'"{next(iter(run.scores))}", and the set has "{queries[0].label}"; '
-                "run it on these queries"
-            )
+def profile_files(folder: Path, nested: bool = True) -> list[Path]:
+    """Bar hidden ones."""
+    files = []
+    for path in sorted(folder.glob("[!.]*")):
+        if not path.is_dir():
+            files += [path] if suffix_of(path) in SETTINGS_SUFFIXES + RUN_SUFFIXES else []
+        elif nested and not folder.resolve().is_relative_to(path.resolve()):  # a link may loop
+            files += profile_files(path)
+    return files
 
 
-def fingerprint(profile: AnyProfile) -> str:
+def is_run_file(path: Path) -> bool:
+    return suffix_of(path) not in SETTINGS_SUFFIXES
+
+
+def profile_name(path: Path) -> str:
+    return normalize("NFC", Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem)
+
+
+def fingerprint(profile: Profile) -> str:
     """The same for two files that say the same, whatever their layout."""
-    if isinstance(profile, RunFile):
-        return hash_value(profile.scores)
     groups = profile.weights, profile.relation_weights, profile.signals
     changed = [{key: float(value) for key, value in g.items() if value != 1} for g in groups]
-    return hash_value([*changed, profile.encoder])
+    return hash_value([*changed, profile.encoder, *filter(None, [profile.reranker])])
 
 
-def _plain_keys(data: Any, path: Path, depth: int = 2) -> Any:
-    if not isinstance(data, dict) or not depth:
-        return data
-    plain = {
-        plain_key(str(key)): _plain_keys(value, path, depth - 1) for key, value in data.items()
+def plain_keys(data: Mapping[Any, Any], place: object) -> dict[str, Any]:
+    """Our own keys, however they are typed. Those under "options" are the user's, and stay."""
+
+    def plain(group: Mapping[Any, Any]) -> dict[str, Any]:
+        renamed = {plain_key(str(key)): value for key, value in group.items()}
+        if len(renamed) < len(group):
+            keys = ", ".join(map(str, group))
+            raise InputError(f"{place}: two of the keys {keys} mean the same; keep one")
+        return renamed
+
+    return {
+        key: plain(value) if key in _WEIGHT_GROUPS and isinstance(value, Mapping) else value
+        for key, value in plain(data).items()
+        if value is not None
     }
-    if len(plain) < len(data):
-        raise InputError(
-            f"{path}: two of the keys {', '.join(map(str, data))} mean the same; keep one"
-        )
-    return {key: value for key, value in plain.items() if value is not None or depth == 1}
 
 
-def _name(path: Path) -> str:
-    return normalize("NFC", path.stem)
+def _with_types(path: Path) -> Any:
+    """Options go to the user's code, so there numbers and booleans are what they look like."""
+    text = read_text(path, limits.PROFILE_BYTES)
+    if suffix_of(path) not in YAML_SUFFIXES:
+        return json.loads(text)
+    from ruamel.yaml import YAML  # YAML 1.2, as DVC reads it: 1e-3 is a number
+    from ruamel.yaml.error import YAMLError
+
+    try:
+        return YAML(typ="safe", pure=True).load(text)
+    except (YAMLError, ValueError) as error:
+        raise InputError(f"{path}: not valid YAML ({error}); correct it") from error

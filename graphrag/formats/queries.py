@@ -16,8 +16,7 @@ from graphrag.errors import InputError
 from graphrag.formats import limits
 from graphrag.formats.answers import EVIDENCE, ID_COLUMNS, id_columns, read_answers
 from graphrag.formats.given import given_rows, typed
-from graphrag.formats.qrels import qrels_files as qrels_files
-from graphrag.formats.qrels import with_qrels
+from graphrag.formats.qrels import qrels_files, with_qrels
 from graphrag.formats.records import Record, Rows, known_names
 from graphrag.formats.rows import CONTAINERS, read_rows
 from graphrag.formats.streams import suffix_of

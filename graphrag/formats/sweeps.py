@@ -11,11 +11,17 @@ from graphrag.formats.syntax import read_json
 from graphrag.model import Evidence, EvidencePath, Query, Run, Sweep
 
 
+class _Header(msgspec.Struct):
+    name: str
+    kind: str
+    fitted_on: list[str]
+    has_evidence: bool
+
+
 class _Tables(msgspec.Struct):
     queries: list[Query]
     top_k: int
-    names: list[str]
-    weighted: list[bool]
+    headers: list[_Header]
     ids: list[str]
     titles: list[str]
     paths: list[EvidencePath]
@@ -26,8 +32,8 @@ class _Tables(msgspec.Struct):
 def save_sweep(sweep: Sweep, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     shared = {name: value for name, value in vars(sweep).items() if name != "runs"}
-    names, weighted = [run.name for run in sweep.runs], [bool(run.evidence) for run in sweep.runs]
-    tables = _Tables(names=names, weighted=weighted, **shared)
+    headers = [_Header(r.name, r.kind, sorted(r.fitted_on), bool(r.evidence)) for r in sweep.runs]
+    tables = _Tables(headers=headers, **shared)
     (folder / "tables.json").write_bytes(msgspec.json.encode(tables))
     with (folder / "runs.npy").open("wb") as file:
         for run in sweep.runs:
@@ -42,8 +48,18 @@ def load_sweep(folder: Path) -> Sweep:
     shared = msgspec.structs.asdict(read_json(folder / "tables.json", _Tables))
     runs = []
     with (folder / "runs.npy").open("rb") as file:
-        for name, weighted in zip(shared.pop("names"), shared.pop("weighted"), strict=True):
+        for header in shared.pop("headers"):
             documents, scores, covered = (np.load(file) for _ in range(3))
-            evidence = Evidence(*(np.load(file) for _ in fields(Evidence))) if weighted else None
-            runs.append(Run(name, documents, scores, covered if len(covered) else None, evidence))
+            parts = [np.load(file) for _ in fields(Evidence) if header.has_evidence]
+            runs.append(
+                Run(
+                    header.name,
+                    documents,
+                    scores,
+                    covered if len(covered) else None,
+                    Evidence(*parts) if parts else None,
+                    header.kind,
+                    frozenset(header.fitted_on),
+                )
+            )
     return Sweep(runs=runs, **shared)

@@ -12,8 +12,7 @@ import msgspec
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
-from graphrag.formats.streams import read_text as read_text
-from graphrag.formats.streams import suffix_of
+from graphrag.formats.streams import read_text, suffix_of
 
 Kind = TypeVar("Kind")
 YAML_SUFFIXES = (".yaml", ".yml")

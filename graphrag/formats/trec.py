@@ -63,7 +63,3 @@ def _no_collection() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-def read_run(path: Path) -> dict[str, dict[str, float]]:
-    return {label: dict(hits) for label, hits in read_ranked(path).items()}

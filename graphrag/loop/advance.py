@@ -13,14 +13,16 @@ from msgspec import Struct
 from graphrag.errors import InputError
 from graphrag.formats.syntax import Kind, convert, parse_json, read_json, replace_json
 from graphrag.hashing import hash_value
+from graphrag.loop.baseline_record import BASELINE_RECORD, record_at
 from graphrag.loop.commits import commit_pipeline, refuse_ignored
-from graphrag.loop.history import History
-from graphrag.loop.ledger import ACTION_REPORT, LEDGER, read_ledger, seal
+from graphrag.loop.history import HISTORY, History
+from graphrag.loop.ledger import ACTION_REPORT, ACTIONS, LEDGER, read_ledger, seal
 from graphrag.loop.params import read_params
 from graphrag.loop.records import ActionReport
+from graphrag.loop.tags import stray_tags, tagged_commit
 from graphrag.loop.tools import ask_git, dvc, git
+from graphrag.loop.workspace import Workspace
 
-HISTORY, ACTIONS = Path("reports/history.json"), Path("reports", ACTION_REPORT)
 _SCRATCH = Path(".dvc/tmp/graphloop-entry")
 
 
@@ -70,12 +72,13 @@ def _advance(journal_path: Path, index: Path, say: Callable[[str], None]) -> Non
 
     number = journal.iteration
     try:
-        if _tagged(journal.tag) != journal.commit:
-            git("tag", "--no-sign", journal.tag, journal.commit)
+        if tagged_commit(journal.tag) != journal.commit:
+            # With a message it is an annotated tag, which `git push --follow-tags` sends.
+            git("tag", "--no-sign", f"--message=Iteration {number}", journal.tag, journal.commit)
         _seal_from_commit(journal)
         say(f"Sealed iteration {number} as {journal.tag}; running iteration {number + 1}")
         dvc("repro")
-        commit_pipeline(f"Seal iteration {number} and run iteration {number + 1}", index)
+        _commit(f"Seal iteration {number} and run iteration {number + 1}", index)
     except (InputError, OSError) as error:
         raise InputError(
             f"{error}\nIteration {number} is safe in commit {journal.commit[:10]}. "
@@ -106,24 +109,33 @@ def _check_git() -> str:
 
 
 def _commit_current(branch: str, index: Path, say: Callable[[str], None]) -> _Journal:
-    number = len(read_ledger(LEDGER)) + 1
-    tag = f"{read_params().tag_prefix}{number}"
+    ledger, prefix = read_ledger(LEDGER), read_params().tag_prefix
+    number = len(ledger) + 1
+    tag = f"{prefix}{number}"
+    if problem := stray_tags(ledger, prefix):
+        raise InputError(problem)
     if tag.startswith("-") or ask_git("check-ref-format", f"refs/tags/{tag}") is None:
         raise InputError(f'params.yaml: "{tag}" can\'t be a git tag; choose another tag_prefix')
-    if _tagged(tag):
+    if tagged_commit(tag):
         raise InputError(
             f"the tag {tag} exists already, and a tag is never moved; to go on from here under "
             "other names, set tag_prefix in params.yaml, or else delete that tag yourself"
         )
-    refuse_ignored([HISTORY, ACTIONS, LEDGER / "0001" / ACTION_REPORT, Path("dvc.lock")])
+    refuse_ignored(
+        [HISTORY, ACTIONS, BASELINE_RECORD, LEDGER / "0001" / ACTION_REPORT, Path("dvc.lock")]
+    )
     say(f"Bringing iteration {number} up to date")
     try:
         dvc("repro")
-        return _Journal(number, tag, commit_pipeline(f"Record iteration {number}", index), branch)
+        return _Journal(number, tag, _commit(f"Record iteration {number}", index), branch)
     except InputError as error:
         raise InputError(
             f"{error}\nNothing was sealed. Put that right, then run `graphloop next` again."
         ) from error
+
+
+def _commit(message: str, index: Path) -> str:
+    return commit_pipeline(Workspace(read_params()), message, index)
 
 
 def _seal_from_commit(journal: _Journal) -> None:
@@ -140,8 +152,5 @@ def _seal_from_commit(journal: _Journal) -> None:
         raise InputError(
             f"{journal.tag} holds iteration {current.number}, which does not come next in {LEDGER}"
         )
-    seal(LEDGER, ledger, current, committed(ACTIONS, ActionReport), _SCRATCH)
-
-
-def _tagged(tag: str) -> str | None:
-    return ask_git("rev-parse", "-q", "--verify", f"refs/tags/{tag}^{{commit}}")
+    report = committed(ACTIONS, ActionReport)
+    seal(LEDGER, ledger, current, report, _SCRATCH, record_at(journal.commit))

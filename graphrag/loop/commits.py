@@ -1,18 +1,26 @@
-"""Committing the pipeline's files, and nothing else that is in the user's tree or index."""
+"""Committing what the pipeline read and wrote, and nothing else of the user's tree or index."""
 
+import glob
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
-from graphrag.formats.syntax import parse_yaml, read_data, read_text
+from graphrag.formats.streams import read_text
+from graphrag.loop.ledger import LEDGER, ledger_files
+from graphrag.loop.params import PARAMS
+from graphrag.loop.pipeline import LOCK, PIPELINE, declared, read_stages
+from graphrag.loop.privacy import ignored, submodules
 from graphrag.loop.tools import ask_git, git, is_tracked
+from graphrag.loop.workspace import Workspace
 
-_PIPELINE = ("dvc.yaml", "dvc.lock", "params.yaml")
-_SET_UP = (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitattributes")
+ATTRIBUTES = Path(".gitattributes")
+_SET_UP = (".dvc/config", ".dvc/.gitignore", ".dvcignore")
+_OUR_FILES = ("data/iterations/.gitkeep", "data/qrels/.gitkeep", "stages/plots/grid.json")
 
 
-def commit_pipeline(message: str, index: Path) -> str:
+def commit_pipeline(workspace: Workspace, message: str, index: Path) -> str:
     """Commit what changed, if anything did, and return the commit that holds the pipeline.
 
     The commit is put together in `index`, a scratch file, so a refusal or a kill on the way
@@ -22,54 +30,111 @@ def commit_pipeline(message: str, index: Path) -> str:
         leftover.unlink(missing_ok=True)
     head = ask_git("rev-parse", "-q", "--verify", "HEAD")
     git("read-tree", head or "--empty", index=index)
-    paths = "\0".join(f":(literal){path}" for path in _pipeline_paths(index))
-    from_stdin = "--pathspec-from-file=-", "--pathspec-file-nul"
-    git("add", "--all", *from_stdin, stdin=paths, index=index)
+    params = workspace.params
+    keep_line_ends(map(Path, [params.dataset, params.queries, params.baseline, params.profiles]))
+    paths = "\0".join(map(str, _pipeline_paths(workspace, index)))
+    # Unlike `git add`, this takes the files of a nested clone rather than a link to it.
+    add = "update-index", "--add", "--remove", "--replace", "-z", "--stdin"
+    git(*add, stdin=paths, index=index)
     if git("diff", "--cached", "--name-only", index=index):
         git("commit", "--quiet", "--message", message, index=index)
-    git("reset", "--quiet", *from_stdin, stdin=paths)
+    git(*add, stdin=paths)
     return git("rev-parse", "HEAD")
 
 
 def refuse_ignored(paths: list[Path]) -> None:
-    if rule := ask_git("check-ignore", "--", *map(str, paths)):
+    if found := ignored(paths):
         raise InputError(
-            f"git ignores {rule.splitlines()[0]}, so the iteration could not be kept; "
+            f"git ignores {min(found)}, so the iteration could not be kept; "
             "`git check-ignore -v` on that path shows the rule to take out"
         )
 
 
-def _pipeline_paths(index: Path) -> list[str]:
-    """What git stores of each stage's dependencies and outputs, and DVC's pointers to the rest."""
-    lock = read_text(Path("dvc.lock"), limits.YAML_BYTES)
+def keep_line_ends(inputs: Iterable[Path]) -> None:
+    """DVC hashes bytes, so have git check these out as they are, unless a rule says otherwise."""
+    rules = []
+    for path in map(Path, map(os.path.relpath, inputs)):
+        probe = path / "any" if path.is_dir() else path
+        said = ask_git("check-attr", "text", "--", str(probe)) or ""
+        if path.parts[:1] != ("..",) and said.endswith(": unspecified"):
+            pattern = glob.escape(path.as_posix()).replace(" ", "[[:space:]]")
+            rules.append(f"/{pattern}{'/**' * path.is_dir()} -text\n")
+    if rules:
+        present = ATTRIBUTES.read_bytes() if ATTRIBUTES.exists() else b""
+        with ATTRIBUTES.open("ab") as file:
+            file.write(b"\n" * (present[-1:] not in b"\n") + "".join(rules).encode())
+
+
+def _pipeline_paths(workspace: Workspace, index: Path) -> list[Path]:
+    """Of a folder that a stage depends on, only the files that we read or git already tracks."""
+    top = Path(git("rev-parse", "--show-toplevel"))
+    lock = read_text(LOCK, limits.YAML_BYTES)
     named, outputs = _locked(lock, "deps", "outs", "params"), _locked(lock, "outs")
-    pointers = {Path(f"{held}.dvc") for path in named for held in (path, *path.parents)}
-    stored = outputs | {pointer.with_suffix("") for pointer in pointers if pointer.exists()}
-    new = {path for path in map(Path, _SET_UP) if not is_tracked(path, index)}
-    # DVC hides what it stores from git by a line in the .gitignore beside it.
-    hiders = {path.with_name(".gitignore") for path in _ignored(stored, index)}
-    present = {path for path in named | pointers | new | hiders if path.exists()}
-    former = _locked(ask_git("cat-file", "blob", "HEAD:./dvc.lock") or "", "deps", "outs")
-    deleted = {path for path in former if not path.exists() and is_tracked(path, index)}
-    return sorted([*_PIPELINE, *map(str, present - _ignored(present, index) | deleted)])
+    code = [file for retriever in workspace.readable_retrievers() for file in retriever.code_files]
+    read = {*workspace.input_files(), *code, *ledger_files(LEDGER), *map(Path, _OUR_FILES)}
+    named |= {Path(workspace.params.qrels)} if workspace.params.qrels else set()
+    written = {file for folder in outputs - ignored(outputs) for file in folder.rglob("*")}
+    folders = {folder for path in named | read for folder in path.parents}
+    pointers = {
+        pointer for held in named | folders | read if (pointer := Path(f"{held}.dvc")).is_file()
+    }
+    # DVC hides what it stores from git by a line in the .gitignore beside it, and so does `init`.
+    hidden = ignored(
+        _in_repository(named | {p.with_suffix("") for p in pointers}, top), index=index
+    )
+    wanted = {
+        *(PIPELINE, LOCK, PARAMS, ATTRIBUTES, *read, *pointers),
+        *(path for path in named | written if not _may_hold_secrets(path)),
+        *(path for path in map(Path, _SET_UP) if not is_tracked(path, index)),
+        *(path.with_name(".gitignore") for path in hidden),
+        *(folder for folder in folders if folder.is_symlink()),
+    }
+    wanted |= {path.resolve() for path in wanted if path.is_symlink() and path.is_file()}
+    files = {p for p in _in_repository(wanted, top) if p.is_file() or p.is_symlink()}
+    files, linked = _without_submodules(files, top, index)
+
+    former = _locked(ask_git("cat-file", "blob", f"HEAD:./{LOCK}") or "", "deps", "outs")
+    places = _in_repository(named | {path for path in former if not path.exists()}, top)
+    listing = "-z", "--", *(f":(literal){path}" for path in places)
+    # A run that was killed just after its commit leaves a deleted file in the user's index alone.
+    tracked = git("ls-files", *listing, index=index) + git("ls-files", "--deleted", *listing)
+    changing = {Path(path) for path in tracked.split("\0") if path}
+    return sorted(files - ignored(files, index=index) | changing | linked)
 
 
 def _locked(lock: str, *kinds: str) -> set[Path]:
-    """The paths inside the repository that a dvc.lock gives for the stages of dvc.yaml."""
-    declared = read_data(Path("dvc.yaml"), limits.YAML_BYTES)["stages"]
-    stages = (parse_yaml(lock, "dvc.lock") or {}).get("stages", {})
-    paths = [
-        Path(item if kind == "params" else item["path"])
-        for name, stage in stages.items()
-        if name.partition("@")[0] in declared
-        for kind in kinds
-        for item in stage.get(kind, [])
-    ]
-    top = Path(git("rev-parse", "--show-toplevel")).resolve()
-    real = (path.parent.resolve() / path.name for path in paths)
-    return {Path(os.path.relpath(path)) for path in real if path.is_relative_to(top)}
+    """The paths that a dvc.lock gives for the stages of dvc.yaml."""
+    current = read_stages()
+    return {
+        Path(path)
+        for name, stage in read_stages(lock).items()
+        if (own := current.get(name.partition("@")[0]))
+        for path in declared(stage | {"wdir": own.get("wdir", "")}, *kinds)
+    }
 
 
-def _ignored(paths: set[Path], index: Path) -> set[Path]:
-    said = ask_git("check-ignore", "-z", "--stdin", stdin="\0".join(map(str, paths)), index=index)
-    return {Path(path) for path in (said or "").split("\0") if path}
+def _in_repository(paths: set[Path], top: Path) -> set[Path]:
+    """Relative to this folder, and through no linked folder."""
+    folders = {folder: folder.resolve() for folder in {path.parent for path in paths}}
+    homes = {f: os.path.relpath(real) for f, real in folders.items() if real.is_relative_to(top)}
+    return {Path(homes[path.parent], path.name) for path in paths if path.parent in homes}
+
+
+def _without_submodules(files: set[Path], top: Path, index: Path) -> tuple[set[Path], set[Path]]:
+    """The files that are in no submodule, and the submodules that hold the others."""
+    registered = ask_git("config", "--file", str(top / ".gitmodules"), "--list") or ""
+    linked: set[Path] = set()
+    for link in submodules(top, index):
+        folder = Path(os.path.relpath(link))
+        if not (inside := {file for file in files if file.is_relative_to(folder)}):
+            continue
+        if f".path={link.relative_to(top).as_posix()}" in registered:
+            files, linked = files - inside, linked | {folder}
+        else:  # a bare link to a nested clone, from which no other clone could get the files
+            git("update-index", "--force-remove", "--", str(folder), index=index)
+    return files, linked
+
+
+def _may_hold_secrets(path: Path) -> bool:
+    """A stage of the user's may depend on one of these, and that is no wish to publish it."""
+    return path.suffix == ".env" or any(p.startswith(".") and p != ".." for p in path.parts)

@@ -7,10 +7,10 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 
 from graphrag.errors import InputError
-from graphrag.formats.profiles import fingerprint
 from graphrag.loop.params import Exclusion
 from graphrag.loop.records import ActionReport, Context, Standing
-from graphrag.model import AnyProfile
+from graphrag.retrievers.grids import POINT_MARK
+from graphrag.retrievers.protocol import Retriever
 
 _SLOW_CHANGES = {"corpus", "library"}
 
@@ -56,7 +56,7 @@ class Selection(Struct, frozen=True):
 
 
 def select(
-    profiles: Sequence[AnyProfile],
+    profiles: Sequence[Retriever],
     context: Context,
     rules: Exclusion,
     report: tuple[str, ActionReport] | None,
@@ -75,7 +75,7 @@ def select(
     exclusions = report[1].exclusions() if report else []
     active, skipped, readmitted = [], [], []
     for profile in profiles:
-        name, path, mark = profile.name, profile.path, fingerprint(profile)
+        name, path, mark = profile.name, profile.path, profile.fingerprint
         standing = _match(profile, exclusions)
         if name in skip and rules.enabled:
             skipped.append(Skipped(name, path, None, "always-skip", "listed in always_skip"))
@@ -113,9 +113,15 @@ def _retrial(standing: Standing, mark: str, context: Context, rules: Exclusion) 
     return ""
 
 
-def _match(profile: AnyProfile, exclusions: list[Standing]) -> Standing | None:
-    """By path, then by name."""
-    matches = [s for s in exclusions if profile.path and s.profile_path == profile.path]
+def _match(profile: Retriever, exclusions: list[Standing]) -> Standing | None:
+    """By path, then by name. The points of a grid share a path, so they go by name alone."""
+    is_point = POINT_MARK in profile.name
+    matches = [
+        s
+        for s in exclusions
+        if profile.path and s.profile_path == profile.path
+        if not is_point and POINT_MARK not in s.profile_name
+    ]
     matches += [
         s
         for s in exclusions
@@ -124,7 +130,7 @@ def _match(profile: AnyProfile, exclusions: list[Standing]) -> Standing | None:
     return matches[0] if matches else None
 
 
-def _skip(profile: AnyProfile, standing: Standing) -> Skipped:
+def _skip(profile: Retriever, standing: Standing) -> Skipped:
     return Skipped(
         profile.name,
         profile.path,
@@ -137,16 +143,18 @@ def _skip(profile: AnyProfile, standing: Standing) -> Skipped:
     )
 
 
-def _listed(key: str, rules: Exclusion, profiles: Sequence[AnyProfile]) -> set[str]:
-    """The names of the profiles that a list gives by name, file name or path."""
-    names = {profile.name for profile in profiles}
+def _listed(key: str, rules: Exclusion, profiles: Sequence[Retriever]) -> set[str]:
+    """The profiles that a list gives by name, file name or path. A grid's is all its points."""
     chosen = set()
     for entry in getattr(rules, key):
-        if entry not in names and _stem(entry) not in names:
+        for name in entry, _stem(entry):
+            if found := {p.name for p in profiles if name in (p.name, _stem(p.path or ""))}:
+                chosen |= found
+                break
+        else:
             raise InputError(
                 f'params.yaml: {key} lists "{entry}", which is no profile; correct or remove it'
             )
-        chosen.add(entry if entry in names else _stem(entry))
     return chosen
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -10,6 +11,7 @@ from graphrag.evaluation.verdicts import FAILING, Status, Verdict
 from graphrag.loop.exclusion import Selection
 from graphrag.loop.records import FORMAT, Iteration, Outcome
 
+HISTORY = Path("reports/history.json")
 State = Status | Literal["skipped", "absent"]
 
 

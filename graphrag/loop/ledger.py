@@ -15,10 +15,12 @@ from msgspec import Struct, to_builtins
 from graphrag.errors import InputError
 from graphrag.formats.syntax import convert, write_json
 from graphrag.hashing import hash_value
+from graphrag.loop.baseline_record import BASELINE_FILE, BaselineRecord, read_record
 from graphrag.loop.records import FORMAT, ActionReport, Iteration, read_stored
 
 LEDGER = Path("data/iterations")
 ACTION_REPORT = "history-stale-origin-actions.json"
+ACTIONS = Path("reports", ACTION_REPORT)
 _STATUSES = "statuses.json"
 _RESTORE = "restore the ledger from git, taking it whole from one branch"
 
@@ -35,6 +37,11 @@ class Entry(NamedTuple):
     report: ActionReport
     report_path: Path
     seal: str
+
+    def baseline(self) -> BaselineRecord | None:
+        """None in an entry that release 0.1.0 sealed."""
+        path = self.report_path.with_name(BASELINE_FILE)
+        return read_record(path) if path.exists() else None
 
 
 def read_ledger(folder: Path) -> list[Entry]:
@@ -55,8 +62,22 @@ def latest(ledger: list[Entry], namespace: str) -> Entry | None:
     return next((e for e in reversed(ledger) if e.iteration.namespace == namespace), None)
 
 
+def ledger_files(folder: Path) -> list[Path]:
+    names = _STATUSES, ACTION_REPORT, BASELINE_FILE
+    return [file for name in names for file in folder.glob(f"[0-9]*/{name}")]
+
+
+def recorded_fingerprints(ledger: list[Entry]) -> set[str]:
+    return {outcome.fingerprint for e in ledger for outcome in e.iteration.outcomes.values()}
+
+
 def seal(
-    folder: Path, ledger: list[Entry], iteration: Iteration, report: ActionReport, scratch: Path
+    folder: Path,
+    ledger: list[Entry],
+    iteration: Iteration,
+    report: ActionReport,
+    scratch: Path,
+    baseline: BaselineRecord | None = None,
 ) -> Entry:
     """Add the next entry with one rename. `scratch` is outside the ledger, on its file system."""
     previous = ledger[-1].seal if ledger else None
@@ -64,6 +85,8 @@ def seal(
     shutil.rmtree(scratch, ignore_errors=True)
     write_json(scratch / _STATUSES, _Sealed(FORMAT, previous, stamp, iteration))
     write_json(scratch / ACTION_REPORT, report)
+    if baseline:
+        write_json(scratch / BASELINE_FILE, baseline)
     for file in scratch.iterdir():
         with file.open("rb+") as written:
             os.fsync(written.fileno())

@@ -1,6 +1,9 @@
 """params.yaml. The stages read it themselves, so no value of a user's passes through a shell."""
 
+import json
 import posixpath
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -31,6 +34,7 @@ class Params(Struct, frozen=True):
     profiles: str
     top_k: Count
     qrels: str | None = None
+    judgments: str = "data/judgments.jsonl"
     namespace: str | None = None
     stale_after: Count = 3
     gate: Gate = field(default_factory=Gate)
@@ -47,3 +51,17 @@ def read_params(path: Path = PARAMS) -> Params:
     for key in sorted(data.keys() & Exclusion.__struct_fields__[1:]):
         raise InputError(f'{path}: "{key}" has no effect at the top; move it under "exclusion"')
     return params
+
+
+def with_values(text: str, values: Mapping[str, object]) -> str:
+    """The text of a params.yaml, comments and all, with other values for these top-level keys."""
+    for key, value in values.items():
+        is_plain = isinstance(value, str) and re.fullmatch(r"\w+/[\w./-]+", value)
+        written = str(value) if is_plain else json.dumps(value, ensure_ascii=False)
+        found = re.search(
+            rf"""(?m)^{key}:[ \t]*("[^\n]*?"|'[^\n]*?'|\S[^\n]*?)(?= +#| *\r?$)""", text
+        )
+        if found is None:
+            raise InputError(f'{PARAMS}: "{key}" is not on one line of its own; write it so')
+        text = text[: found.start(1)] + written + text[found.end(1) :]
+    return text

@@ -1,20 +1,15 @@
 """What is kept of an iteration. These are stored formats: docs/formats.md describes them."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from msgspec import Struct, to_builtins
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from graphrag.errors import InputError
-from graphrag.evaluation.verdicts import Gate, Status
+from graphrag.evaluation.verdicts import Status
 from graphrag.formats import limits
-from graphrag.formats.documents import corpus_hash
-from graphrag.formats.profiles import fingerprint
 from graphrag.formats.syntax import convert, read_data
-from graphrag.hashing import hash_code, hash_value
-from graphrag.model import AnyProfile, Query
 
 FORMAT = 1
 Action = Literal["exclude-candidate", "observe-candidate", "promote-candidate"]
@@ -29,26 +24,7 @@ class Context(Struct, frozen=True):
     top_k: int
     corpus: str
     library: str
-
-    @classmethod
-    def of(
-        cls,
-        dataset: Path | None,
-        queries: Sequence[Query],
-        baseline: AnyProfile,
-        gate: Gate,
-        top_k: int,
-    ) -> "Context":
-        return cls(
-            queries=hash_value(
-                {q.label: [q.query, q.cluster, sorted(q.tags), q.relevant] for q in queries}
-            ),
-            baseline=fingerprint(baseline),
-            gate=hash_value(to_builtins(gate)),
-            top_k=top_k,
-            corpus=corpus_hash(dataset)[:16] if dataset else "",
-            library=hash_code("evaluation", "formats", "index", "retrieval", "model.py")[:16],
-        )
+    """The release."""
 
     def changes(self, earlier: "Context") -> list[str]:
         fields = self.__struct_fields__

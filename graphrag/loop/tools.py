@@ -7,8 +7,6 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-import psutil
-
 from graphrag.errors import InputError
 
 
@@ -27,6 +25,13 @@ def ask_git(*arguments: str, stdin: str = "", index: Path | None = None) -> str 
     return None if done.returncode else done.stdout.removesuffix("\n")
 
 
+def git_file(revision: str, path: str) -> bytes | None:
+    """A file of this folder as it was at a revision; None if git does not have it."""
+    place = f"{revision}:./{path}"
+    done = subprocess.run(["git", "cat-file", "blob", "--", place], capture_output=True)
+    return None if done.returncode else done.stdout
+
+
 def is_tracked(path: Path | str, index: Path | None = None) -> bool:
     return bool(git("ls-files", "--", f":(literal){path}", index=index))
 
@@ -34,7 +39,7 @@ def is_tracked(path: Path | str, index: Path | None = None) -> bool:
 def _git(
     arguments: Sequence[str], stdin: str, index: Path | None
 ) -> subprocess.CompletedProcess[str]:
-    environment = os.environ | ({"GIT_INDEX_FILE": str(index)} if index else {})
+    environment = _environment() | ({"GIT_INDEX_FILE": str(index)} if index else {})
     return subprocess.run(
         ["git", *arguments],
         input=stdin,
@@ -46,16 +51,18 @@ def _git(
 
 
 def dvc(*arguments: str) -> None:
-    """Run DVC, and so the stages, with this very Python, whether or not it is on the PATH."""
     _release_dead_claims()
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     done = subprocess.run(
-        [sys.executable, "-m", "dvc", *arguments],
-        env=os.environ | {"PATH": path},
-        stdout=subprocess.DEVNULL,
+        [sys.executable, "-m", "dvc", *arguments], env=_environment(), stdout=subprocess.DEVNULL
     )
     if done.returncode:
         raise InputError(f"`dvc {arguments[0]}` failed, as said above")
+
+
+def _environment() -> dict[str, str]:
+    """The stages and DVC's git hooks use this very Python, whether or not it is on the PATH."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    return os.environ | {"PATH": path}
 
 
 def _release_dead_claims() -> None:
@@ -67,6 +74,8 @@ def _release_dead_claims() -> None:
 
 
 def _is_running(pid: int) -> bool:
+    import psutil
+
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:

@@ -1,23 +1,32 @@
-"""Writing a summary's files, the same for `graphloop eval` and for the pipeline."""
+"""Writing a summary's files, the same for `Report.save` and for the pipeline."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
-from graphrag.evaluation.compare import Shifts
+from graphrag.evaluation.per_query import PerQuery
 from graphrag.formats.syntax import write_json, write_text
 from graphrag.loop.history import History
 from graphrag.model import Sweep
 from graphrag.report.html import render_html
+from graphrag.report.shifts import diff_path, rank_shift_path
 from graphrag.report.summary import Summary
 from graphrag.report.text import details, overview
+from graphrag.report.traces import run_path, trace_path
 
 SUMMARY_FILES = ("summary.json", "summary.txt", "report.html")
+PER_QUERY_FILE = "per_query.parquet"
+
+
+def output_files(profiles: Iterable[str]) -> list[str]:
+    """All that `Report.save` writes."""
+    paths = run_path, trace_path, diff_path, rank_shift_path
+    return [*SUMMARY_FILES, PER_QUERY_FILE, *(path(name) for name in profiles for path in paths)]
 
 
 def write_summary(
-    summary: Summary, sweep: Sweep, shifts: Shifts, history: History | None, folder: Path
+    summary: Summary, sweep: Sweep, table: PerQuery, history: History | None, folder: Path
 ) -> None:
     as_json, as_text, as_html = (folder / name for name in SUMMARY_FILES)
     write_json(as_json, summary)
-    lines = overview(summary, history) + details(summary, sweep.queries, shifts)
-    write_text(as_text, "\n".join(lines) + "\n")
-    write_text(as_html, render_html(summary, sweep, shifts, history))
+    write_text(as_text, "\n".join(overview(summary, history) + details(summary, table)) + "\n")
+    write_text(as_html, render_html(summary, sweep, table, history))

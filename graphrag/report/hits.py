@@ -7,9 +7,8 @@ from rich.cells import cell_len
 
 from graphrag.model import PARTS, Diagnosis, Hit, Passage, Query, Run, Sweep
 from graphrag.phrasing import some
-from graphrag.report.layout import WIDTH, clip, fold, trail
+from graphrag.report.layout import WIDTH, clip, fold, query_line, trail
 from graphrag.report.marking import Marker, marked_lines, unmarked
-from graphrag.report.text import query_line
 
 _COLUMN = (WIDTH - 2) // 2
 _INDENT = "   "

@@ -3,21 +3,20 @@
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from graphrag.evaluation.compare import Shifts, reasons_of
-from graphrag.evaluation.quality import measure
+from graphrag.evaluation.per_query import PerQuery
 from graphrag.evaluation.scopes import Scopes
 from graphrag.evaluation.verdicts import FAILING, OVERALL, STATUSES, Group, Status
 from graphrag.loop.history import History
-from graphrag.model import Sweep
+from graphrag.model import Query, Sweep
 from graphrag.report import layout
 from graphrag.report import summary as wording
 from graphrag.report.hits import hits_of
 from graphrag.report.status import MARKS
 from graphrag.report.summary import Summary
+from graphrag.report.verdict import verdict_lines
 
 MOST_PROFILES, MOST_SCOPES, MOST_ITERATIONS, MOST_HITS = 100, 40, 40, 10
 EXAMPLES = 1_200
@@ -25,7 +24,7 @@ EXAMPLES = 1_200
 Cells = dict[str, dict[str, tuple[Status, Group]]]
 
 
-def render_html(summary: Summary, sweep: Sweep, shifts: Shifts, history: History | None) -> str:
+def render_html(summary: Summary, sweep: Sweep, table: PerQuery, history: History | None) -> str:
     scopes = Scopes(sweep.queries)
     cells = _rows(summary)
     columns = _columns(scopes, cells)
@@ -40,6 +39,7 @@ def render_html(summary: Summary, sweep: Sweep, shifts: Shifts, history: History
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return pages.get_template("report.html").render(
         summary=summary,
+        verdict=verdict_lines(summary),
         history=history,
         cells=cells,
         columns=columns,
@@ -48,8 +48,12 @@ def render_html(summary: Summary, sweep: Sweep, shifts: Shifts, history: History
         marks=MARKS,
         layout=layout,
         wording=wording,
-        data=_examples(sweep, shifts, scopes, cells, columns),
+        data=_examples(sweep, table, scopes, cells, columns),
     )
+
+
+def _question(query: Query, relevant: list[str]) -> dict[str, Any]:
+    return {"label": query.label, "query": query.query, "relevant": relevant}
 
 
 def _rows(summary: Summary) -> Cells:
@@ -77,12 +81,13 @@ def _columns(scopes: Scopes, cells: Cells) -> list[str]:
 
 
 def _examples(
-    sweep: Sweep, shifts: Shifts, scopes: Scopes, profiles: Cells, columns: list[str]
+    sweep: Sweep, table: PerQuery, scopes: Scopes, profiles: Cells, columns: list[str]
 ) -> dict[str, Any]:
     """Each cell's shifted queries, the largest losses first, and the tables that those need."""
     numbers = {run.name: at for at, run in enumerate(sweep.runs)}
     members = dict(zip(scopes.names, scopes.members, strict=True))
-    ndcg, first = measure(sweep)[f"ndcg@{sweep.top_k}"], shifts["first_difference"]
+    gaps, first = np.nan_to_num(table["ndcg_delta"]), table["first_difference"]
+    reasons = table.frame["reasons"]
     failing = np.array([[row[s][0] in FAILING for s in columns] for row in profiles.values()])
     rooms = max(EXAMPLES // failing.size, 1) + failing * (EXAMPLES // max(failing.sum(), 1))
     cells: list[list[dict[str, Any]]] = []
@@ -91,7 +96,7 @@ def _examples(
         cells.append([])
         for held, room in zip(map(members.__getitem__, columns), shares, strict=True):
             moved = held[first[row, held] > 0]
-            order = np.lexsort((first[row, moved], ndcg[row, moved] - ndcg[0, moved]))
+            order = np.lexsort((first[row, moved], gaps[row, moved]))
             shown = moved[order[:room]].tolist()
             cells[-1].append({"shifted": len(moved), "shown": shown})
             wanted |= {(run, query) for query in shown for run in (0, row)}
@@ -113,7 +118,7 @@ def _examples(
             for hit in hits_of(sweep, sweep.runs[run], query, MOST_HITS)
         ]
         return {
-            "reasons": reasons_of(shifts[run, query]),
+            "reasons": reasons[run * len(sweep.queries) + query].to_list(),
             "rank": int(first[run, query]),
             "hits": hits,
         }
@@ -124,7 +129,9 @@ def _examples(
         "scopes": columns,
         "cells": cells,
         "queries": {
-            q: msgspec.to_builtins(sweep.queries[q]) for run, q in sorted(wanted) if not run
+            q: _question(sweep.queries[q], table.frame["relevant"][q].to_list())
+            for run, q in sorted(wanted)
+            if not run
         },
         "sides": sides,
         "strings": list(strings),

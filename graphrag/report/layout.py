@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from graphrag.model import EvidencePath
+from graphrag.model import EvidencePath, Query
 from graphrag.phrasing import printable
 
 WIDTH = 100
@@ -15,6 +15,15 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#@!]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=
 
 def markdown(text: str) -> str:
     return _MARKUP.sub(lambda found: "\\" + found[0], printable(text))
+
+
+def markdown_table(rows: Sequence[Sequence[str]]) -> list[str]:
+    heading, *others = (f"| {' | '.join(map(markdown, row))} |" for row in rows)
+    return [heading, f"|{' --- |' * len(rows[0])}", *others]
+
+
+def query_line(query: Query) -> str:
+    return f"{query.label} | cluster={query.cluster or '-'} | tags={','.join(query.tags) or '-'}"
 
 
 def percent(share: float) -> str:

@@ -69,6 +69,7 @@ def _figures(group: Group, k: int) -> dict[str, Any]:
         "rank_shifts": group.rank_shifts,
         "reason": main_reason(group) if group.status in FAILING else None,
         **{key: value for key, value in group.quality.items() if key.endswith(f"@{k}")},
+        "model_labelled": group.model_labelled or None,
         "ndcg_delta": versus.delta if versus else None,
         "p_corrected": versus.p_corrected if versus else None,
     }

@@ -3,11 +3,24 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from graphrag.loop.history import History, State
 from graphrag.loop.records import ActionReport
 from graphrag.phrasing import some
-from graphrag.report.layout import clip, fold, markdown, section, table
-from graphrag.report.summary import action_line, why_skipped
+from graphrag.report.layout import (
+    clip,
+    fold,
+    interval,
+    markdown,
+    markdown_table,
+    number,
+    percent,
+    section,
+    table,
+)
+from graphrag.report.summary import Summary, action_line, why_skipped
+from graphrag.report.verdict import verdict_lines
 
 MARKS: dict[State, str] = {
     "PASS": "P", "WARN": "W", "HARD-FAIL": "F", "too-small": "?", "skipped": "s", "absent": ".",
@@ -23,9 +36,16 @@ class Standings(NamedTuple):
     report: ActionReport
 
 
-def status_text(namespaces: Sequence[Standings], notice: str | None) -> str:
-    """The first namespace is the current one."""
-    lines = fold(_title(namespaces[0].history)) + (fold(notice) if notice else [])
+def status_text(
+    namespaces: Sequence[Standings], summary: Summary | None, notices: list[str]
+) -> str:
+    """The first namespace is the current one, and `summary` is that of its last iteration."""
+    sentences = [
+        _title(namespaces[0].history),
+        *notices,
+        *(verdict_lines(summary) if summary else []),
+    ]
+    lines = [line for sentence in sentences for line in fold(sentence)]
     rows = [[clip(name, _NAME), *rest] for name, *rest in _streak_rows(namespaces[0])]
     lines += ["", *table(rows), "  " + _legend()]
     for heading, items in _sections(namespaces):
@@ -33,17 +53,45 @@ def status_text(namespaces: Sequence[Standings], notice: str | None) -> str:
     return "\n".join(lines)
 
 
-def status_markdown(namespaces: Sequence[Standings], notice: str | None) -> str:
-    lines = [f"### {markdown(_title(namespaces[0].history))}", ""]
-    if notice:
-        lines += [f"**{markdown(notice)}**", ""]
-    heading, *rows = (
-        f"| {' | '.join(map(markdown, row))} |" for row in _streak_rows(namespaces[0])
+def status_markdown(
+    namespaces: Sequence[Standings], summary: Summary | None, notices: list[str]
+) -> str:
+    """With each profile's figures, and without the profiles that have been deleted."""
+    history = namespaces[0].history
+    present = {*history.current.outcomes, *history.current.skipped}
+    paragraphs = [f"### {markdown(_title(history))}", *(f"**{markdown(n)}**" for n in notices)]
+    paragraphs += map(markdown, verdict_lines(summary) if summary else [])
+    heading, *rows = _streak_rows(namespaces[0])
+    rows = [row for row in rows if row[0] in present]
+    if summary:
+        place = {name: at for at, name in enumerate(summary.in_order())}
+        rows.sort(key=lambda row: place.get(row[0], len(place)))
+        heading += [f"nDCG@{summary.top_k}", "change", "95% interval", "same first hit"]
+        rows = [row + _figures(summary, row[0]) for row in rows]
+    paragraphs += ["\n".join(markdown_table([heading, *rows])), _legend()]
+    for title, items in _sections([_only(present, standings) for standings in namespaces]):
+        paragraphs += [f"**{title}**", "\n".join(f"- {markdown(item)}" for item in items)]
+    return "\n\n".join(paragraphs)
+
+
+def _only(names: set[str], standings: Standings) -> Standings:
+    history, report = standings
+    return Standings(
+        replace(history, profiles={n: s for n, s in history.profiles.items() if n in names}),
+        replace(report, registry=[s for s in report.registry if s.profile_name in names]),
     )
-    lines += [heading, "| --- | --- | --- | --- |", *rows, "", _legend()]
-    for title, items in _sections(namespaces):
-        lines += ["", f"**{title}**", "", *(f"- {markdown(item)}" for item in items)]
-    return "\n".join(lines)
+
+
+def _figures(summary: Summary, name: str) -> list[str]:
+    if (verdict := summary.profiles.get(name)) is None:
+        return ["-"] * 4
+    versus = verdict.versus_baseline if name != summary.baseline else None
+    return [
+        number(verdict.quality.get(f"ndcg@{summary.top_k}")),
+        number(versus.delta if versus else None, "+.3f"),
+        interval(versus.interval) if versus else "-",
+        percent(verdict.top1_agreement),
+    ]
 
 
 def _title(history: History) -> str:
@@ -70,10 +118,10 @@ def _streak_rows(standings: Standings) -> list[list[str]]:
 def _sections(namespaces: Sequence[Standings]) -> list[tuple[str, list[str]]]:
     history, report = namespaces[0]
     registry = {standing.profile_name for standing in report.registry}
-    changes = {number: list(changed) for number, changed in history.changes.items()}
+    changes = {at: list(changed) for at, changed in history.changes.items()}
     for name, streaks in history.profiles.items():
-        for number in streaks.edited_in:
-            changes.setdefault(number, []).append(f"profile {name}")
+        for at in streaks.edited_in:
+            changes.setdefault(at, []).append(f"profile {name}")
     sections = {
         "actions": [action_line(item) for item in report.profiles],
         "exclusions": [f"{s.profile_name}: {why_skipped(s)}" for s in report.registry]
@@ -89,9 +137,7 @@ def _sections(namespaces: Sequence[Standings]) -> list[tuple[str, list[str]]]:
             f"{name}: {some(f'{s} {history.profiles[name].origin_streaks[s]}' for s in origins)}"
             for name, origins in history.stale_origin_queue.items()
         ],
-        "changes": [
-            f"iteration {number}: {some(changes[number])}" for number in sorted(changes)[-5:]
-        ],
+        "changes": [f"iteration {at}: {some(changes[at])}" for at in sorted(changes)[-5:]],
         "across namespaces": _across(namespaces) if len(namespaces) > 1 else [],
     }
     return [(heading, items) for heading, items in sections.items() if items]

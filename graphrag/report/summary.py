@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from graphrag.evaluation.verdicts import QUALITY_UNKNOWN, Group, Verdict
+from graphrag.evaluation.verdicts import QUALITY_UNKNOWN, BaselineChange, Group, Verdict
 from graphrag.loop.actions import PROMOTION
 from graphrag.loop.exclusion import Consulted, Readmitted, Selection, Skipped
 from graphrag.loop.records import ActionReport, Recommendation, Standing
@@ -13,7 +13,7 @@ BUILT_IN = "built-in"
 _WHAT_NEXT = {
     "exclude-candidate": "it is skipped from the next iteration, unless edited or kept",
     "observe-candidate": "look at its shifted queries, or try it on another query set",
-    "promote-candidate": "consider making it the baseline",
+    "promote-candidate": "`graphloop promote` makes it the baseline",
 }
 
 
@@ -22,6 +22,11 @@ class Summary(Struct, frozen=True, kw_only=True):
     baseline_source: str
     """Its file, or `built-in`."""
     top_k: int
+    ranking: list[str]
+    """By gain in nDCG on the baseline. Profiles with too few labels to tell by are not in it."""
+    best: str | None
+    best_without_harm: str | None
+    baseline_change: BaselineChange | None
     profile_action_exclusion: Consulted | None
     skipped_profiles: list[Skipped]
     readmitted_profiles: list[Readmitted]
@@ -30,16 +35,27 @@ class Summary(Struct, frozen=True, kw_only=True):
     notes: list[str]
     profiles: dict[str, Verdict]
 
+    def in_order(self) -> list[str]:
+        """The ranking, and then the other profiles."""
+        return list(dict.fromkeys([*self.ranking, *self.profiles]))
+
     def warnings(self) -> list[str]:
         unknown = [
             f"{id_} ({label})" for label, ids in self.unknown_relevant.items() for id_ in ids
         ]
-        missing = f"labelled relevant but not in the corpus, so missed: {some(unknown, 10)}"
+        missing = (
+            f"labelled relevant but not in the corpus: {some(unknown, 10)}; "
+            "they count as missed, and a query with no other answer as unlabelled"
+        )
         return [missing, *self.notes] if unknown else self.notes
 
 
 def summarise(
-    sweep: Sweep, verdicts: dict[str, Verdict], selection: Selection, report: ActionReport | None
+    sweep: Sweep,
+    verdicts: dict[str, Verdict],
+    selection: Selection,
+    report: ActionReport | None = None,
+    baseline_change: BaselineChange | None = None,
 ) -> Summary:
     """A lone sweep has no `report` of its own, as it has no streaks; it can still promote."""
     baseline = selection.active[0]
@@ -53,18 +69,43 @@ def summarise(
         for profile in selection.active
         if verdicts[profile.name].better
     ]
+    ranking = _ranking(verdicts, baseline.name)
+    harmless = (
+        n for n in ranking if not verdicts[n].harmed_scopes and verdicts[n].status != "HARD-FAIL"
+    )
     return Summary(
         baseline=baseline.name,
         baseline_source=baseline.path or BUILT_IN,
         top_k=sweep.top_k,
+        ranking=ranking,
+        best=next(iter(ranking), None),
+        best_without_harm=next(harmless, None),
+        baseline_change=baseline_change,
         profile_action_exclusion=selection.consulted,
         skipped_profiles=selection.skipped,
         readmitted_profiles=selection.readmitted,
         actions=report.profiles if report else promoted,
         unknown_relevant=sweep.unknown_relevant,
-        notes=sweep.notes,
+        notes=sweep.notes + _label_notes(verdicts),
         profiles=verdicts,
     )
+
+
+def _ranking(verdicts: dict[str, Verdict], baseline: str) -> list[str]:
+    """The baseline leads its equals. It has no rank until some other profile has one."""
+    gains = {
+        name: versus.delta
+        for name, verdict in verdicts.items()
+        if name != baseline and (versus := verdict.versus_baseline) and not versus.too_small_to_tell
+    }
+    gains = {baseline: 0.0} | gains if gains else {}
+    return sorted(gains, key=lambda name: -gains[name])
+
+
+def _label_notes(verdicts: dict[str, Verdict]) -> list[str]:
+    halves = [f"{name} ({v.half_judged})" for name, v in verdicts.items() if v.half_judged]
+    text = "half-judged questions, whose judgments count only once all their hits have one"
+    return [f"{text}: {some(halves, 3)}"] if halves else []
 
 
 def why_skipped(skip: Skipped | Standing) -> str:

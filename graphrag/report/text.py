@@ -1,12 +1,26 @@
 """`summary.txt`: the verdicts first, then every scope, then every query."""
 
-from graphrag.evaluation.compare import REASONS, STABLE, Shifts
+from pathlib import Path
+
+import polars as pl
+
+from graphrag.evaluation.compare import STABLE
+from graphrag.evaluation.per_query import PerQuery
 from graphrag.evaluation.verdicts import Group
 from graphrag.loop.history import History
-from graphrag.model import Query
 from graphrag.phrasing import printable, some
-from graphrag.report.layout import counts, interval, number, percent, section, table
+from graphrag.report.layout import (
+    counts,
+    fold,
+    interval,
+    number,
+    percent,
+    query_line,
+    section,
+    table,
+)
 from graphrag.report.summary import Summary, action_line, main_reason, why_failing, why_skipped
+from graphrag.report.verdict import model_share, verdict_lines
 
 
 def overview(summary: Summary, history: History | None = None) -> list[str]:
@@ -25,10 +39,20 @@ def overview(summary: Summary, history: History | None = None) -> list[str]:
     )
     streaks = {name: found.streak for name, found in history.profiles.items()} if history else {}
     rows = [
-        [name, streaks.get(name) or verdict.status, *_figures(verdict, k)]
-        for name, verdict in summary.profiles.items()
+        [
+            name,
+            streaks.get(name) or summary.profiles[name].status,
+            *_figures(summary.profiles[name], k),
+        ]
+        for name in summary.in_order()
     ]
-    lines += ["", "profiles", *table([["profile", "status", *_headings(k)], *rows])]
+    lines += [
+        "",
+        *_verdict(summary),
+        "",
+        "profiles, the best first" if summary.ranking else "profiles",
+    ]
+    lines += table([["profile", "status", *_headings(k)], *rows])
 
     failing = {name: v for name, v in summary.profiles.items() if v.blocking_scopes}
     lines += section(
@@ -44,7 +68,16 @@ def overview(summary: Summary, history: History | None = None) -> list[str]:
     return lines + section("notes", [*summary.warnings(), *small])
 
 
-def details(summary: Summary, queries: list[Query], shifts: Shifts) -> list[str]:
+def closing_lines(summary: Summary, folder: Path) -> list[str]:
+    """What `dvc repro` ends with."""
+    return ["", *_verdict(summary), f"The page: {printable(str(folder / 'report.html'))}", ""]
+
+
+def _verdict(summary: Summary) -> list[str]:
+    return [line for sentence in verdict_lines(summary) for line in fold(sentence)]
+
+
+def details(summary: Summary, per_query: PerQuery) -> list[str]:
     lines = []
     headings = [
         "profile",
@@ -69,22 +102,27 @@ def details(summary: Summary, queries: list[Query], shifts: Shifts) -> list[str]
         ]
 
     lines += ["", "queries"]
-    for query, reasons in zip(queries, shifts["holds"].argmax(axis=2).T.tolist(), strict=True):
-        moved = (
-            f"{p} ({REASONS[r]})"
-            for p, r in zip(summary.profiles, reasons, strict=True)
-            if r != STABLE
-        )
+    primary = per_query[pl.col("reasons").list.first()].T.tolist()
+    for query, reasons in zip(per_query.queries, primary, strict=True):
+        by_profile = zip(per_query.profiles, reasons, strict=True)
+        moved = (f"{name} ({reason})" for name, reason in by_profile if reason != STABLE)
         lines.append(printable(f"  {query_line(query)} | {some(moved, 3) or 'stable'}"))
     return lines
 
 
-def query_line(query: Query) -> str:
-    return f"{query.label} | cluster={query.cluster or '-'} | tags={','.join(query.tags) or '-'}"
-
-
 def _headings(k: int) -> list[str]:
-    return ["gate", "top-1", "stable", "shifts", f"recall@{k}", f"ndcg@{k}", "delta", "p"]
+    return [
+        "gate",
+        "top-1",
+        "stable",
+        "shifts",
+        "labelled",
+        f"judged@{k}",
+        f"recall@{k}",
+        f"ndcg@{k}",
+        "delta",
+        "p",
+    ]
 
 
 def _figures(group: Group, k: int) -> list[str]:
@@ -94,6 +132,8 @@ def _figures(group: Group, k: int) -> list[str]:
         percent(group.top1_agreement),
         percent(group.stable_topk),
         str(group.rank_shifts),
+        f"{group.labelled}{model_share(group)}" if group.labelled else "-",
+        percent(group.quality[f"judged@{k}"]) if group.labelled or group.half_judged else "-",
         number(group.quality.get(f"recall@{k}")),
         number(group.quality.get(f"ndcg@{k}")),
         number(versus.delta if versus else None, "+.3f"),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from graphrag.formats.trec import escape
 from graphrag.model import PARTS, Run, Sweep
@@ -57,8 +58,18 @@ def _write(texts: dict[str, pl.Series], folder: Path, run: Run) -> None:
     lines = hits.with_columns(
         label=texts["trec_label"].gather(queries),
         id=texts["trec_id"].gather(documents),
+        score=pl.Series(_in_trec_order(run)[held].astype(scores.dtype)),
         zero=pl.lit("Q0"),
         name=pl.lit(escape(run.name)),
     ).select("label", "zero", "id", "rank", "score", "name")
     with (folder / run_path(run.name)).open("wb") as file:
         lines.write_csv(file, separator=" ", include_header=False, quote_style="never")
+
+
+def _in_trec_order(run: Run) -> NDArray[np.float64]:
+    """Scores from which trec_eval gets the run's own order: its own, or else 1 / rank."""
+    scores, documents = run.scores.astype(np.float32), run.documents
+    is_tie_by_id = (scores[:, :-1] == scores[:, 1:]) & (documents[:, :-1] > documents[:, 1:])
+    in_order = (scores[:, :-1] > scores[:, 1:]) | is_tie_by_id | (documents[:, 1:] < 0)
+    by_rank = 1 / np.arange(1, scores.shape[1] + 1)
+    return np.where(in_order.all(axis=1, keepdims=True), run.scores, by_rank)

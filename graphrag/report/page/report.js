@@ -36,7 +36,7 @@ function side(heading, hits, others, [moved, absent], query, longest) {
     return element("li", "",
       element("b", "", `${rank + 1}. ${title || id}`),
       element("span", "id quiet", `${title ? `${id} · ` : ""}${score.toFixed(3)}`),
-      query.relevant[id] > 0 && element("span", "badge PASS", "relevant"),
+      query.relevant.includes(id) && element("span", "badge PASS", "relevant"),
       there !== rank && element("span", "badge WARN", there < 0 ? absent : `${moved} ${there + 1}`),
       steps.length && bars(parts, longest),
       steps.length && trail(steps, title || id));

@@ -1,4 +1,4 @@
-"""The folder that `eval` writes to. A list kept in it tells our files from the user's."""
+"""The folder that a report is saved to. A list kept in it tells our files from the user's."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,19 +11,19 @@ _LIST = ".graphloop-files.json"
 
 
 def check_folder(folder: Path, names: Iterable[str]) -> None:
-    """Refuse to write these files over any that an earlier `eval` did not write."""
+    """Refuse to write these files over any that an earlier report did not write."""
     ours = _listed(folder)
     for name in names:
         path = folder / name
         if not _is_inside(folder, name) or (path.exists() and name not in ours):
             raise InputError(
                 f"{path} is in the way, and graphloop did not write it; "
-                "move it, or give another --trace-dir"
+                "move it, or give another folder"
             )
 
 
 def claim_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> None:
-    """Delete what an earlier `eval` wrote, bar this one's inputs, and list these files as ours."""
+    """Delete what an earlier report wrote, bar this one's inputs, and list these files as ours."""
     needed = {path.resolve() for path in inputs}
     kept = set(names)
     for name in _listed(folder):
@@ -38,7 +38,7 @@ def _listed(folder: Path) -> set[str]:
     path = folder / _LIST
     if not path.exists():
         return set()
-    return convert(read_data(path, limits.REPORT_BYTES), set[str], path, "give another --trace-dir")
+    return convert(read_data(path, limits.REPORT_BYTES), set[str], path, "give another folder")
 
 
 def _is_inside(folder: Path, name: str) -> bool:

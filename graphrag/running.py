@@ -12,9 +12,11 @@ from typing import Annotated
 import typer
 
 from graphrag.errors import InputError
+from graphrag.interrupt import exit_on_interrupt
 from graphrag.phrasing import printable
 
 FAILED_GATE, BAD_INPUT = 1, 2
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000  # we make many, and hardly any cycles
 PathOption = Annotated[Path, typer.Option()]
 
 
@@ -23,6 +25,8 @@ def new_app() -> typer.Typer:
 
 
 def run_stage(stage: Callable[..., None]) -> None:
+    """Call `stage` with the process's options."""
+    exit_on_interrupt()
     app = new_app()
     app.command()(stage)
     run(app)
@@ -35,7 +39,7 @@ def run(app: typer.Typer) -> None:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    gc.disable()  # a short process that makes many objects and hardly any cycles
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         app()
     except (InputError, OSError) as error:

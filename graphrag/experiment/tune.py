@@ -1,24 +1,30 @@
 """`graphloop tune`: fit a profile, and judge it only on queries that its fit did not see."""
 
+import os
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from graphrag.errors import InputError
-from graphrag.evaluation.quality import Table, measure
-from graphrag.evaluation.scopes import Scopes
+from graphrag.evaluation.evidence import can_tell
+from graphrag.evaluation.per_query import PerQuery
+from graphrag.evaluation.scopes import Scopes, Table
 from graphrag.evaluation.significance import differences
 from graphrag.evaluation.verdicts import Difference, Gate
+from graphrag.formats.profiles import SETTINGS_SUFFIXES, is_as_tuned
 from graphrag.model import Profile, Query
 from graphrag.phrasing import some
 from graphrag.report.layout import fold, interval, number, table
-from graphrag.retrieval.labels import resolve_labels
-from graphrag.retrieval.search import Index
-from graphrag.retrieval.sweep import run_profiles
 from graphrag.retrieval.tuning import FOLDS, cross_fit, examples, folds, with_weights
 from graphrag.retrieval.weights import signal_weights
+from graphrag.retrievers.collection import Collection
+from graphrag.retrievers.labels import resolve_labels, unknown_labels
+from graphrag.retrievers.sweep import run_profiles
+from graphrag.retrievers.weighted import GraphRetriever
 
 FEWEST_QUERIES = 2 * FOLDS
 _PULL = 20.0  # towards the starting profile, which a few dozen queries should hardly move
@@ -39,10 +45,24 @@ class _Trial(NamedTuple):
     """By measure (nDCG, recall); then the start, held out, and as written; then by query."""
 
 
+def check_out(path: Path) -> None:
+    """Only a profile that `tune` wrote, and that no one has edited since, may be replaced."""
+    if path.suffix.lower() not in SETTINGS_SUFFIXES:
+        raise InputError(f"--out {path}: end its name in {', '.join(SETTINGS_SUFFIXES)}")
+    if os.path.lexists(path) and not is_as_tuned(path):
+        raise InputError(f"--out {path} exists, and is not as tune wrote it; choose another file")
+
+
 def tune(
-    index: Index, queries: Sequence[Query], start: Profile, protect: Sequence[str], top_k: int
+    collection: Collection,
+    queries: Sequence[Query],
+    start: Profile,
+    protect: Sequence[str],
+    top_k: int,
 ) -> Tuned:
-    labelled, unknown = resolve_labels([query for query in queries if query.relevant], index.tables)
+    queries = resolve_labels(queries, collection)
+    unknown = unknown_labels(queries, collection, set())
+    labelled = [query for query in queries if can_tell(query, unknown)]
     if len(labelled) < FEWEST_QUERIES:
         raise InputError(
             f"tuning needs {FEWEST_QUERIES} labelled queries, and there are {len(labelled)}; "
@@ -54,13 +74,12 @@ def tune(
     for at in guarded:
         emphasis[scopes.members[at]] = _PROTECTED_EMPHASIS
 
-    for trial in _trials(index, labelled, start, emphasis, top_k):
+    for trial in _trials(collection, labelled, start, emphasis, top_k):
         gains = scopes.mean(trial.scores - trial.scores[:, :1])
         if safe := bool((gains[..., guarded] >= -1e-12).all()):
             break
-    versus = [
-        found for found in differences(trial.scores[0], scopes, Gate().hard_fail_p)[1] if found
-    ]
+    gaps = trial.scores[0] - trial.scores[0, 0]
+    versus = [found for found in differences(gaps, scopes, Gate().hard_fail_p)[1] if found]
     gain, p_value = versus[0].delta, versus[0].p_value
     rise = f"nDCG@{top_k} rose by {gain:.3f} on held-out queries (p = {p_value:.2g})"
     if not safe:
@@ -76,7 +95,11 @@ def tune(
     report = [*fold(title), "", *_table(scopes, trial.scores, versus, top_k), ""]
     if unknown:
         report += fold(f"Not in the corpus: {some(chain.from_iterable(unknown.values()))}")
-    return Tuned(trial.profile if safe and gain > 0 else start, report + fold(verdict))
+    seen = start.fitted_on | {query.key() for query in labelled}
+    return Tuned(
+        replace(trial.profile, fitted_on=seen) if safe and gain > 0 else start,
+        report + fold(verdict),
+    )
 
 
 def _find(scope: str, scopes: Scopes) -> int:
@@ -89,15 +112,17 @@ def _find(scope: str, scopes: Scopes) -> int:
 
 
 def _trials(
-    index: Index, queries: list[Query], start: Profile, emphasis: Table, top_k: int
+    collection: Collection, queries: list[Query], start: Profile, emphasis: Table, top_k: int
 ) -> Iterator[_Trial]:
     """The fit, and then ever shorter strides towards it, each scored by real searches."""
     fold_of, centre = folds(queries), signal_weights(start)
-    fits = cross_fit(examples(index, queries, start), fold_of, emphasis, centre, _PULL, 0 * centre)
+    cases = examples(collection.index, queries, start)
+    fits = cross_fit(cases, fold_of, emphasis, centre, _PULL, 0 * centre)
     for stride in _STRIDES:
         moved = (centre + stride * (weights - centre) for weights in fits)
         profiles = [with_weights(start, weights, f"fit/{at}") for at, weights in enumerate(moved)]
-        measures = measure(run_profiles(index, queries, [start, *profiles], top_k))
+        retrievers = [GraphRetriever(profile) for profile in (start, *profiles)]
+        measures = PerQuery.of(run_profiles(retrievers, queries, collection, top_k), {})
         scores = np.stack([measures[f"ndcg@{top_k}"], measures[f"recall@{top_k}"]])
         held_out = scores[:, 1 + fold_of, np.arange(len(queries))]
         yield _Trial(profiles[-1], np.stack([scores[:, 0], held_out, scores[:, -1]], axis=1))

@@ -1,9 +1,12 @@
 """`graphloop graph`: the graph's size and hubs, or one entity's neighbourhood."""
 
+import os
 from pathlib import Path
 
 import numpy as np
+from xxhash import xxh3_64_hexdigest
 
+from graphrag.errors import InputError
 from graphrag.index.arrays import firsts
 from graphrag.index.claims import MENTIONS
 from graphrag.index.network import ABOUT, Network
@@ -16,6 +19,8 @@ _SHOWN = 20
 
 def show_graph(dataset: Path, name: str | None, graphml: Path | None) -> list[str]:
     """Given an entity's name, `graphml` gets its neighbourhood alone."""
+    if graphml and os.path.lexists(graphml) and not _is_our_export(graphml):
+        raise InputError(f"{graphml} exists, and graphloop did not write it; give another file")
     tables, _ = cached_tables(dataset)
     network = Network(tables)
     entity = None if name is None else network.find(name)
@@ -25,9 +30,21 @@ def show_graph(dataset: Path, name: str | None, graphml: Path | None) -> list[st
 
         graphml.parent.mkdir(parents=True, exist_ok=True)
         graph = network.to_networkx(None if entity is None else network.around(entity))
-        nx.write_graphml_xml(graph, graphml)
+        text = "\n".join(nx.generate_graphml(graph)).encode() + b"\n"
+        graphml.write_bytes(text + _signature(text))
         lines += ["", *fold(f"Wrote {graphml}")]
     return lines + [line for note in tables.notes.all() for line in fold(f"note: {note}")]
+
+
+def _signature(text: bytes) -> bytes:
+    """The last line of an export. An edit to the rest, or another tool's file, won't match it."""
+    return f"<!-- graphloop {xxh3_64_hexdigest(text)} -->\n".encode()
+
+
+def _is_our_export(path: Path) -> bool:
+    content = path.read_bytes() if path.is_file() else b""
+    text = content[: -len(_signature(b""))]
+    return content == text + _signature(text)
 
 
 def _overview(network: Network, documents: int) -> list[str]:

@@ -1,0 +1,42 @@
+"""The options that several commands take, and how they print and end."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from graphrag.evaluation.verdicts import STATUSES, Status
+from graphrag.phrasing import printable
+from graphrag.running import FAILED_GATE
+
+
+class FailOn(StrEnum):
+    WARN = "warn"
+    HARD_FAIL = "hard-fail"
+
+
+DATASET_HELP = "A file or a folder of documents."
+Dataset = Annotated[Path | None, Option(help=DATASET_HELP)]
+OwnDataset = Annotated[Path | None, Option(help=f"{DATASET_HELP} By default, that of params.yaml.")]
+Queries = Annotated[Path | None, Option(help="The questions.")]
+Qrels = Annotated[Path | None, Option(help="Relevance labels, in TREC's or BEIR's format.")]
+Baseline = Annotated[
+    str | None, Option(help="By default configs/default.json, or else the built-in weights.")
+]
+TopK = Annotated[int, Option(min=1, max=10**9, help="How many hits count.")]
+Markdown = Annotated[bool, Option("--markdown", help="For a pull request.")]
+Threshold = Annotated[
+    FailOn | None, Option(case_sensitive=False, help="Exit with 1 at this status or worse.")
+]
+
+
+def say(lines: Iterable[str]) -> None:
+    print("\n".join(map(printable, lines)), flush=True)
+
+
+def exit_at(threshold: FailOn | None, status: Status) -> None:
+    if threshold and STATUSES.index(status) >= STATUSES.index(threshold.upper()):
+        raise typer.Exit(FAILED_GATE)

@@ -1,0 +1,93 @@
+"""The commands that lead from profiles and questions to a decision."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from graphrag.cli.common import Baseline, Dataset, Qrels, Queries, Threshold, TopK, exit_at, say
+from graphrag.running import new_app
+
+app = new_app()
+ProfileName = Annotated[str, Argument(metavar="PROFILE", help="A profile's name or file.")]
+
+
+@app.command("eval")
+def evaluate(
+    queries_file: Annotated[Path, Option(help="The questions.")],
+    trace_dir: Annotated[Path, Option(help="Where to write the summary, runs and traces.")],
+    dataset: Dataset = None,
+    qrels: Qrels = None,
+    baseline: Baseline = None,
+    profile: Annotated[
+        list[str] | None, Option(help="A profile, a run file or a folder of them. Repeatable.")
+    ] = None,
+    top_k: TopK = 10,
+    judgments: Annotated[Path | None, Option(help="The file that `label` keeps.")] = None,
+    exclude_action_report: Annotated[
+        Path | None, Option(help="Skip the profiles that it excludes.")
+    ] = None,
+    params: Annotated[
+        Path | None, Option(help="Take the gate's thresholds from this params.yaml.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(help="Search on the Dask cluster at this address.")
+    ] = None,
+    fail_on: Threshold = None,
+) -> None:
+    """Compare profiles with a baseline once, without DVC."""
+    from graphrag.experiment.evaluate import evaluate
+    from graphrag.experiment.options import named_profiles
+    from graphrag.experiment.trace_folder import check_folder
+    from graphrag.loop.params import read_params
+    from graphrag.report.files import output_files
+
+    profiles = {retriever.name: retriever for retriever in named_profiles(baseline, profile or [])}
+    check_folder(trace_dir, output_files(profiles))  # before any time is spent
+    report = evaluate(
+        queries_file,
+        profiles,
+        documents=dataset,
+        top_k=top_k,
+        qrels=qrels,
+        judgments=judgments,
+        gate=read_params(params).gate if params else None,
+        action_report=exclude_action_report,
+        checkpoints=trace_dir,
+        scheduler=scheduler,
+    )
+    report.save(trace_dir)
+    print(report)
+    say(["", f"Clusters, tags and queries: {trace_dir / 'summary.txt'} and report.html"])
+    exit_at(fail_on, report.status)
+
+
+@app.command()
+def diff(
+    profile: ProfileName,
+    limit: Annotated[int, Option(min=1, help="The most questions to list of each kind.")] = 20,
+) -> None:
+    """List the questions that a profile won and lost against the baseline."""
+    from graphrag.experiment.explain import diff
+    from graphrag.experiment.options import pair_experiment
+
+    say(diff(*pair_experiment(profile), limit))
+
+
+@app.command()
+def explain(
+    question: Annotated[list[str], Argument(help="A query's label, or some of its words.")],
+    profile: Annotated[str, Option(help="A profile's name or file.")],
+    baseline: Baseline = None,
+    dataset: Dataset = None,
+    queries_file: Queries = None,
+    qrels: Qrels = None,
+    top_k: Annotated[int | None, Option(min=1, max=10**9, help="How many hits count.")] = None,
+) -> None:
+    """Show one query under the baseline and a profile. Options default to params.yaml."""
+    from graphrag.experiment.explain import explain
+    from graphrag.experiment.options import pair_experiment
+
+    experiment, store = pair_experiment(profile, baseline, dataset, queries_file, qrels, top_k)
+    print("\n".join(explain(experiment, " ".join(question), store, sys.stdout.isatty())))

@@ -1,0 +1,54 @@
+"""The commands that make a workspace and take it from one iteration to the next."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from graphrag.cli.common import Dataset, Markdown, Qrels, Queries, Threshold, exit_at, say
+from graphrag.errors import InputError
+from graphrag.running import new_app
+
+app = new_app()
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    dataset: Dataset = None,
+    queries_file: Queries = None,
+    qrels: Qrels = None,
+    retriever: Annotated[
+        str | None, Option(metavar="FILE:FUNCTION", help="Your own retriever, as the baseline.")
+    ] = None,
+) -> None:
+    """Make a git and DVC workspace, with your data or with the sample."""
+    from graphrag.loop.scaffold import init_workspace
+
+    say(init_workspace(folder, dataset, queries_file, qrels, retriever))
+
+
+@app.command("next")
+def next_iteration() -> None:
+    """Commit, tag and seal this iteration, then run the next one."""
+    from graphrag.loop.advance import advance
+    from graphrag.loop.workspace import enter_workspace
+
+    enter_workspace()
+    advance(lambda step: say([step]))
+    print()
+    status()
+
+
+@app.command()
+def status(markdown: Markdown = False, fail_on: Threshold = None) -> None:
+    """Show the verdict, streaks, queues and exclusions."""
+    from graphrag.experiment.standings import read_state
+    from graphrag.loop.workspace import enter_workspace
+    from graphrag.report.status import status_markdown, status_text
+
+    state = read_state(enter_workspace())
+    print((status_markdown if markdown else status_text)(*state))
+    if fail_on and state.notices:
+        raise InputError(f"--fail-on needs current results. {state.notices[0]}")
+    exit_at(fail_on, state.worst_status())

@@ -1,0 +1,93 @@
+"""The judgments that `graphloop label` collects: a JSON line for each, added as it is made."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from graphrag.errors import InputError
+from graphrag.formats import limits
+from graphrag.formats.streams import read_text
+from graphrag.formats.syntax import convert, parse_json
+from graphrag.model import Judgment, Judgments, Query, question_key
+
+Grade = Annotated[int, msgspec.Meta(ge=-limits.WEIGHT, le=limits.WEIGHT)]
+
+
+class _Line(msgspec.Struct, kw_only=True, omit_defaults=True):
+    question: str = ""
+    key: str = ""
+    """In place of the question, where git does not hold the questions."""
+    document: str
+    grade: Grade | None
+    by: str
+    kind: Literal["person", "model"]
+
+
+def read_judgments(path: Path) -> Judgments:
+    judgments: Judgments = {}
+    text = read_text(path, limits.TABLE_BYTES) if path.exists() else ""
+    for number, written in enumerate(text.split("\n"), 1):
+        if written.strip():
+            place = f"{path}, line {number}"
+            line = convert(parse_json(written, place), _Line, place)
+            if not (key := line.key or question_key(line.question)):
+                raise InputError(f'{place}: names no question; add "question"')
+            _merge(
+                judgments, key, line.document, Judgment(line.grade, line.by, line.kind == "model")
+            )
+    return judgments
+
+
+class JudgmentLog:
+    def __init__(self, path: Path, quotes_questions: bool) -> None:
+        self.judgments = read_judgments(path)
+        self._path, self._quotes_questions = path, quotes_questions
+        self._added: list[bytes] = []
+
+    def add(self, made: Iterable[tuple[Query, str, Judgment]]) -> None:
+        """Each is a question, a document's id and the judgment. They are saved at once."""
+        lines = []
+        for query, id_, judgment in made:
+            quoted = self._quotes_questions and question_key(query.query)
+            lines.append(
+                _Line(
+                    question=query.query if quoted else "",
+                    key="" if quoted else query.key(),
+                    document=id_,
+                    grade=judgment.grade,
+                    by=judgment.by,
+                    kind="model" if judgment.by_model else "person",
+                )
+            )
+            _merge(self.judgments, query.key(), id_, judgment)
+        if lines:
+            self._added.append(msgspec.json.Encoder().encode_lines(lines))
+            self._append(self._added[-1])
+
+    def undo(self) -> None:
+        """Take back the last `add`, and keep what anyone else has added since."""
+        before, _, after = self._path.read_bytes().rpartition(self._added.pop())
+        draft = self._path.with_name(f".{self._path.name}.new")
+        draft.write_bytes(before + after)
+        draft.replace(self._path)
+        self.judgments = read_judgments(self._path)
+
+    def _append(self, lines: bytes) -> None:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        with self._path.open("ab+") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+            file.write(lines if file.read(1) in b"\n" else b"\n" + lines)
+
+
+def _merge(judgments: Judgments, key: str, id_: str, new: Judgment) -> None:
+    """A grade outranks "can't tell", and a person a function. Between equals, the later holds."""
+
+    def rank(judgment: Judgment) -> tuple[bool, bool]:
+        return judgment.grade is not None, not judgment.by_model
+
+    known = judgments.setdefault(key, {})
+    if id_ not in known or rank(new) >= rank(known[id_]):
+        known[id_] = new

@@ -1,0 +1,73 @@
+"""Telling which inputs the user keeps out of both git and DVC, so that we keep them out too."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from graphrag.loop.pipeline import PIPELINE, declared, read_stages
+from graphrag.loop.tools import ask_git
+
+_PUSHING = re.compile(rb"(&built\s+\{?push: *)true")
+
+
+def ignored(paths: Iterable[Path], folder: Path = Path(), index: Path | None = None) -> set[Path]:
+    """Those of the paths that the repository around `folder` ignores."""
+    names = "\0".join(map(str, paths))
+    said = ask_git("-C", str(folder), "check-ignore", "-z", "--stdin", stdin=names, index=index)
+    return {Path(path) for path in (said or "").split("\0") if path}
+
+
+def has_pointer(path: Path) -> bool:
+    """Whether `dvc add` has been run on it, or on a folder around it."""
+    return any(Path(f"{held}.dvc").is_file() for held in (path, *path.parents))
+
+
+def is_kept_from_git(source: Path, files: Sequence[Path]) -> bool:
+    """Whether a repository ignores the source, wherever that is, or any of these files of it."""
+    whole = source.resolve()
+    inside = [file.resolve() for file in files if file.resolve().is_relative_to(whole)]
+    return bool(ignored([whole], whole.parent) or (whole.is_dir() and ignored(inside, whole)))
+
+
+def is_in_git(file: Path) -> bool:
+    """Whether this workspace's repository holds the file, or will at the next iteration."""
+    return not _outside_git([file])
+
+
+def keep_out_of_git(path: Path) -> None:
+    with path.with_name(".gitignore").open("a", encoding="utf-8") as rules:
+        rules.write(f"\n/{glob.escape(path.name)}\n")
+
+
+def stop_pushing_if_private(inputs: Sequence[Path]) -> list[str]:
+    """The pipeline's outputs quote its inputs, so they may go to a remote only if all of those do.
+
+    DVC takes that setting from dvc.yaml alone. Return what to say.
+    """
+    pipeline = PIPELINE.read_bytes()
+    if not _PUSHING.search(pipeline):
+        return []
+    made = [Path(path) for stage in read_stages().values() for path in declared(stage, "outs")]
+    for file in _outside_git(inputs):
+        if not has_pointer(file) and not any(map(Path(os.path.relpath(file)).is_relative_to, made)):
+            PIPELINE.write_bytes(_PUSHING.sub(b"\\1false", pipeline))
+            return [f"{file} is in neither git nor DVC, so dvc.yaml now says to push no output."]
+    return []
+
+
+def _outside_git(files: Sequence[Path]) -> list[Path]:
+    top = ask_git("rev-parse", "--show-toplevel")
+    real = {file: file.resolve() for file in files}
+    inside = {path for path in real.values() if top and path.is_relative_to(top)}
+    # git won't say what it ignores in a submodule, and a submodule is in git.
+    linked = submodules(Path(top)) if top else []
+    inside -= ignored(path for path in inside if not any(map(path.is_relative_to, linked)))
+    return [file for file, path in real.items() if path not in inside]
+
+
+def submodules(top: Path, index: Path | None = None) -> list[Path]:
+    """The repositories that this one holds as links."""
+    entries = (ask_git("-C", str(top), "ls-files", "-z", "--stage", index=index) or "").split("\0")
+    return [top / entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]

@@ -1,0 +1,92 @@
+"""Hashes of what the stages depend on and DVC can't watch by a path."""
+
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from graphrag.errors import InputError
+from graphrag.formats.syntax import write_text
+from graphrag.hashing import hash_code, hash_files, hash_value
+from graphrag.loop.pipeline import declared, read_stages, stages_making
+from graphrag.loop.workspace import Workspace
+
+_EVERY_STAGE = "*.py", "formats", "loop/params.py", "evaluation/verdicts.py"
+_SEARCH = "index", "retrieval", "retrievers", "loop"
+STAGE_CODE = {
+    "index": ("index",),
+    "exclusion-filter": (*_SEARCH, "experiment/design.py"),
+    "retrieve": (*_SEARCH, "experiment/design.py", "report/layout.py", "report/traces.py"),
+    "compare": ("evaluation", "loop/judgment_log.py", "report/layout.py", "report/shifts.py"),
+    "aggregate": ("evaluation",),
+    "baseline": (*_SEARCH, "evaluation", "experiment/regression.py"),
+    "history": ("loop", "retrievers"),
+    "actions": ("loop", "retrievers"),
+    "report": ("evaluation", "loop", "report", "retrievers"),
+}
+"""The library's code that each stage imports, besides `_EVERY_STAGE`. A test holds it true."""
+_TEXT_LIBRARIES = ("PyStemmer", "pycld2", "rapidfuzz", "regex", "stopwordsiso")
+"""Those that decide what a text's terms are."""
+_PARSERS = {
+    ".md": "pyromark",
+    ".html": "selectolax",
+    ".rst": "docutils",
+    ".pdf": "pypdfium2",
+    ".docx": "mammoth",
+}
+
+
+def code_of(stage: str) -> tuple[str, ...]:
+    return *_EVERY_STAGE, *STAGE_CODE[stage]
+
+
+def write_hashes(workspace: Workspace, inputs: list[Path], folder: Path) -> None:
+    params = workspace.params
+    hashes: dict[str, object] = {stage: hash_code(*code_of(stage)) for stage in STAGE_CODE}
+    parsers = {_PARSERS.get(file.suffix.lower()) for file in inputs}
+    hashes["text"] = {name: _version(name) for name in (*_TEXT_LIBRARIES, *parsers) if name}
+    hashes["linked"] = _contents(_behind_links(inputs))
+    hashes["qrels"] = None if _is_dependency(params.qrels) else _contents(workspace.qrels_files())
+    hashes["judgments"] = _contents([Path(params.judgments)])
+    outside = {
+        retriever.name: retriever.outside_inputs() for retriever in workspace.readable_retrievers()
+    }
+    hashes["retrievers"] = {name: inputs for name, inputs in outside.items() if inputs}
+    for name, value in hashes.items():
+        write_text(folder / f"{name}.txt", f"{hash_value(value)}\n")
+
+
+def _is_dependency(qrels: str | None) -> bool:
+    """dvc.yaml can't name the qrels, which may be null, unless the user has made them a dependency.
+
+    DVC needs that if a stage makes them, so as to run that stage first.
+    """
+    if not qrels or not (makers := stages_making([Path(qrels)])):
+        return False
+    stages = read_stages()
+    for name in "exclusion-filter", "retrieve":
+        if {"${qrels}", str(Path(qrels))}.isdisjoint(declared(stages.get(name, {}), "deps")):
+            raise InputError(
+                f"dvc.yaml: the stage {makers[0]} makes the qrels, so it must run first; "
+                'add "- ${qrels}" to the deps of exclusion-filter and of retrieve'
+            )
+    return True
+
+
+def _behind_links(files: list[Path]) -> list[Path]:
+    """DVC does not look inside a linked folder."""
+    links = {folder for folder in {file.parent for file in files} if _has_link(folder)}
+    return [file for file in files if file.parent in links]
+
+
+def _has_link(folder: Path) -> bool:
+    return any(part.is_symlink() for part in (folder, *folder.parents))
+
+
+def _contents(files: list[Path]) -> list[str]:
+    return [hash_files(file.parent, [file]) for file in files if file.is_file()]
+
+
+def _version(library: str) -> str | None:
+    try:
+        return version(library)
+    except PackageNotFoundError:
+        return None

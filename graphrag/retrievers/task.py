@@ -1,0 +1,116 @@
+"""What the retrievers of one sweep share: the questions, the documents and each other's results."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphrag.model import Evidence, EvidencePath, Query
+from graphrag.retrievers.collection import Collection
+from graphrag.retrievers.labels import PageFinder, own_documents
+from graphrag.retrievers.protocol import Note, Ranking, Retriever
+from graphrag.retrievers.result_store import ResultStore
+
+FULL_DEPTH = 100
+"""How many hits a fusion takes from each member, unless top-k is more."""
+
+
+@dataclass(frozen=True)
+class Results:
+    """A retriever's hits, by query and rank."""
+
+    documents: NDArray[np.int32]
+    """Positions in `Task.ids`; -1 pads a short row."""
+    scores: NDArray[np.float64]
+    evidence: Evidence | None = None
+    notes: Sequence[Note] = ()
+
+    def take(self, ranks: NDArray[np.int64]) -> "Results":
+        """For each query the hits at these ranks, where -1 or a rank past the last gives none."""
+        held = (ranks >= 0) & (ranks < self.documents.shape[1])
+        at = np.arange(len(self.documents))[:, None], ranks * held
+        old = self.evidence
+        evidence = old and Evidence(
+            old.parts[at] * held[..., None],
+            old.baseline_parts[at] * held[..., None],
+            np.where(held, old.paths[at], -1),
+        )
+        documents = np.where(held, self.documents[at], -1)
+        return replace(self, documents=documents, scores=self.scores[at] * held, evidence=evidence)
+
+
+@dataclass
+class Task:
+    queries: list[Query]
+    collection: Collection | None
+    top_k: int
+    baseline: Retriever
+    retrievers: list[Retriever]
+    """All that will be asked, so that those of one kind can share their work."""
+    store: ResultStore | None = None
+    scheduler: str | None = None
+    is_whole: bool = True
+    """False where the queries are a few of a set, and so may well have no results or labels."""
+    ids: dict[str, int] = field(default_factory=dict)
+    """Every document that has been retrieved so far, with its position."""
+    paths: list[EvidencePath] = field(default_factory=list)
+    _results: dict[str, Results] = field(default_factory=dict)
+
+    def results(self, retriever: Retriever) -> Results:
+        """The retriever is asked once, however many fusions need it."""
+        if retriever.name not in self._results:
+            self.deliver(retriever, retriever.retrieve(self))
+        return self._results[retriever.name]
+
+    def deliver(self, retriever: Retriever, results: Results) -> None:
+        """As in BEIR, a query that is itself in the corpus does not retrieve itself."""
+        if self._own_documents:
+            own = np.full((len(self.queries), 1), -2)
+            own[list(self._own_documents), 0] = self.positions(list(self._own_documents.values()))
+            is_other = results.documents != own
+            ranks = np.argsort(~is_other, axis=1, kind="stable")
+            results = results.take(np.where(np.take_along_axis(is_other, ranks, 1), ranks, -1))
+        self._results[retriever.name] = results
+
+    def depth(self, retriever: Retriever) -> int:
+        """How many hits are needed of it."""
+        least = self.top_k + bool(self._own_documents)
+        return max(least, FULL_DEPTH) if retriever.name in self._fused else least
+
+    def positions(self, ids: Sequence[str]) -> list[int]:
+        return [self.ids.setdefault(id_, len(self.ids)) for id_ in ids]
+
+    def tabulate(self, rankings: Sequence[Ranking], notes: Sequence[Note] = ()) -> Results:
+        lengths = np.array([len(ranking) for ranking in rankings])
+        held = np.arange(max(lengths.max(), 1)) < lengths[:, None]
+        documents, scores = np.full(held.shape, -1, np.int32), np.zeros(held.shape)
+        documents[held] = self.positions([id_ for ranking in rankings for id_, _ in ranking])
+        scores[held] = [score for ranking in rankings for _, score in ranking]
+        return Results(documents, scores, notes=notes)
+
+    def gaps(self, rankings: Sequence[Ranking]) -> list[Note]:
+        """Where another retriever's results fall short, which makes its rivals look better."""
+        empty, deepest = rankings.count([]), max(map(len, rankings))
+        reach = min(self.top_k, len(self.collection.index)) if self.collection else self.top_k
+        notes = []
+        if empty:
+            text = f"no results for {{amount}} of {len(rankings)} queries, which stay counted"
+            notes.append(Note(text, empty))
+        if 0 < deepest < reach:
+            text = f"shallower than top-k {self.top_k}, with at most {{amount}} hits a query"
+            notes.append(Note(text, deepest))
+        return notes
+
+    @cached_property
+    def pages(self) -> PageFinder:
+        return PageFinder(self.queries, self.collection)
+
+    @cached_property
+    def _own_documents(self) -> dict[int, str]:
+        return own_documents(self.queries, self.collection) if self.collection else {}
+
+    @cached_property
+    def _fused(self) -> set[str]:
+        return {member.name for retriever in self.retrievers for member in retriever.members}

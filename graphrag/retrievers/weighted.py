@@ -1,0 +1,56 @@
+"""The graph retriever under a profile's weights."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from graphrag.errors import InputError
+from graphrag.formats.profiles import fingerprint
+from graphrag.model import Profile
+from graphrag.retrieval.signals import check_profile
+from graphrag.retrievers.protocol import Retriever
+
+if TYPE_CHECKING:
+    from graphrag.retrievers.task import Results, Task
+
+RENAMED_ENCODERS = {"Xenova/all-MiniLM-L6-v2": "sentence-transformers/all-MiniLM-L6-v2"}
+"""The ONNX copy that release 0.1.0 loaded, and the model that `graphloop upgrade` names instead."""
+_FORMER_NAMES = {new: old for old, new in RENAMED_ENCODERS.items()}
+
+
+class GraphRetriever(Retriever):
+    def __init__(self, profile: Profile) -> None:
+        check_profile(profile)
+        self.profile = profile
+        self.name, self.path = profile.name, profile.path
+        self.fingerprint, self.fitted_on = fingerprint(profile), profile.fitted_on
+        self._models = [model for model in (profile.encoder, profile.reranker) if model]
+        self.kind = " with ".join(["graph", *self._models])
+        if former := _FORMER_NAMES.get(profile.encoder or ""):
+            self.former_fingerprint = fingerprint(replace(profile, encoder=former))
+
+    def outside_inputs(self) -> list[str]:
+        from graphrag.index.model_files import model_fingerprint
+
+        return [model_fingerprint(model) for model in self._models]
+
+    def retrieve(self, task: Task) -> Results:
+        """Search for all the task's graph profiles of this depth, which share their candidates."""
+        from graphrag.retrievers.shared_search import search_together
+
+        if task.collection is None:
+            raise InputError(f'the profile "{self.name}" needs documents; give --dataset')
+        depth = task.depth(self)
+        group = [
+            other
+            for other in task.retrievers
+            if isinstance(other, GraphRetriever) and task.depth(other) == depth
+        ]
+        baseline = task.baseline.profile if isinstance(task.baseline, GraphRetriever) else Profile()
+        profiles = [other.profile for other in group]
+        found = search_together(task, task.collection.index, profiles, baseline, depth)
+        for other, results in zip(group, found, strict=True):
+            task.deliver(other, results)
+        return task.results(self)

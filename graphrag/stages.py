@@ -1,0 +1,198 @@
+"""A function for each stage of a workspace's dvc.yaml.
+
+This is all that a workspace's own files import, so these names and arguments are kept from release
+to release. Each stage is a process of its own, and imports only what it needs.
+"""
+
+from pathlib import Path
+
+from graphrag.running import PathOption, run_stage
+
+__all__ = [
+    "PathOption",
+    "actions",
+    "aggregate",
+    "baseline",
+    "compare",
+    "exclusion_filter",
+    "history",
+    "index",
+    "library",
+    "report",
+    "retrieve",
+    "run_stage",
+]
+
+
+def library(*, params: Path, hashes: Path) -> None:
+    """Hash what DVC can't watch by a path: the library, users' code, models and optional files."""
+    from graphrag.loop.params import read_params
+    from graphrag.loop.privacy import stop_pushing_if_private
+    from graphrag.loop.watching import write_hashes
+    from graphrag.loop.workspace import Workspace
+    from graphrag.phrasing import printable
+
+    workspace = Workspace(read_params(params))
+    inputs = workspace.input_files()
+    write_hashes(workspace, inputs, hashes)
+    for line in stop_pushing_if_private(inputs):
+        print(printable(line))
+
+
+def index(*, params: Path, out: Path) -> None:
+    """Index the corpus: its terms and its graph."""
+    from graphrag.formats.documents import read_corpus
+    from graphrag.index.store import save_tables
+    from graphrag.index.tables import build_tables
+    from graphrag.loop.params import read_params
+
+    save_tables(build_tables(*read_corpus(Path(read_params(params).dataset))), out)
+
+
+def exclusion_filter(
+    *, params: Path, ledger: Path, active: Path, selection: Path, numbering: Path
+) -> None:
+    """Choose the profiles to evaluate. The list is written apart from the reasons for it."""
+    from graphrag.experiment.design import Experiment, Plan
+    from graphrag.formats.syntax import write_json
+    from graphrag.loop.ledger import read_ledger
+    from graphrag.loop.numbering import check_numbering
+    from graphrag.loop.params import read_params
+    from graphrag.loop.workspace import Workspace
+
+    workspace, entries = Workspace(read_params(params)), read_ledger(ledger)
+    experiment = Experiment.of(workspace)
+    queries, source = workspace.queries.queries, workspace.params.queries
+    write_json(numbering, check_numbering(queries, experiment.retrievers, source, numbering))
+    chosen = experiment.select_next(entries, workspace.params)
+    write_json(active, Plan.of(experiment.only(chosen), entries))
+    write_json(selection, chosen)
+
+
+def retrieve(*, params: Path, index: Path, active: Path, sweep: Path, traces: Path) -> None:
+    """Run every active profile on the queries."""
+    from graphrag.experiment.design import Experiment, Plan, iteration_store
+    from graphrag.formats.sweeps import save_sweep
+    from graphrag.formats.syntax import read_json
+    from graphrag.loop.params import read_params
+    from graphrag.loop.workspace import Workspace
+    from graphrag.report.traces import write_traces
+
+    plan = read_json(active, Plan)
+    experiment = Experiment.of(Workspace(read_params(params)), plan.profiles, index)
+    runs = experiment.retrieve(iteration_store(plan.iteration) if plan.iteration else None)
+    save_sweep(runs, sweep)
+    write_traces(runs, traces)
+
+
+def compare(*, params: Path, sweep: Path, table: Path, diffs: Path) -> None:
+    """Compare each run with the baseline's, query by query."""
+    from graphrag.evaluation.per_query import PerQuery
+    from graphrag.formats.sweeps import load_sweep
+    from graphrag.loop.judgment_log import read_judgments
+    from graphrag.loop.params import read_params
+    from graphrag.report.shifts import write_shifts
+
+    rows = PerQuery.of(load_sweep(sweep), read_judgments(Path(read_params(params).judgments)))
+    rows.save(table)
+    write_shifts(rows, diffs)
+
+
+def aggregate(*, params: Path, table: Path, out: Path) -> None:
+    """Give each profile a status in every scope."""
+    from graphrag.evaluation.aggregate import aggregate
+    from graphrag.evaluation.per_query import PerQuery
+    from graphrag.formats.syntax import write_json
+    from graphrag.loop.params import read_params
+
+    write_json(out, aggregate(PerQuery.load(table), read_params(params).gate))
+
+
+def baseline(
+    *, params: Path, ledger: Path, index: Path, sweep: Path, out: Path, change: Path
+) -> None:
+    """Record the baseline's results, and compare them with those of the last sealed iteration."""
+    from graphrag.experiment.regression import change_since, record_baseline
+    from graphrag.formats.sweeps import load_sweep
+    from graphrag.formats.syntax import write_json
+    from graphrag.loop.judgment_log import read_judgments
+    from graphrag.loop.ledger import latest, read_ledger
+    from graphrag.loop.params import read_params
+    from graphrag.retrievers.collection import Collection
+
+    settings, runs = read_params(params), load_sweep(sweep)
+    collection, judgments = (
+        Collection(settings.dataset, index),
+        read_judgments(Path(settings.judgments)),
+    )
+    now = record_baseline(runs, collection, judgments, settings.queries)
+    last = latest(read_ledger(ledger), settings.history_name())
+    write_json(out, now)
+    write_json(
+        change, last and change_since(last, now, runs.queries, collection, judgments, settings.gate)
+    )
+
+
+def history(*, params: Path, ledger: Path, selection: Path, verdicts: Path, out: Path) -> None:
+    """Add the current statuses to the ledger's, for streaks and the stale queues."""
+    from graphrag.evaluation.verdicts import Verdict
+    from graphrag.formats.syntax import read_json, write_json
+    from graphrag.loop.exclusion import Selection
+    from graphrag.loop.history import build_history, record
+    from graphrag.loop.ledger import read_ledger
+    from graphrag.loop.params import read_params
+
+    settings, past = read_params(params), [entry.iteration for entry in read_ledger(ledger)]
+    chosen, found = read_json(selection, Selection), read_json(verdicts, dict[str, Verdict])
+    current = record(len(past) + 1, settings.history_name(), chosen, found)
+    write_json(out, build_history([*past, current], settings.stale_after))
+
+
+def actions(*, ledger: Path, history: Path, out: Path) -> None:
+    """Turn the streaks into actions, and carry the standing exclusions on."""
+    from graphrag.formats.syntax import read_json, write_json
+    from graphrag.loop.actions import recommend
+    from graphrag.loop.history import History
+    from graphrag.loop.ledger import latest, read_ledger
+
+    streaks = read_json(history, History)
+    last = latest(read_ledger(ledger), streaks.namespace)
+    write_json(out, recommend(streaks, last.report if last else None))
+
+
+def report(
+    *,
+    sweep: Path,
+    table: Path,
+    verdicts: Path,
+    change: Path,
+    selection: Path,
+    history: Path,
+    actions: Path,
+    reports: Path,
+    metrics: Path,
+) -> None:
+    """Write what a person reads, and the metrics and plots. End with the verdict."""
+    from graphrag.evaluation.per_query import PerQuery
+    from graphrag.evaluation.verdicts import BaselineChange, Verdict
+    from graphrag.formats.sweeps import load_sweep
+    from graphrag.formats.syntax import read_json
+    from graphrag.loop.exclusion import Selection
+    from graphrag.loop.history import History
+    from graphrag.loop.records import read_action_report
+    from graphrag.report.files import write_summary
+    from graphrag.report.metrics import write_metrics
+    from graphrag.report.summary import summarise
+    from graphrag.report.text import closing_lines
+
+    runs, streaks = load_sweep(sweep), read_json(history, History)
+    summary = summarise(
+        runs,
+        read_json(verdicts, dict[str, Verdict]),
+        read_json(selection, Selection),
+        read_action_report(actions),
+        read_json(change, BaselineChange | None),  # type: ignore[arg-type]
+    )
+    write_summary(summary, runs, PerQuery.load(table), streaks, reports)
+    write_metrics(summary, streaks, metrics)
+    print("\n".join(closing_lines(summary, reports)))

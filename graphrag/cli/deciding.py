@@ -64,6 +64,20 @@ def evaluate(
 
 
 @app.command()
+def group(
+    out: Annotated[
+        Path | None, Option(help="The question file to write; by default, one beside the present.")
+    ] = None,
+) -> None:
+    """Propose clusters by topic and tags by shape, in a question file that you can edit."""
+    from graphrag.experiment.regrouping import write_groups
+    from graphrag.loop.workspace import enter_workspace
+
+    out = out and out.absolute()
+    say(write_groups(enter_workspace(), out))
+
+
+@app.command()
 def diff(
     profile: ProfileName,
     limit: Annotated[int, Option(min=1, help="The most questions to list of each kind.")] = 20,

@@ -1,5 +1,6 @@
 """The commands that make a workspace and take it from one iteration to the next."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -52,3 +53,13 @@ def status(markdown: Markdown = False, fail_on: Threshold = None) -> None:
     if fail_on and state.notices:
         raise InputError(f"--fail-on needs current results. {state.notices[0]}")
     exit_at(fail_on, state.worst_status())
+
+
+@app.command()
+def upgrade() -> None:
+    """Bring a workspace that an earlier release made up to this one."""
+    from graphrag.loop.upgrade import upgrade_workspace
+    from graphrag.loop.workspace import require_workspace
+
+    os.chdir(require_workspace())
+    say(upgrade_workspace())

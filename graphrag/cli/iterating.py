@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from graphrag.cli.common import Dataset, Markdown, Qrels, Queries, Threshold, exit_at, say
+from graphrag.cli.common import Dataset, FailOn, Markdown, Qrels, Queries, Threshold, exit_at, say
 from graphrag.errors import InputError
 from graphrag.running import new_app
 
@@ -53,6 +53,24 @@ def status(markdown: Markdown = False, fail_on: Threshold = None) -> None:
     if fail_on and state.notices:
         raise InputError(f"--fail-on needs current results. {state.notices[0]}")
     exit_at(fail_on, state.worst_status())
+
+
+@app.command()
+def check(
+    against: Annotated[
+        str | None, Option(metavar="REV", help="By default, the last sealed iteration.")
+    ] = None,
+    markdown: Markdown = False,
+    fail_on: Threshold = FailOn.HARD_FAIL,
+) -> None:
+    """Compare the baseline's results now with its results at a git revision."""
+    from graphrag.experiment.check import check
+    from graphrag.loop.workspace import enter_workspace
+    from graphrag.report.changes import check_markdown, check_text
+
+    found = check(enter_workspace(), against)
+    print((check_markdown if markdown else check_text)(found))
+    exit_at(fail_on, found.verdict.status)
 
 
 @app.command()

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from graphrag.cli.common import Baseline, Dataset, Qrels, Queries, Threshold, TopK, exit_at, say
+from graphrag.errors import InputError
 from graphrag.running import new_app
 
 app = new_app()
@@ -75,6 +76,45 @@ def group(
 
     out = out and out.absolute()
     say(write_groups(enter_workspace(), out))
+
+
+@app.command()
+def label(
+    profile: Annotated[
+        list[str] | None, Option(help="Only this profile, even if it is skipped. Repeatable.")
+    ] = None,
+    judge: Annotated[
+        str | None, Option(metavar="FILE:FUNCTION", help="Ask judge(question, document).")
+    ] = None,
+    budget: Annotated[int | None, Option(min=0, help="The most judgments to ask for.")] = None,
+    export: Annotated[Path | None, Option(help="Write a CSV sheet for someone to grade.")] = None,
+    sheet: Annotated[Path | None, Option("--import", help="Read a graded sheet.")] = None,
+) -> None:
+    """Judge the fewest hits that settle each profile's comparison with the baseline."""
+    from graphrag.cli.grading import grade_by_function, grade_by_keys, progress_lines
+    from graphrag.experiment.judging import Session
+    from graphrag.loop.workspace import enter_workspace
+    from graphrag.phrasing import counted
+    from graphrag.retrievers.user_code import UserFunction
+
+    if sum(option is not None for option in (judge, export, sheet)) > 1:
+        raise InputError("give only one of --judge, --export and --import")
+    function = UserFunction(judge, Path.cwd(), "--judge") if judge else None
+    export, sheet = export and export.absolute(), sheet and sheet.absolute()
+    workspace = enter_workspace()
+    session = Session(workspace, profile or [], function.label if function else None)
+    if export and (rows := session.export_sheet(export, budget)):
+        say(
+            [f"Wrote {counted(rows, 'row')} to {export.name}. Under grade, write 0 (not relevant),"]
+        )
+        say(["1 (partly), 2 (relevant) or ? (can't tell); then run `graphloop label --import`."])
+    elif sheet and (blank := session.import_sheet(sheet)):
+        say([f"{counted(blank, 'row')} had no grade."])
+    elif function:
+        grade_by_function(session, function, budget)
+    elif not (export or sheet):
+        grade_by_keys(session, budget)
+    say(progress_lines(session, workspace.params))
 
 
 @app.command()

@@ -1,0 +1,206 @@
+"""Which judgment to ask for next, and when a comparison needs no more.
+
+Questions come in a fixed random order, and each is judged whole. Taking those that moved most
+first would settle things sooner, and wrongly.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from graphrag.evaluation.aggregate import aggregate
+from graphrag.evaluation.per_query import PerQuery
+from graphrag.evaluation.significance import questions_to_settle
+from graphrag.evaluation.verdicts import Difference, Gate, Verdict
+from graphrag.hashing import hash_value
+from graphrag.model import Judgments, Query, Sweep
+
+Outcome = Literal["better", "worse", "level", "identical", "unclear", "open"]
+_FEWEST_FOR_LEVEL = 30  # questions
+_FEWEST_FOR_ESTIMATE = 5
+
+
+class Comparison(NamedTuple):
+    """How far the labels have got with one profile against its baseline."""
+
+    profile: str
+    baseline: str
+    outcome: Outcome
+    """`unclear` is for when nothing is left to judge."""
+    versus: Difference | None
+    remaining: int = 0
+    """Judgments: an estimate, and never more than there are left."""
+
+
+class Pool:
+    """The hits of a sweep that need a judgment, for the profiles that are being asked about."""
+
+    def __init__(
+        self, sweep: Sweep, profiles: Sequence[str], judgeable: set[str], gate: Gate
+    ) -> None:
+        """`judgeable` are the ids of the documents that can be shown."""
+        self._sweep, self._judgeable, self._gate = sweep, judgeable, gate
+        self._keys = [query.key() for query in sweep.queries]
+        self._row = {key: at for at, key in reversed(list(enumerate(self._keys)))}
+        baseline = sweep.runs[0]
+        self._runs = {run.name: run for run in sweep.runs[1:] if run.name in profiles}
+        self._identical = {
+            name for name, run in self._runs.items() if (run.documents == baseline.documents).all()
+        }
+        self._verdicts: dict[str, Verdict] = {}
+        self._table: PerQuery | None = None
+        self._open = set(self._runs) - self._identical
+
+    def update(self, judgments: Judgments) -> None:
+        """Go through the same gates as `dvc repro`, on the queries that have any label."""
+        queries = self._sweep.queries
+        rows = [at for at, key in enumerate(self._keys) if queries[at].relevant or key in judgments]
+        self._table = PerQuery.of(_some_queries(self._sweep, rows), judgments) if rows else None
+        self._verdicts = aggregate(self._table, self._gate) if self._table else {}
+        self._open = {name for name in self._runs if self._settled(name) is None}
+
+    def wanted(self, query: Query, judgments: Judgments, passed: set[str]) -> set[str]:
+        """The ids to judge for this question. `passed` are those that the judge can't tell."""
+        return set().union(*(self._missing(name, query, judgments, passed) for name in self._open))
+
+    def comparisons(
+        self, judgments: Judgments, passed: dict[str, set[str]]
+    ) -> Iterator[Comparison]:
+        for name in self._runs:
+            verdict, outcome, remaining = self._verdicts.get(name), self._settled(name), 0
+            if outcome is None:
+                questions = (self._sweep.queries[row] for row in self._row.values())
+                left = [
+                    self._missing(name, q, judgments, passed.get(q.key(), set())) for q in questions
+                ]
+                remaining = self._estimate(name, [len(ids) for ids in left if ids])
+                outcome = "open" if remaining else "unclear"
+            versus = verdict.versus_baseline if verdict else None
+            yield Comparison(name, self._sweep.runs[0].name, outcome, versus, remaining)
+
+    def _settled(self, name: str) -> Outcome | None:
+        if name in self._identical:
+            return "identical"
+        verdict, tolerance = self._verdicts.get(name), self._gate.tolerance
+        if verdict is None or (versus := verdict.versus_baseline) is None:
+            return None
+        if verdict.gains:
+            return "better"
+        if (verdict.overall_status, verdict.gate) == ("HARD-FAIL", "quality"):
+            return "worse"
+        is_close = max(map(abs, versus.interval)) <= tolerance
+        return "level" if is_close and versus.questions >= _FEWEST_FOR_LEVEL else None
+
+    def _missing(self, name: str, query: Query, judgments: Judgments, passed: set[str]) -> set[str]:
+        """Nothing, if a hit that can't be judged keeps the question from ever counting."""
+        if (row := self._row.get(query.key())) is None:
+            return set()
+        runs = self._sweep.runs[0], self._runs[name]
+        hits = {
+            self._sweep.ids[at] for run in runs for at in run.documents[row].tolist() if at >= 0
+        }
+        graded = (
+            id_ for id_, j in judgments.get(self._keys[row], {}).items() if j.grade is not None
+        )
+        missing = hits.difference(query.relevant, graded)
+        return missing if missing <= self._judgeable and missing.isdisjoint(passed) else set()
+
+    def _estimate(self, name: str, left: list[int]) -> int:
+        """`left` is how many judgments each unfinished question lacks."""
+        if self._table is None or not left:
+            return sum(left)
+        rows = self._table.rows(name)
+        gaps = rows["ndcg_delta"].drop_nulls().to_numpy()
+        if len(gaps) < _FEWEST_FOR_ESTIMATE:
+            return sum(left)
+        rivals = len(self._sweep.runs) - 1 if gaps.mean() > 0 else 1
+        more = questions_to_settle(gaps, self._gate.hard_fail_p / rivals) - len(gaps)
+        per_answered = max(len(rows.filter(half_judged=False)), len(gaps)) / len(gaps)
+        return math.ceil(min(more * per_answered * float(np.mean(left)), sum(left)))
+
+
+class Labelling:
+    """The judgments to ask one judge for, in order. `judgments` is kept current by the caller."""
+
+    def __init__(self, pools: Sequence[Pool], queries: Sequence[Query], judge: str | None) -> None:
+        """`judge` is a function's name, or None for a person."""
+        self._pools, self._judge, self._order = pools, judge, in_random_order(queries)
+        self._at = 0
+
+    def restart(self, judgments: Judgments) -> None:
+        """Call it first, and again when a judgment has been taken back."""
+        self._at = 0
+        for pool in self._pools:
+            pool.update(judgments)
+
+    def next(self, judgments: Judgments) -> tuple[Query, str] | None:
+        """A question and a document's id; None when all is settled or nothing is left."""
+        for _ in range(2):  # the second pass serves a comparison that later labels reopened
+            for self._at in range(self._at, len(self._order)):  # noqa: B020
+                if wanted := self._wanted(self._order[self._at], judgments):
+                    return self._order[self._at], wanted[0]
+            self._at = 0
+        return None
+
+    def answered(self, query: Query, judgments: Judgments) -> bool:
+        """Note an answer. Return whether it finished its question, and so moved the verdicts."""
+        if is_finished := not self._wanted(query, judgments):
+            for pool in self._pools:
+                pool.update(judgments)
+        return is_finished
+
+    def batch(self, judgments: Judgments, most: int) -> list[tuple[Query, str]]:
+        """The next whole questions, with at most this many judgments between them."""
+        items: list[tuple[Query, str]] = []
+        for query in self._order:
+            wanted = [(query, id_) for id_ in self._wanted(query, judgments)]
+            if len(items) + len(wanted) > most:
+                return items or wanted[:most]
+            items += wanted
+        return items
+
+    def comparisons(self, judgments: Judgments) -> list[Comparison]:
+        passed = {key: self._passed(judgments, key) for key in judgments}
+        return [found for pool in self._pools for found in pool.comparisons(judgments, passed)]
+
+    def _wanted(self, query: Query, judgments: Judgments) -> list[str]:
+        """In an order that says nothing of rank or profile."""
+        passed = self._passed(judgments, query.key())
+        ids = set[str]().union(*(pool.wanted(query, judgments, passed) for pool in self._pools))
+        return sorted(ids, key=lambda id_: hash_value([query.key(), id_]))
+
+    def _passed(self, judgments: Judgments, key: str) -> set[str]:
+        """What one function could not tell, a person or another function may."""
+        return {
+            id_
+            for id_, judgment in judgments.get(key, {}).items()
+            if judgment.grade is None and (not judgment.by_model or judgment.by == self._judge)
+        }
+
+
+def in_random_order(queries: Sequence[Query]) -> list[Query]:
+    """Each question once. Any first part is spread over the clusters in proportion to their size.
+
+    Those with labels of their own come last, since they are evidence already.
+    """
+    clusters: dict[tuple[bool, str], list[Query]] = defaultdict(list)
+    for _, query in sorted({query.key(): query for query in reversed(queries)}.items()):
+        clusters[bool(query.relevant), query.cluster or ""].append(query)
+    places = {
+        (is_labelled, (at + 0.5) / len(members), query.key()): query
+        for (is_labelled, _), members in clusters.items()
+        for at, query in enumerate(members)
+    }
+    return [places[place] for place in sorted(places)]
+
+
+def _some_queries(sweep: Sweep, rows: list[int]) -> Sweep:
+    runs = [
+        replace(run, documents=run.documents[rows], terms_covered=None, evidence=None)
+        for run in sweep.runs
+    ]
+    return replace(sweep, queries=[sweep.queries[row] for row in rows], runs=runs)

@@ -145,3 +145,12 @@ def explain(
 
     experiment, store = pair_experiment(profile, baseline, dataset, queries_file, qrels, top_k)
     print("\n".join(explain(experiment, " ".join(question), store, sys.stdout.isatty())))
+
+
+@app.command()
+def promote(profile: ProfileName) -> None:
+    """Make a profile the baseline. The old baseline stays as a profile."""
+    from graphrag.loop.promotion import promote
+    from graphrag.loop.workspace import enter_workspace
+
+    say(promote(enter_workspace(), profile))

@@ -1,0 +1,106 @@
+"""What reaches a commit or a remote, and what never does."""
+
+from pathlib import Path
+
+import pytest
+from support import contents, edit, git, graphloop, run, write
+
+pytestmark = pytest.mark.usefixtures("here")
+SECRET = "zanzibar"
+
+
+def pages(folder):
+    write(f"{folder}/a.md", f"# Plans {SECRET}\n\nThe {SECRET} merger.\n")
+    write(f"{folder}/b.md", "# Lunch\n\nSoup.\n")
+    return "--dataset", folder, "--queries-file", write("q.txt", "merger\nsoup")
+
+
+def committed(folder="."):
+    return git("ls-tree", "-r", "--name-only", "HEAD", cwd=folder).splitlines()
+
+
+def pushed(folder, remote):
+    run("dvc", "remote", "add", "--local", "--default", "store", remote, cwd=folder)
+    run("dvc", "push", "--all-commits", "--run-cache", cwd=folder)
+    return b"".join(contents(remote).values())
+
+
+def test_next_commits_only_what_was_read_or_is_tracked(here):
+    git("init")
+    options = pages("docs")
+    write("docs/logo.svg", "old")
+    git("add", "docs/logo.svg")
+    git("commit", "-m", "Mine")
+    graphloop("init", ".", *options)
+    for name in (
+        "docs/.env",
+        "docs/.obsidian/app.json",
+        "docs/dump.sql",
+        "configs/prod.env",
+        "docs/logo.svg",
+    ):
+        write(name, "new")
+    graphloop("next")
+    assert [name for name in committed() if name.startswith("docs/")] == [
+        "docs/a.md",
+        "docs/b.md",
+        "docs/logo.svg",
+    ]
+    left = git("status", "--porcelain").split()[1::2]
+    assert left == ["configs/prod.env", "docs/.env", "docs/.obsidian/", "docs/dump.sql"]
+
+    git("init", "--bare", here.with_name(f"{here.name}.git"))
+    git("push", "--follow-tags", here.with_name(f"{here.name}.git"), "main")
+    git("clone", "-c", "core.autocrlf=true", here.with_name(f"{here.name}.git"), "clone")
+    assert git("tag", cwd="clone") == "iter1"
+    assert contents("clone/docs")["a.md"] == contents("docs")["a.md"]
+    assert "Out of date" not in graphloop("status", "--fail-on", "hard-fail", cwd="clone")
+
+
+@pytest.mark.parametrize("workspace", [".", "search", "../elsewhere"])
+def test_an_ignored_corpus_reaches_neither_a_commit_nor_a_remote(workspace, here, monkeypatch):
+    monkeypatch.chdir(write("repository/.gitignore", "private/\n").parent)
+    git("init")
+    options = pages("private")
+    write("private/big.md", f"{SECRET} " * 700_000)
+    graphloop("init", workspace, *options)
+    graphloop("next", cwd=workspace)
+    assert SECRET not in git("log", "--all", "--patch", "--text", cwd=workspace)
+    assert SECRET.encode() not in pushed(workspace, here / "remote")
+
+
+def test_outputs_are_pushed_until_an_input_is_taken_out_of_git(here):
+    graphloop("init", "work", *pages("docs"))
+    run("dvc", "repro", cwd="work")
+    assert "push: true" in Path("work/dvc.yaml").read_text()
+    edit("work/params.yaml", "data/docs", "../docs")
+    run("dvc", "repro", cwd="work")
+    assert SECRET.encode() not in pushed("work", here / "remote")
+
+
+def test_a_corpus_that_is_a_clone_is_committed_as_its_files():
+    git("init")
+    options = pages("wiki")
+    for command in ["init"], ["add", "--all"], ["commit", "-m", "Pages"]:
+        git(*command, cwd="wiki")
+    graphloop("init", ".", *options)
+    git("add", "wiki")
+    git("commit", "-m", "A bare link")
+    graphloop("next")
+    assert [name for name in committed() if name.startswith("wiki")] == ["wiki/a.md", "wiki/b.md"]
+    assert git("status", "--porcelain") == ""
+
+
+def test_judgments_of_ignored_questions_do_not_quote_them():
+    git("init")
+    write(".gitignore", "q.txt\n")
+    options = pages("docs")
+    write("q.txt", "merger with quetzal\nsoup")
+    graphloop("init", "work", *options)
+    write("work/configs/mine.trec", "q1 Q0 b.md 1 1 r\n")
+    graphloop("label", input="111", cwd="work")
+    graphloop("group", cwd="work")
+    graphloop("next", cwd="work")
+    git("add", "--all")
+    assert "work/data/judgments.jsonl" in committed()
+    assert "quetzal" not in git("log", "--patch") + git("diff", "--cached")

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import shutil
 
 import pytest
 from support import ROOT, run
@@ -10,7 +11,7 @@ from graphrag.phrasing import printable
 from graphrag.report.layout import markdown
 from graphrag.retrieval.signals import SIGNALS
 
-LAYERS = ["formats", "index", "retrieval", "evaluation", "loop", "report", "cli"]
+LAYERS = "formats index retrieval evaluation retrievers loop report experiment cli".split()  # noqa: SIM905
 
 
 def blocks(page, language):
@@ -27,6 +28,26 @@ def test_the_readmes_commands_run(workspace):
     assert "Payments Team" in run("python", "-c", program).stdout
 
 
+def test_the_python_pages_program_runs(workspace):
+    [program] = blocks("docs/python.md", "python")
+    shutil.copy(ROOT / "docs/examples/bm25_chunks.py", ".")
+    said = run("python", "-c", program).stdout
+    assert len(set(re.findall(r"(?m)^  (bm25@\S+\d|hybrid|default) ", said))) == 14
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / name if name else page
+            assert target.exists(), (page.name, name)
+            headings = (
+                re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8")) if anchor else []
+            )
+            anchors = [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+            assert not anchor or anchor in anchors, (page.name, name, anchor)
+
+
 def test_the_scoring_page_has_every_signal_and_a_true_example(workspace):
     page = (ROOT / "docs/scoring.md").read_text(encoding="utf-8")
     assert [signal for signal in SIGNALS if f"`{signal}`" not in page] == []
@@ -39,7 +60,7 @@ def test_the_scoring_page_has_every_signal_and_a_true_example(workspace):
 def test_imports_run_one_way(layer):
     imported = {
         node.module.split(".")[1]
-        for path in (ROOT / "graphrag" / layer).glob("*.py")
+        for path in (ROOT / "graphrag" / layer).rglob("*.py")
         for node in ast.walk(ast.parse(path.read_bytes()))
         if isinstance(node, ast.ImportFrom) and node.module.startswith("graphrag.")
     }

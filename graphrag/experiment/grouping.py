@@ -14,6 +14,7 @@ from graphrag.experiment.topic_vectors import TOP_HITS, topic_vectors
 from graphrag.index.arrays import Floats
 from graphrag.model import Profile, Query
 from graphrag.retrieval.batch import search_profiles
+from graphrag.retrieval.questions import Analyser
 from graphrag.retrieval.search import Index
 
 SMALLEST_GROUP = 12
@@ -34,12 +35,13 @@ def group(queries: Sequence[Query], index: Index) -> list[Query]:
     smallest = max(min(SMALLEST_GROUP, len(texts) // 3), SMALLEST_GROUP_OF_FEW)
     [hits], _ = search_profiles(index, texts, [Profile()], Profile(), TOP_HITS)
     found = hits["document"]
+    questions, _ = Analyser(index.tables).analyse(texts)
 
     # On such small matrices, threads cost time, and their number could change the order of a sum.
     with threadpool_limits(1, "blas"):
-        vectors = dict(zip(texts, topic_vectors(index.tables, texts, found), strict=True))
+        vectors = dict(zip(texts, topic_vectors(index.tables, questions, found), strict=True))
         clusters = _propose_clusters(queries, vectors, smallest)
-    shapes = _telling_shapes(shapes_of(index.tables, texts, found), smallest)
+    shapes = _telling_shapes(shapes_of(texts, questions, found), smallest)
     tags = dict(zip(texts, shapes, strict=True))
     return [
         replace(

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphrag.index.arrays import Ints, offsets
-from graphrag.index.tables import Tables
-from graphrag.retrieval.questions import Analyser
+from graphrag.retrieval.questions import Questions
 
 KEYWORDS = "keywords"
 FULL_QUESTION = "full-question"
@@ -51,9 +50,8 @@ _IDENTIFIER = re.compile(
 )
 
 
-def shapes_of(tables: Tables, texts: Sequence[str], found: Ints) -> list[list[str]]:
+def shapes_of(texts: Sequence[str], questions: Questions, found: Ints) -> list[list[str]]:
     """Each text's shapes. `found` has a row for each text: its best documents, padded with -1."""
-    questions = Analyser(tables).analyse(texts)[0]
     entities = np.diff(offsets(questions.names["certainty"] >= _SURE_NAME)[questions.name_starts])
     return [
         written_shapes(text) + [TWO_ENTITIES] * (named >= 2) + [NO_MATCH] * (best < 0)

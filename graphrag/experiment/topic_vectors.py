@@ -1,7 +1,5 @@
 """What each question is about, as a short vector: latent semantic analysis of it and its hits."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.linalg import eigh
 from scipy.sparse import csc_array, csr_array, diags_array
@@ -9,7 +7,7 @@ from scipy.sparse import csc_array, csr_array, diags_array
 from graphrag.experiment.clustering import sample_rows
 from graphrag.index.arrays import Floats, Ints, unit_rows
 from graphrag.index.tables import Tables
-from graphrag.retrieval.questions import Analyser
+from graphrag.retrieval.questions import Questions
 
 TOP_HITS = 5
 """A question is too short to share words with others on its topic, but its best hits do."""
@@ -18,22 +16,21 @@ _DECIMALS = 4
 """Rounding hides the last digits, which vary with the kind of CPU."""
 
 
-def topic_vectors(tables: Tables, texts: Sequence[str], found: Ints) -> Floats:
-    """A unit vector for each text, or zeros if it has no term in common with any other.
+def topic_vectors(tables: Tables, questions: Questions, found: Ints) -> Floats:
+    """A unit vector for each question, or zeros if it has no term in common with any other.
 
-    `found` has a row for each text: the numbers of its best documents, padded with -1.
+    `found` has a row for each question: the numbers of its best documents, padded with -1.
     """
-    postings, questions = tables.postings, Analyser(tables).analyse(texts)[0]
-    frequencies = np.diff(postings.starts)
+    frequencies = np.diff(tables.postings.starts)
     idf = diags_array(np.log1p(len(tables.owners) / np.maximum(frequencies, 1)))
 
     terms = questions.variants["term"][questions.terms["first"]]
     asked = csr_array(
-        (np.ones(len(terms)), terms, questions.term_starts), shape=(len(texts), len(frequencies))
+        (np.ones(len(terms)), terms, questions.term_starts), shape=(len(found), len(frequencies))
     )
     rows, _ = np.nonzero(found >= 0)
     documents, columns = np.unique(found[found >= 0], return_inverse=True)
-    hits = csr_array((np.ones(len(rows)), (rows, columns)), shape=(len(texts), len(documents)))
+    hits = csr_array((np.ones(len(rows)), (rows, columns)), shape=(len(found), len(documents)))
     answered = hits @ _unit(_term_weights(tables, documents) @ idf)
 
     tf_idf = _unit(asked @ idf) + _unit(answered)

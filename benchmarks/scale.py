@@ -1,7 +1,6 @@
 """Generated corpora: `python -m benchmarks.scale large [--size N]`, or `... growth`."""
 
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,7 +8,7 @@ import typer
 from msgspec.structs import replace
 
 from benchmarks.generate import generate
-from benchmarks.timing import process, row, side_by_side, write_lines, write_profiles
+from benchmarks.timing import measured, process, row, side_by_side, write_lines, write_profiles
 from graphrag import Index, read_queries
 from graphrag.formats.syntax import read_json
 from graphrag.loop.history import HISTORY, History
@@ -18,13 +17,6 @@ from graphrag.loop.records import read_action_report
 
 app = typer.Typer()
 USUAL = {"documents": 15_000, "queries": 1_000, "profiles": 16, "tags": 20}
-
-
-def measured(*command, **options) -> str:
-    """The time and peak memory of a process."""
-    start = time.perf_counter()
-    peak = process(*command, **options)
-    return f"{time.perf_counter() - start:.1f} s, {peak / 2**30:.2f} GiB"
 
 
 @app.command(hidden=True)

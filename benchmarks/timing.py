@@ -41,6 +41,13 @@ def process(*command: object, cwd: Path | None = None, **environment: object) ->
     return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
+def measured(*command, **options) -> str:
+    """The time and peak memory of a process."""
+    start = time.perf_counter()
+    peak = process(*command, **options)
+    return f"{time.perf_counter() - start:.1f} s, {peak / 2**30:.2f} GiB"
+
+
 def write_lines(path: Path, rows: list) -> Path:
     path.write_bytes(msgspec.json.Encoder().encode_lines(rows))
     return path

@@ -11,6 +11,7 @@ from graphrag import Document, Query, Relation
 from graphrag.evaluation.aggregate import aggregate
 from graphrag.evaluation.per_query import PerQuery
 from graphrag.evaluation.verdicts import Gate
+from graphrag.formats.trec import read_run
 from graphrag.retrievers import sweep
 from graphrag.retrievers.collection import Collection
 from graphrag.retrievers.registry import Registry
@@ -92,12 +93,15 @@ def run_profiles(index, queries, profiles, top_k, scheduler=None):
     return sweep.run_profiles(retrievers, queries, collection, top_k, scheduler=scheduler)
 
 
-def run_file(name, rankings):
-    scored = {
-        label: [(id_, -float(rank)) for rank, id_ in enumerate(ids)]
-        for label, ids in rankings.items()
-    }
-    return RunFile(name, f"{name}.trec", scored)
+run_file = RunFile.of_rankings
+
+
+def read_ranked(path, notes=None):
+    """A run file as each query's (id, score) pairs. Any note on it is added to `notes`."""
+    hits, note = read_run(path)
+    if note and notes is not None:
+        notes.append(note)
+    return hits.rows_by_key("label")
 
 
 def write_run(path, rankings):

@@ -10,7 +10,7 @@ import networkx as nx
 import polars as pl
 import pytest
 import yaml
-from support import write
+from support import read_ranked, write
 
 from graphrag import (
     Document,
@@ -26,7 +26,7 @@ from graphrag import (
 from graphrag.formats.documents import read_corpus
 from graphrag.formats.judgments import read_qrels
 from graphrag.formats.profiles import fingerprint
-from graphrag.formats.trec import escape, read_ranked, unescape
+from graphrag.formats.trec import escape, unescape
 from graphrag.retrievers.collection import Collection
 from graphrag.retrievers.labels import resolve_labels
 from graphrag.retrievers.registry import Registry

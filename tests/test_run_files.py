@@ -3,10 +3,9 @@
 import random
 
 import pytest
-from support import write
+from support import read_ranked, write
 
 from graphrag import InputError
-from graphrag.formats.trec import read_ranked
 
 pytestmark = pytest.mark.usefixtures("here")
 

@@ -7,7 +7,6 @@ from graphrag.evaluation.aggregate import aggregate
 from graphrag.evaluation.evidence import with_judgments
 from graphrag.evaluation.per_query import PerQuery
 from graphrag.evaluation.verdicts import BaselineChange, Gate, Verdict
-from graphrag.formats.trec import escape
 from graphrag.hashing import hash_value
 from graphrag.loop.baseline_record import Answered, BaselineRecord
 from graphrag.loop.ledger import Entry
@@ -55,11 +54,9 @@ def then_and_now(
         rankings = {}
         for query in shared:
             same = record.queries.get(query.label)
-            hits = (same if same and same.key == query.key() else by_key[query.key()]).hits
-            rankings[escape(query.label)] = [
-                (escape(id_), 1 / at) for at, id_ in enumerate(hits, 1)
-            ]
-        run = RunFile(name, None, rankings)
+            answered = same if same and same.key == query.key() else by_key[query.key()]
+            rankings[query.label] = answered.hits
+        run = RunFile.of_rankings(name, rankings)
         run.kind = record.kind
         return run
 

@@ -19,7 +19,7 @@ from graphrag.formats.profiles import (
     profile_name,
     read_settings,
 )
-from graphrag.formats.trec import read_ranked
+from graphrag.formats.trec import read_run
 from graphrag.model import Profile
 from graphrag.phrasing import some
 from graphrag.retrievers.function import FunctionRetriever, PythonObject, Search
@@ -111,8 +111,7 @@ class Registry:
         if isinstance(source, (str, PathLike)):
             path = Path(source)
             if is_run_file(path):
-                notes: list[str] = []
-                return [Point(RunFile(stem, path.as_posix(), read_ranked(path, notes), notes))]
+                return [Point(RunFile(stem, path.as_posix(), *read_run(path)))]
             return self._expand(stem, read_settings(path), path.as_posix())
         if isinstance(source, Mapping):
             return self._expand(stem, plain_keys(source, stem), None)

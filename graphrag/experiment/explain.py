@@ -27,7 +27,8 @@ def diff(experiment: Experiment, store: ResultStore | None, most: int) -> list[s
     sweep = experiment.retrieve(store)
     table = PerQuery.of(sweep, experiment.judgments)
     verdict = aggregate(table, experiment.gate)[table.profiles[-1]]
-    return diff_lines(table, verdict, sweep.top_k, most) + section("notes", sweep.notes)
+    titles = dict(zip(sweep.ids, sweep.titles, strict=True))
+    return diff_lines(table, verdict, titles, sweep.top_k, most) + section("notes", sweep.notes)
 
 
 def explain(

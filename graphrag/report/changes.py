@@ -1,5 +1,6 @@
 """The questions that one run won and lost against another: `graphloop diff` and `check`."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -21,6 +22,7 @@ from graphrag.report.layout import (
 from graphrag.report.verdict import gap_text, model_share
 
 _CHECK_QUESTIONS, _CHECK_SCOPES = 10, 30
+_TITLE_WIDTH = 30
 _DELTA = pl.col("ndcg_delta")
 
 
@@ -45,7 +47,9 @@ class Check(NamedTuple):
     notes: list[str]
 
 
-def diff_lines(per_query: PerQuery, verdict: Verdict, top_k: int, most: int) -> list[str]:
+def diff_lines(
+    per_query: PerQuery, verdict: Verdict, titles: Mapping[str, str], top_k: int, most: int
+) -> list[str]:
     """For the table's last profile."""
     name = per_query.profiles[-1]
     lost, won, moved = _movers(per_query)
@@ -55,7 +59,7 @@ def diff_lines(per_query: PerQuery, verdict: Verdict, top_k: int, most: int) -> 
         lines += ["", f"{title} ({len(rows):,})"] if rows else []
         for row in rows[:most]:
             lines += fold(f"{_delta(row)}{row['label']}: {row['query']}", indent="  ")
-            for verb, documents in _came_and_went(row).items():
+            for verb, documents in _came_and_went(row, titles).items():
                 lines += fold(f"{verb}: {some(documents, 10)}", indent="      ")
         lines += (
             [f"  and {len(rows) - most:,} more; --limit shows them"] if len(rows) > most else []
@@ -106,11 +110,12 @@ def _dropped(row: dict[str, Any]) -> list[str]:
     return [id_ for id_ in row["baseline"] if id_ not in row["hits"]]
 
 
-def _came_and_went(row: dict[str, Any]) -> dict[str, list[str]]:
+def _came_and_went(row: dict[str, Any], titles: Mapping[str, str]) -> dict[str, list[str]]:
     before, after = ({id_: at for at, id_ in enumerate(row[s], 1)} for s in ("baseline", "hits"))
 
     def named(id_: str) -> str:
-        return f"*{id_}" if id_ in row["relevant"] else id_
+        title = f' "{clip(titles[id_], _TITLE_WIDTH)}"' if titles[id_] not in ("", id_) else ""
+        return f"{'*' * (id_ in row['relevant'])}{id_}{title}"
 
     changes = {
         "went": [f"{named(id_)} ({rank})" for id_, rank in before.items() if id_ not in after],

@@ -6,6 +6,7 @@ judgments: data/judgments.jsonl  # where `graphloop label` keeps its own
 baseline: configs/default.json
 profiles: configs  # every profile and run file in this folder, at any depth, takes part
 top_k: 3
+scheduler: null  # the address of a Dask cluster to search on
 
 # History
 namespace: null  # names a separate history; null means the path of the queries

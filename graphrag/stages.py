@@ -78,9 +78,10 @@ def retrieve(*, params: Path, index: Path, active: Path, sweep: Path, traces: Pa
     from graphrag.loop.workspace import Workspace
     from graphrag.report.traces import write_traces
 
-    plan = read_json(active, Plan)
-    experiment = Experiment.of(Workspace(read_params(params)), plan.profiles, index)
-    runs = experiment.retrieve(iteration_store(plan.iteration) if plan.iteration else None)
+    plan, settings = read_json(active, Plan), read_params(params)
+    store = iteration_store(plan.iteration) if plan.iteration else None
+    experiment = Experiment.of(Workspace(settings), plan.profiles, index)
+    runs = experiment.retrieve(store, settings.scheduler)
     save_sweep(runs, sweep)
     write_traces(runs, traces)
 

@@ -398,3 +398,23 @@ def test_numbered_questions_never_part_from_their_labels(here):
     write("work/data/q.txt", "ant\nbee")
     write("work/data/j", "q1 0 ant 1\nq2 0 bee 1")
     assert "mine.trec did not move" in refused("diff", "mine", cwd="work")
+
+
+def test_the_pipeline_searches_on_a_cluster(workspace):
+    write(
+        "configs/mine.py",
+        "import distributed as d\ndef build(_):\n    return lambda t, k: [d.get_worker().name]",
+    )
+    write("configs/mine.json", {"retriever": "mine.py:build", "parallel": True})
+    graph = Path("data/build/hits/runs/default.trec").read_bytes()
+    options = {
+        "n_workers": 1,
+        "threads_per_worker": 2,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with pytest.importorskip("distributed").LocalCluster(**options) as cluster:
+        edit("params.yaml", "scheduler: null", f"scheduler: {cluster.scheduler_address}")
+        repro()
+    assert Path("data/build/hits/runs/default.trec").read_bytes() == graph
+    assert Path("data/build/hits/runs/mine.trec").read_text().startswith("payment-outage Q0 0 1 ")

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import random
 import threading
 from collections import Counter
@@ -305,3 +306,30 @@ def test_quoted_answers_and_compressed_runs():
         "out",
     )
     assert load("out/summary.json")["profiles"]["mine"]["quality"]["recall@1"] == 1
+
+
+@pytest.mark.parametrize("points", [[1], [1, 2, 3]])
+def test_a_parallel_function_gives_the_same_hits_from_other_processes(points, monkeypatch):
+    def build(documents, n):
+        Path(f"built/{n} {os.getpid()} {random.random()}").touch()
+        return lambda text, k: [
+            documents[(len(text) * n + at) % len(documents)].id for at in (0, 1)
+        ]
+
+    def run(**settings):
+        profile = {"retriever": build, "grid": {"options.n": points}, **settings}
+        return evaluate(QUESTIONS, {"g": profile}, documents=DOCUMENTS, baseline="g@n=1").per_query
+
+    Path("built").mkdir()
+    monkeypatch.setenv("GRAPHLOOP_WORKERS", "2")
+    spread = run(parallel=True)
+    builders = [path.name.split()[1] for path in Path("built").iterdir()]
+    assert len(builders) == max(len(points), 2)
+    assert str(os.getpid()) not in builders
+    assert spread.equals(run())
+
+
+def test_an_exception_in_another_process_keeps_its_place():
+    write("mine.py", "def build(documents):\n    return lambda text, k: 1 / 0")
+    with pytest.raises(InputError, match=r'(?s)"p", query q1 .*line 2.*ZeroDivisionError'):
+        evaluate(["why"], {"p": {"retriever": "mine.py:build", "parallel": True}})

@@ -116,7 +116,7 @@ def evaluate(
         action_report: Skip the profiles that this report excludes.
         checkpoints: A folder in which functions' results wait until all profiles have run, so that
             an interrupted call can be made again without repeating them.
-        scheduler: The address of a Dask cluster, for graph profiles.
+        scheduler: The address of a Dask cluster, for graph profiles and "parallel" functions.
 
     Raises:
         InputError: For bad input, and for an exception in a function of yours, which is its cause.

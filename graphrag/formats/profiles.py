@@ -44,6 +44,8 @@ class Settings(Struct, forbid_unknown_fields=True, omit_defaults=True):
     retriever: Any = None
     """`FILE:FUNCTION` or, from Python, the function itself."""
     options: dict[str, Any] = {}
+    parallel: bool = False
+    """Whether the function may be built in several processes at once."""
     fuse: Annotated[list[_Name], Meta(min_length=2)] | None = None
     tuned: Tuned | None = None
 
@@ -101,12 +103,13 @@ def parse_settings(data: Mapping[str, Any], place: object) -> Settings:
 
 def _check_kind(settings: Settings, place: object) -> None:
     """A setting of another kind of profile would be ignored in silence."""
-    given = [key for key in Settings.__struct_fields__ if getattr(settings, key) not in (None, {})]
-    for kind, own in ("retriever", {"options"}), ("fuse", set()):
+    given = [key for key in Settings.__struct_fields__ if getattr(settings, key)]
+    for kind, own in ("retriever", {"options", "parallel"}), ("fuse", set()):
         if kind in given and (others := [key for key in given if key not in {kind, *own}]):
             raise InputError(f'{place}: "{others[0]}" has no effect beside "{kind}"; take one out')
-    if "options" in given and "retriever" not in given:
-        raise InputError(f'{place}: "options" are for a function; name it in "retriever"')
+    for key in "options", "parallel":
+        if key in given and "retriever" not in given:
+            raise InputError(f'{place}: "{key}" is for a function; name it in "retriever"')
     if not (isinstance(settings.retriever, str | None) or callable(settings.retriever)):
         raise InputError(f'{place}: "retriever" should be text; write FILE.py:FUNCTION')
 

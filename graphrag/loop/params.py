@@ -40,6 +40,7 @@ class Params(Struct, frozen=True):
     gate: Gate = field(default_factory=Gate)
     exclusion: Exclusion = field(default_factory=Exclusion)
     tag_prefix: str = "iter"
+    scheduler: str | None = None
 
     def history_name(self) -> str:
         return self.namespace or posixpath.normpath(self.queries)

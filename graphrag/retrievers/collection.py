@@ -28,6 +28,11 @@ class Collection:
             else documents_from(source).documents
         )
 
+    def __reduce__(self) -> tuple[type[Collection], tuple[Documents]]:
+        """Another process reads the files itself, and needs no index."""
+        source = self._source
+        return Collection, (source.absolute() if isinstance(source, Path) else source,)
+
     @cached_property
     def documents(self) -> list[Document]:
         """In the order of their file."""

@@ -34,9 +34,9 @@ class PageFinder(dict[str, str]):
     `page.md#2` counts as `page.md` if the corpus or the labels know the page and not the chunk.
     """
 
-    def __init__(self, queries: Sequence[Query], collection: Collection | None) -> None:
+    def __init__(self, queries: Sequence[Query], in_corpus: Callable[[str], bool]) -> None:
         self._labelled = {id_ for query in queries for id_ in query.relevant}
-        self._collection = collection
+        self._in_corpus = in_corpus
 
     def __missing__(self, id_: str) -> str:
         page = id_
@@ -46,7 +46,7 @@ class PageFinder(dict[str, str]):
         return self[id_]
 
     def knows(self, id_: str) -> bool:
-        return id_ in self._labelled or bool(self._collection and self._collection.holds([id_]))
+        return id_ in self._labelled or self._in_corpus(id_)
 
     def roll_up(self, hits: Iterable[tuple[str, float]], depth: int) -> Ranking:
         """Each page once, at the rank of its best chunk."""

@@ -22,11 +22,12 @@ from graphrag.formats.profiles import (
 from graphrag.formats.trec import read_run
 from graphrag.model import Profile
 from graphrag.phrasing import some
-from graphrag.retrievers.function import FunctionRetriever, PythonObject, Search
+from graphrag.retrievers.function import FunctionRetriever, PythonObject
 from graphrag.retrievers.fusion import Fusion
 from graphrag.retrievers.grids import POINT_MARK, check_size, expand, point_name
 from graphrag.retrievers.protocol import Retriever
 from graphrag.retrievers.run_file import RunFile
+from graphrag.retrievers.shards import Search
 from graphrag.retrievers.user_code import UserFunction
 from graphrag.retrievers.weighted import GraphRetriever
 
@@ -142,7 +143,7 @@ class Registry:
         if settings.retriever is None:
             return GraphRetriever(settings.profile(name, path))
         return FunctionRetriever(
-            name, path, self._build(settings.retriever, path), settings.options
+            name, path, self._build(settings.retriever, path), settings.options, settings.parallel
         )
 
     def _build(

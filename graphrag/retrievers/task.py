@@ -105,7 +105,8 @@ class Task:
 
     @cached_property
     def pages(self) -> PageFinder:
-        return PageFinder(self.queries, self.collection)
+        corpus = self.collection
+        return PageFinder(self.queries, lambda id_: bool(corpus and corpus.holds([id_])))
 
     @cached_property
     def _own_documents(self) -> dict[int, str]:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from importlib import import_module, invalidate_caches
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
+from threading import RLock
 from types import ModuleType
 from typing import Any
 
@@ -15,6 +16,7 @@ from graphrag.hashing import hash_value
 from graphrag.retrievers.imports import ImportGraph
 
 _LIBRARY = str(Path(__file__).parents[1])
+_LOADING = RLock()  # a cluster's worker has several threads
 _imported_as: dict[Path, str] = {}
 """The hash that each of the user's files had when it was last loaded."""
 
@@ -29,6 +31,7 @@ class UserFunction:
         self.file = folder / self._module if self._module.endswith(".py") else None
         if self.file and not self.file.is_file():
             raise InputError(f"{place}: {self.file} does not exist; check the path")
+        self.file = self.file and self.file.absolute()
         self._folders = [(self.file.parent if self.file else folder).resolve(), Path.cwd()]
         imports = ImportGraph(self._folders, None if self.file else self._module.split(".")[0])
         if self.file:
@@ -43,12 +46,12 @@ class UserFunction:
     @contextmanager
     def loaded(self) -> Iterator[Callable[..., Any]]:
         """The function, with the modules beside it importable for as long as it is in use."""
-        path, no_bytecode = sys.path[:], sys.dont_write_bytecode
-        sys.path[:0] = map(str, self._folders)
+        entries, no_bytecode = list(map(str, self._folders)), sys.dont_write_bytecode
+        sys.path[:0] = entries
         sys.dont_write_bytecode = True  # which goes by whole seconds, and so can miss an edit
         try:
-            self._forget_other_versions()
-            with blamed_on(f"{self._place}: loading {self._module}"):
+            with _LOADING, blamed_on(f"{self._place}: loading {self._module}"):
+                self._forget_other_versions()
                 module = self._load_file(self.file) if self.file else import_module(self._module)
             if not callable(function := getattr(module, self._name, None)):
                 raise InputError(
@@ -56,8 +59,8 @@ class UserFunction:
                 )
             yield function
         finally:
-            added = [entry for entry in sys.path if entry not in path]
-            sys.path[:] = path + added  # a module that stays loaded may import more of its own
+            for entry in filter(sys.path.__contains__, entries):
+                sys.path.remove(entry)
             sys.dont_write_bytecode = no_bytecode
 
     def _load_file(self, file: Path) -> ModuleType:

@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 import pytest
-from support import random_corpus
+from support import random_corpus, run_profiles
 
 from graphrag import Document, Index, InputError, Profile
 from graphrag.index import encoder as encoder_module
@@ -147,10 +147,18 @@ def test_no_bit_depends_on_the_batch_or_the_workers(tmp_path, monkeypatch):
         assert reranker.score([pairs[at]])[0] == logits[at]
 
 
-def test_a_question_scores_the_same_alone_as_among_others():
+def test_profiles_with_and_without_an_encoder_share_a_sweep():
     documents, queries = random_corpus(0, size=20, questions=5)
-    index, dense, texts = Index.build(documents), Profile(encoder=MINI), [q.query for q in queries]
-    assert index.search_many(texts, 3, dense) == [index.search(text, 3, dense) for text in texts]
+    index, profiles = Index.build(documents), [Profile(), Profile(name="dense", encoder=MINI)]
+    sweep = run_profiles(index, queries, profiles, 3)
+    for profile, run in zip(profiles, sweep.runs, strict=True):
+        alone = [[hit.score for hit in index.search(q.query, 3, profile)] for q in queries]
+        assert run.scores.tolist() == alone
+
+
+def test_half_of_a_surrogate_pair_is_no_obstacle():
+    assert index_of(TEXTS).search("doctor \udcff pills", 1, Profile(encoder=MINI))[0].id == "d0"
+    assert Reranker(CROSS).score([("doctor \udcff", TEXTS[0])]).shape == (1,)
 
 
 def test_logits_equal_the_librarys():

@@ -39,6 +39,7 @@ class ModelCache:
         label: str,
     ) -> list[Floats]:
         """A float32 matrix for each input. `compute` gets only those that were not seen before."""
+        inputs = [_well_formed(item) for item in inputs]
         keys = [_key(item) for item in inputs]
         known = self._read(keys)
         new = [
@@ -99,6 +100,13 @@ class ModelCache:
                     "set GRAPHLOOP_CACHE to a folder that can be written.",
                     error,
                 )
+
+
+def _well_formed(item: Input) -> Input:
+    """A command line can hold a lone surrogate, which no tokenizer takes."""
+    if isinstance(item, str):
+        return item.encode(errors="replace").decode()
+    return _well_formed(item[0]), _well_formed(item[1])
 
 
 def _key(item: str | tuple[str, str]) -> bytes:

@@ -61,8 +61,9 @@ class Experiment:
     def recognise(self, recorded: Container[str | None]) -> None:
         """Let a profile keep the fingerprint under which release 0.1.0 recorded it."""
         for retriever in self.retrievers if recorded else ():
-            former = retriever.fingerprint not in recorded and retriever.former_fingerprint
-            if former and former in recorded:
+            if retriever.fingerprint in recorded:
+                continue
+            if (former := retriever.former_fingerprint()) in recorded:
                 retriever.fingerprint = former
 
     def context(self) -> Context:

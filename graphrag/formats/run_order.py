@@ -12,6 +12,8 @@ def best_first(hits: pl.DataFrame) -> tuple[pl.DataFrame, str | None]:
     The order is trec_eval's: by score and then by id, both descending. The rank column is the
     order instead for a query whose scores are all equal, and where scores are distances.
     """
+    if _is_plainly_ordered(hits):
+        return hits, None
     hits = hits.with_columns(
         query=pl.col("line").min().over("label"), rank=pl.col("rank").fill_nan(None).fill_null(0)
     )
@@ -49,6 +51,15 @@ def best_first(hits: pl.DataFrame) -> tuple[pl.DataFrame, str | None]:
             "score counts as the best, so if they are distances, number the ranks"
         )
     return hits, doubt
+
+
+def _is_plainly_ordered(hits: pl.DataFrame) -> bool:
+    """Each query's lines stand together, and ranks and scores agree with their order."""
+    label, rank, score, id_ = pl.col("label"), pl.col("rank"), pl.col("score"), pl.col("id")
+    is_first = label.ne_missing(label.shift())
+    is_lower = (score < score.shift()) | (score == score.shift()) & (id_ < id_.shift())
+    follows = (is_first | (rank > rank.shift()) & is_lower).fill_null(False)
+    return hits.select(follows.all() & label.filter(is_first).is_unique().all()).item()
 
 
 def _is_in_order(column: str, strictly: bool = False) -> pl.Expr:

@@ -35,8 +35,6 @@ class Retriever(Protocol):
     """Drift can fail a profile only against a baseline of its own kind."""
     fingerprint: str
     """The same for two profiles that say the same. A new one restarts the profile's streaks."""
-    former_fingerprint: str | None = None
-    """What a ledger of release 0.1.0 has for this profile, if that is something else."""
     members: tuple[Retriever, ...] = ()
     """The profiles whose results it needs."""
     fitted_on: frozenset[str] = frozenset()
@@ -51,6 +49,10 @@ class Retriever(Protocol):
     def outside_inputs(self) -> list[str]:
         """Hashes of the code, data and models that it reads, which DVC can't see."""
         return []
+
+    def former_fingerprint(self) -> str:
+        """What a ledger of release 0.1.0 has for this profile."""
+        return self.fingerprint
 
 
 def with_members(retrievers: Iterable[Retriever]) -> list[Retriever]:

@@ -30,6 +30,7 @@ from graphrag.retrievers.run_file import RunFile
 from graphrag.retrievers.shards import Search
 from graphrag.retrievers.user_code import UserFunction
 from graphrag.retrievers.weighted import GraphRetriever
+from graphrag.workers import in_threads
 
 Source = str | PathLike[str] | Mapping[str, Any] | Profile | Retriever | Search
 """A profile's file, what such a file holds, or a `search(text, k)` function."""
@@ -65,7 +66,8 @@ class Registry:
         return self.select(self._sources, first)
 
     def select(self, names: Iterable[str], first: str | None = None) -> list[Retriever]:
-        chosen: dict[str, Retriever] = {}
+        names, chosen = list(names), dict[str, Retriever]()
+        list(in_threads(self._load, [name for name in dict.fromkeys(names) if self._is_run(name)]))
         leading = [self.one(first).retriever] if first is not None else []
         for retriever in leading + [point.retriever for n in names for point in self.named(n)]:
             other = chosen.setdefault(retriever.name.casefold(), retriever)  # as file systems do
@@ -92,6 +94,10 @@ class Registry:
             return found
         choices = [point.retriever.name for point in points] or self._sources
         raise InputError(f'no profile is named "{name}"; choose from {some(choices, 12) or "none"}')
+
+    def _is_run(self, stem: str) -> bool:
+        """Such a profile needs no other, and its file may be long."""
+        return any(isinstance(s, Path) and is_run_file(s) for s in self._sources.get(stem, ()))
 
     def _load(self, stem: str) -> list[Point]:
         if stem not in self._points:

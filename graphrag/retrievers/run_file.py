@@ -47,8 +47,7 @@ class RunFile(Retriever):
         ids = self._hits.select("label", "id").group_by("label").all()
         return hash_value(dict(zip(ids["label"], ids["id"].list.join("\n"), strict=True)))
 
-    @cached_property
-    def former_fingerprint(self) -> str:  # type: ignore[override]
+    def former_fingerprint(self) -> str:
         return hash_value({label: dict(hits) for label, hits in self._rankings(None).items()})
 
     def retrieve(self, task: Task) -> Results:

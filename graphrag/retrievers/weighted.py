@@ -28,8 +28,10 @@ class GraphRetriever(Retriever):
         self.fingerprint, self.fitted_on = fingerprint(profile), profile.fitted_on
         self._models = [model for model in (profile.encoder, profile.reranker) if model]
         self.kind = " with ".join(["graph", *self._models])
-        if former := _FORMER_NAMES.get(profile.encoder or ""):
-            self.former_fingerprint = fingerprint(replace(profile, encoder=former))
+
+    def former_fingerprint(self) -> str:
+        encoder = self.profile.encoder
+        return fingerprint(replace(self.profile, encoder=_FORMER_NAMES.get(encoder or "", encoder)))
 
     def outside_inputs(self) -> list[str]:
         from graphrag.index.model_files import model_fingerprint

@@ -27,7 +27,7 @@ _OUTCOMES = {
     "level": "settled: level with {baseline}",
     "identical": "settled: the same hits as {baseline}",
     "unclear": "no clear difference from {baseline}, and nothing is left to judge",
-    "open": "open against {baseline}, with about {remaining:,} judgments to go",
+    "open": "open against {baseline}, with {amount} to go",
 }
 
 
@@ -65,13 +65,18 @@ def _described(found: Comparison, top_k: int) -> str:
         if found.versus and found.outcome != "identical"
         else ""
     )
-    return f"{found.profile}: {_OUTCOMES[found.outcome].format(**found._asdict())}{gap}"
+    outcome = _OUTCOMES[found.outcome].format(baseline=found.baseline, amount=_amount(found))
+    return f"{found.profile}: {outcome}{gap}"
+
+
+def _amount(found: Comparison) -> str:
+    return f"{'about' if found.is_estimate else 'at most'} {counted(found.remaining, 'judgment')}"
 
 
 def _tally(session: Session) -> str:
     found = session.comparisons()
-    left = [comparison.remaining for comparison in found if comparison.outcome == "open"]
-    more = f", the nearest about {counted(min(left), 'judgment')} away" if left else ""
+    left = [comparison for comparison in found if comparison.outcome == "open"]
+    more = f", the nearest {_amount(min(left, key=lambda c: c.remaining))} away" if left else ""
     return f"{session.made:,} judged; {len(left)} of {counted(len(found), 'comparison')} open{more}"
 
 

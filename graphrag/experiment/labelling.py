@@ -33,7 +33,8 @@ class Comparison(NamedTuple):
     """`unclear` is for when nothing is left to judge."""
     versus: Difference | None
     remaining: int = 0
-    """Judgments: an estimate, and never more than there are left."""
+    """Judgments: an estimate, or all that are left if `is_estimate` is false."""
+    is_estimate: bool = False
 
 
 class Pool:
@@ -65,22 +66,24 @@ class Pool:
 
     def wanted(self, query: Query, judgments: Judgments, passed: set[str]) -> set[str]:
         """The ids to judge for this question. `passed` are those that the judge can't tell."""
-        return set().union(*(self._missing(name, query, judgments, passed) for name in self._open))
+        if (row := self._row.get(query.key())) is None:
+            return set()
+        return set().union(*(self._missing(name, row, judgments, passed) for name in self._open))
 
     def comparisons(
         self, judgments: Judgments, passed: dict[str, set[str]]
     ) -> Iterator[Comparison]:
         for name in self._runs:
-            verdict, outcome, remaining = self._verdicts.get(name), self._settled(name), 0
+            verdict, outcome = self._verdicts.get(name), self._settled(name)
+            left: list[int] = []
             if outcome is None:
-                questions = (self._sweep.queries[row] for row in self._row.values())
-                left = [
-                    self._missing(name, q, judgments, passed.get(q.key(), set())) for q in questions
-                ]
-                remaining = self._estimate(name, [len(ids) for ids in left if ids])
-                outcome = "open" if remaining else "unclear"
+                for key, row in self._row.items():
+                    missing = self._missing(name, row, judgments, passed.get(key, set()))
+                    left += [len(missing)] if missing else []
+                outcome = "open" if left else "unclear"
             versus = verdict.versus_baseline if verdict else None
-            yield Comparison(name, self._sweep.runs[0].name, outcome, versus, remaining)
+            remaining, baseline = self._estimate(name, left), self._sweep.runs[0].name
+            yield Comparison(name, baseline, outcome, versus, remaining, remaining < sum(left))
 
     def _settled(self, name: str) -> Outcome | None:
         if name in self._identical:
@@ -95,10 +98,8 @@ class Pool:
         is_close = max(map(abs, versus.interval)) <= tolerance
         return "level" if is_close and versus.questions >= _FEWEST_FOR_LEVEL else None
 
-    def _missing(self, name: str, query: Query, judgments: Judgments, passed: set[str]) -> set[str]:
+    def _missing(self, name: str, row: int, judgments: Judgments, passed: set[str]) -> set[str]:
         """Nothing, if a hit that can't be judged keeps the question from ever counting."""
-        if (row := self._row.get(query.key())) is None:
-            return set()
         runs = self._sweep.runs[0], self._runs[name]
         hits = {
             self._sweep.ids[at] for run in runs for at in run.documents[row].tolist() if at >= 0
@@ -106,7 +107,7 @@ class Pool:
         graded = (
             id_ for id_, j in judgments.get(self._keys[row], {}).items() if j.grade is not None
         )
-        missing = hits.difference(query.relevant, graded)
+        missing = hits.difference(self._sweep.queries[row].relevant, graded)
         return missing if missing <= self._judgeable and missing.isdisjoint(passed) else set()
 
     def _estimate(self, name: str, left: list[int]) -> int:

@@ -29,7 +29,7 @@ def test_next_commits_only_what_was_read_or_is_tracked(here):
     git("init")
     options = pages("docs")
     write("docs/logo.svg", "old")
-    git("add", "docs/logo.svg")
+    git("add", "docs/logo.svg", write(".gitattributes", "* text=auto"))
     git("commit", "-m", "Mine")
     graphloop("init", ".", *options)
     for name in (
@@ -54,6 +54,7 @@ def test_next_commits_only_what_was_read_or_is_tracked(here):
     git("clone", "-c", "core.autocrlf=true", here.with_name(f"{here.name}.git"), "clone")
     assert git("tag", cwd="clone") == "iter1"
     assert contents("clone/docs")["a.md"] == contents("docs")["a.md"]
+    assert contents("clone/stages", "clone/metrics") == contents("stages", "metrics")
     assert "Out of date" not in graphloop("status", "--fail-on", "hard-fail", cwd="clone")
 
 

@@ -2,14 +2,13 @@
 
 import glob
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
 from graphrag.formats.streams import read_text
 from graphrag.loop.ledger import LEDGER, ledger_files
-from graphrag.loop.params import PARAMS
+from graphrag.loop.params import PARAMS, Params
 from graphrag.loop.pipeline import LOCK, PIPELINE, declared, read_stages
 from graphrag.loop.privacy import ignored, submodules
 from graphrag.loop.tools import ask_git, git, is_tracked
@@ -30,8 +29,7 @@ def commit_pipeline(workspace: Workspace, message: str, index: Path) -> str:
         leftover.unlink(missing_ok=True)
     head = ask_git("rev-parse", "-q", "--verify", "HEAD")
     git("read-tree", head or "--empty", index=index)
-    params = workspace.params
-    keep_line_ends(map(Path, [params.dataset, params.queries, params.baseline, params.profiles]))
+    keep_line_ends(workspace.params)
     paths = "\0".join(map(str, _pipeline_paths(workspace, index)))
     # Unlike `git add`, this takes the files of a nested clone rather than a link to it.
     add = "update-index", "--add", "--remove", "--replace", "-z", "--stdin"
@@ -50,19 +48,28 @@ def refuse_ignored(paths: list[Path]) -> None:
         )
 
 
-def keep_line_ends(inputs: Iterable[Path]) -> None:
-    """DVC hashes bytes, so have git check these out as they are, unless a rule says otherwise."""
-    rules = []
-    for path in map(Path, map(os.path.relpath, inputs)):
-        probe = path / "any" if path.is_dir() else path
-        said = ask_git("check-attr", "text", "--", str(probe)) or ""
-        if path.parts[:1] != ("..",) and said.endswith(": unspecified"):
-            pattern = glob.escape(path.as_posix()).replace(" ", "[[:space:]]")
-            rules.append(f"/{pattern}{'/**' * path.is_dir()} -text\n")
+def keep_line_ends(params: Params) -> None:
+    """DVC hashes bytes, so have git check out the pipeline's files with the line ends they have."""
+    inputs = params.dataset, params.queries, params.baseline, params.profiles
+    paths = [
+        Path(os.path.relpath(path)) for path in (*inputs, "stages", "reports", "metrics", LEDGER)
+    ]
+    probes = {p: p if p.is_file() else p / "any" for p in paths if p.parts[:1] != ("..",)}
+    names = "\0".join(map(str, probes.values()))
+    said = git("check-attr", "-z", "--stdin", "text", "eol", stdin=names).split("\0")
+    rules = [
+        f"/{_pattern(path)}{'/**' * (probe != path)} -text\n"
+        for (path, probe), text, eol in zip(probes.items(), said[2::6], said[5::6], strict=True)
+        if text != "unset" and eol == "unspecified"
+    ]
     if rules:
         present = ATTRIBUTES.read_bytes() if ATTRIBUTES.exists() else b""
         with ATTRIBUTES.open("ab") as file:
             file.write(b"\n" * (present[-1:] not in b"\n") + "".join(rules).encode())
+
+
+def _pattern(path: Path) -> str:
+    return glob.escape(path.as_posix()).replace(" ", "[[:space:]]")
 
 
 def _pipeline_paths(workspace: Workspace, index: Path) -> list[Path]:

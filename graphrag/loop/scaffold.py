@@ -69,9 +69,9 @@ class _Plan:
     def add_input(self, source: Path, files: list[Path]) -> str:
         """Where the workspace finds it: in place if it is inside, or else as a copy in data/."""
         whole, inside = source.resolve(), self.folder.resolve()
-        if inside.is_relative_to(whole):
+        if whole == inside:
             raise InputError(
-                f"{source} holds the workspace, whose reports would count as documents; "
+                f"{source} is the workspace itself, whose reports would count as documents; "
                 "make the workspace in another folder"
             )
         is_large = sum(file.stat().st_size for file in files) >= LARGE_CORPUS
@@ -184,7 +184,7 @@ def _set_up_git(plan: _Plan, was_empty: bool) -> list[str]:
             dvc("add", "--", str(path))
             said.append(f"DVC stores {path}, rather than git.")
     said += stop_pushing_if_private(workspace.input_files())
-    keep_line_ends(map(Path, [params.dataset, params.queries, params.profiles]))
+    keep_line_ends(params)
     write_json(NUMBERING, check_numbering(workspace.queries.queries, [], params.queries))
     if is_new and was_empty:  # so every file is ours; if git refuses, `next` will say why
         git("add", "--all")

@@ -1,11 +1,12 @@
 """The baseline's results now against its results at an earlier time, under today's labels."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from graphrag.evaluation.aggregate import aggregate
 from graphrag.evaluation.evidence import with_judgments
-from graphrag.evaluation.per_query import PerQuery
 from graphrag.evaluation.verdicts import BaselineChange, Gate, Verdict
 from graphrag.hashing import hash_value
 from graphrag.loop.baseline_record import Answered, BaselineRecord
@@ -13,7 +14,9 @@ from graphrag.loop.ledger import Entry
 from graphrag.model import Judgments, Query, Sweep
 from graphrag.retrievers.collection import Collection
 from graphrag.retrievers.run_file import RunFile
-from graphrag.retrievers.sweep import run_profiles
+
+if TYPE_CHECKING:
+    from graphrag.evaluation.per_query import PerQuery
 
 THEN, NOW = "then", "now"
 
@@ -45,6 +48,8 @@ def then_and_now(
     then: BaselineRecord, now: BaselineRecord, queries: list[Query], collection: Collection
 ) -> Sweep | None:
     """The two as runs, on the questions that both were asked; None if there is no such question."""
+    from graphrag.retrievers.sweep import run_profiles
+
     by_key = {answered.key: answered for answered in then.queries.values()}
     shared = [query for query in queries if query.key() in by_key]
     if not shared:
@@ -68,6 +73,9 @@ def then_and_now(
 
 
 def judge_change(sweep: Sweep, judgments: Judgments, gate: Gate) -> tuple[PerQuery, Verdict]:
+    from graphrag.evaluation.aggregate import aggregate  # most iterations change no baseline
+    from graphrag.evaluation.per_query import PerQuery
+
     table = PerQuery.of(sweep, judgments)
     return table, aggregate(table, gate)[NOW]
 

@@ -19,12 +19,14 @@ def blocks(page, language):
 
 
 def test_the_readmes_commands_run(workspace):
-    """All but those that install, which `.ci/run` goes through."""
-    commands = [block for block in blocks("README.md", "sh") if not re.search(r"make |pip ", block)]
-    assert len(commands) >= 2
+    """Bar those that `.ci/run` and the tutorial's test go through."""
+    commands = [
+        block for block in blocks("README.md", "sh") if not re.search(r"make |init ", block)
+    ]
+    assert commands
     for block in commands:
         run("bash", "-e", "-c", block)
-    [program] = blocks("README.md", "python")
+    [_, program] = blocks("README.md", "python")
     assert "Payments Team" in run("python", "-c", program).stdout
 
 

@@ -12,7 +12,7 @@ import xlsxwriter
 from support import write
 from xxhash import xxh3_128
 
-from graphrag import Document, InputError, Relation, read_documents
+from graphrag import Document, Index, InputError, Relation, read_documents
 from graphrag.formats import limits
 from graphrag.formats.documents import corpus_files, corpus_hash, documents_from, read_corpus
 
@@ -233,3 +233,10 @@ def test_a_merged_cell_holds_for_each_of_its_rows():
         sheet.write("B1", "team")
         sheet.merge_range("B2:B3", "ops")
     assert [d.metadata.get("team") for d in read_documents("d.xlsx")] == ["ops", "ops", None]
+
+
+def test_a_cached_index_counts_files_that_were_added_and_left_out():
+    write("docs/a.md", "words")
+    assert Index.from_dataset("docs").tables.notes.all() == []
+    write("docs/slides.pptx", "")
+    assert "slides.pptx" in Index.from_dataset("docs").tables.notes.all()[0]

@@ -51,12 +51,13 @@ def grade_by_function(session: Session, judge: UserFunction, budget: int | None)
 
 
 def progress_lines(session: Session, params: Params) -> list[str]:
+    notes = [f"note: {note}" for note in session.notes]
     lines = [_described(found, params.top_k) for found in session.comparisons()]
     if session.made:
         saved = f"Saved {counted(session.made, 'judgment')} in {params.judgments}"
         lines.append(f"{saved}; `dvc repro` brings the report up to date.")
     lines = lines or ["There is no profile to compare with the baseline; add one."]
-    return [line for sentence in lines for line in fold(sentence)]
+    return [line for sentence in notes + lines for line in fold(sentence)]
 
 
 def _described(found: Comparison, top_k: int) -> str:

@@ -62,7 +62,7 @@ class Session:
         self._by_model = judge is not None
         self._labelling = Labelling(pools, sweep.queries, judge)
         self._labelling.restart(self._log.judgments)
-        self.made = 0
+        self.made, self.notes = 0, sweep.notes
 
     def next(self) -> tuple[Query, str] | None:
         return self._labelling.next(self._log.judgments)

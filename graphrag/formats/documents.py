@@ -14,7 +14,7 @@ from graphrag.formats.listing import list_files
 from graphrag.formats.pages import page_folders
 from graphrag.formats.rows import CONTAINERS
 from graphrag.formats.streams import suffix_of
-from graphrag.hashing import hash_files
+from graphrag.hashing import hash_files, hash_value
 from graphrag.model import Corpus, Document
 
 
@@ -94,6 +94,13 @@ def corpus_files(path: Path) -> list[Path]:
 def corpus_hash(path: Path) -> str:
     """Changes whenever what `read_corpus` reads does, and not when the corpus is moved."""
     return hash_files(path if path.is_dir() else path.parent, corpus_files(path))
+
+
+def corpus_key(path: Path) -> str:
+    """As `corpus_hash`, but it also changes with the files that the notes count as left out."""
+    dataset = _Dataset(path)
+    read = hash_files(path if path.is_dir() else path.parent, _choose(dataset)[1])
+    return hash_value([read, list(map(ascii, dataset.files))])
 
 
 def _choose(dataset: _Dataset) -> tuple[Reader, list[Path]]:

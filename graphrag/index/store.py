@@ -11,7 +11,7 @@ from typing import Any, TypeVar, get_type_hints
 
 from graphrag.cache import cache_folder
 from graphrag.errors import InputError
-from graphrag.formats.documents import corpus_hash, read_corpus
+from graphrag.formats.documents import corpus_key, read_corpus
 from graphrag.hashing import hash_code, hash_value
 from graphrag.index import first_format
 from graphrag.index.array_file import is_array_file, read_arrays, write_arrays
@@ -96,9 +96,7 @@ def _write(tables: Tables, folder: Path) -> None:
 
 
 def _key(dataset: Path) -> str:
-    return hash_value(
-        [corpus_hash(dataset), _versions(), hash_code("index", "formats", "model.py")]
-    )
+    return hash_value([corpus_key(dataset), _versions(), hash_code("index", "formats", "model.py")])
 
 
 @cache

@@ -1,6 +1,5 @@
 """Committing what the pipeline read and wrote, and nothing else of the user's tree or index."""
 
-import glob
 import os
 from pathlib import Path
 
@@ -8,13 +7,13 @@ from graphrag.errors import InputError
 from graphrag.formats import limits
 from graphrag.formats.streams import read_text
 from graphrag.loop.ledger import LEDGER, ledger_files
-from graphrag.loop.params import PARAMS, Params
+from graphrag.loop.line_ends import keep_line_ends
+from graphrag.loop.params import PARAMS
 from graphrag.loop.pipeline import LOCK, PIPELINE, declared, read_stages
 from graphrag.loop.privacy import ignored, submodules
 from graphrag.loop.tools import ask_git, git, is_tracked
 from graphrag.loop.workspace import Workspace
 
-ATTRIBUTES = Path(".gitattributes")
 _SET_UP = (".dvc/config", ".dvc/.gitignore", ".dvcignore")
 _OUR_FILES = ("data/iterations/.gitkeep", "data/qrels/.gitkeep", "stages/plots/grid.json")
 
@@ -29,7 +28,6 @@ def commit_pipeline(workspace: Workspace, message: str, index: Path) -> str:
         leftover.unlink(missing_ok=True)
     head = ask_git("rev-parse", "-q", "--verify", "HEAD")
     git("read-tree", head or "--empty", index=index)
-    keep_line_ends(workspace.params)
     paths = "\0".join(map(str, _pipeline_paths(workspace, index)))
     # Unlike `git add`, this takes the files of a nested clone rather than a link to it.
     add = "update-index", "--add", "--remove", "--replace", "-z", "--stdin"
@@ -46,30 +44,6 @@ def refuse_ignored(paths: list[Path]) -> None:
             f"git ignores {min(found)}, so the iteration could not be kept; "
             "`git check-ignore -v` on that path shows the rule to take out"
         )
-
-
-def keep_line_ends(params: Params) -> None:
-    """DVC hashes bytes, so have git check out the pipeline's files with the line ends they have."""
-    inputs = params.dataset, params.queries, params.baseline, params.profiles
-    paths = [
-        Path(os.path.relpath(path)) for path in (*inputs, "stages", "reports", "metrics", LEDGER)
-    ]
-    probes = {p: p if p.is_file() else p / "any" for p in paths if p.parts[:1] != ("..",)}
-    names = "\0".join(map(str, probes.values()))
-    said = git("check-attr", "-z", "--stdin", "text", "eol", stdin=names).split("\0")
-    rules = [
-        f"/{_pattern(path)}{'/**' * (probe != path)} -text\n"
-        for (path, probe), text, eol in zip(probes.items(), said[2::6], said[5::6], strict=True)
-        if text != "unset" and eol == "unspecified"
-    ]
-    if rules:
-        present = ATTRIBUTES.read_bytes() if ATTRIBUTES.exists() else b""
-        with ATTRIBUTES.open("ab") as file:
-            file.write(b"\n" * (present[-1:] not in b"\n") + "".join(rules).encode())
-
-
-def _pattern(path: Path) -> str:
-    return glob.escape(path.as_posix()).replace(" ", "[[:space:]]")
 
 
 def _pipeline_paths(workspace: Workspace, index: Path) -> list[Path]:
@@ -90,7 +64,7 @@ def _pipeline_paths(workspace: Workspace, index: Path) -> list[Path]:
         _in_repository(named | {p.with_suffix("") for p in pointers}, top), index=index
     )
     wanted = {
-        *(PIPELINE, LOCK, PARAMS, ATTRIBUTES, *read, *pointers),
+        *(PIPELINE, LOCK, PARAMS, *keep_line_ends(workspace.params), *read, *pointers),
         *(path for path in named | written if not _may_hold_secrets(path)),
         *(path for path in map(Path, _SET_UP) if not is_tracked(path, index)),
         *(path.with_name(".gitignore") for path in hidden),

@@ -12,7 +12,7 @@ from graphrag.formats.profiles import write_settings
 from graphrag.formats.qrels import qrels_files
 from graphrag.formats.queries import read_query_set
 from graphrag.formats.syntax import write_json, write_text
-from graphrag.loop.commits import ATTRIBUTES, keep_line_ends
+from graphrag.loop.line_ends import ATTRIBUTES, keep_line_ends
 from graphrag.loop.numbering import NUMBERING, check_numbering
 from graphrag.loop.params import PARAMS, read_params, with_values
 from graphrag.loop.pipeline import (

@@ -1,0 +1,37 @@
+"""DVC hashes bytes, so git must check out the pipeline's files with the line ends they have."""
+
+import glob
+import os
+from pathlib import Path
+
+from graphrag.loop.ledger import LEDGER
+from graphrag.loop.params import Params
+from graphrag.loop.tools import git
+
+ATTRIBUTES = Path(".gitattributes")
+
+
+def keep_line_ends(params: Params) -> set[Path]:
+    """Add a rule for each path that needs one. Return the files that hold such rules."""
+    top, here = Path(git("rev-parse", "--show-toplevel")), Path.cwd()
+    inputs = params.dataset, params.queries, params.baseline, params.profiles
+    paths = [Path(path).resolve() for path in (*inputs, "stages", "reports", "metrics", LEDGER)]
+    paths = [path for path in paths if path.is_relative_to(top)]
+    probes = "\0".join(str(path if path.is_file() else path / "any") for path in paths)
+    said = git("check-attr", "-z", "--stdin", "text", "eol", stdin=probes).split("\0")
+    files = {ATTRIBUTES}
+    for path, text, eol in zip(paths, said[2::6], said[5::6], strict=True):
+        if text != "unset" and eol == "unspecified":
+            home = here if path.is_relative_to(here) else top
+            pattern = glob.escape(path.relative_to(home).as_posix()).replace(" ", "[[:space:]]")
+            _append(home / ATTRIBUTES, f"/{pattern}{'' if path.is_file() else '/**'} -text\n")
+    if not all(path.is_relative_to(here) for path in paths):
+        files.add(Path(os.path.relpath(top / ATTRIBUTES)))
+    return files
+
+
+def _append(file: Path, line: str) -> None:
+    present = file.read_bytes() if file.exists() else b""
+    if line.encode() not in present:
+        with file.open("ab") as rules:
+            rules.write(b"\n" * (present[-1:] not in b"\n") + line.encode())

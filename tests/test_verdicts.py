@@ -209,6 +209,9 @@ def test_shallow_runs_are_named_in_one_note():
     }
     [note] = evaluate(queries, runs, top_k=5).summary["notes"]
     assert note == "p, qq: shallower than top-k 5, with at most 1 to 2 hits a query"
+    uneven = {"r": write_run("r.trec", {"q0": GOOD, "q1": ["a"]})}
+    [note] = evaluate(queries, uneven, top_k=3).summary["notes"]
+    assert note == "r: shallower than top-k 3 for 1 of 2 queries"
 
 
 def test_a_query_does_not_retrieve_itself():

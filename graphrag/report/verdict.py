@@ -61,7 +61,8 @@ def _best(summary: Summary) -> list[str]:
             return f"{name}, the baseline."
         gap = gap_text(verdict.versus_baseline, summary.top_k) + model_share(verdict)
         harm = f" It harms {some(verdict.harmed_scopes, 3)}." if verdict.harmed_scopes else ""
-        return f"{name}, {gap}; {'significant' if verdict.gains else 'may be chance'}.{harm}"
+        proof = "significant" if verdict.gains else "not proven"
+        return f"{name}, {gap}; {proof}.{harm}"
 
     best, safest = summary.best, summary.best_without_harm
     if best is None or safest is None:

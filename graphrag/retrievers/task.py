@@ -15,6 +15,7 @@ from graphrag.retrievers.result_store import ResultStore
 
 FULL_DEPTH = 100
 """How many hits a fusion takes from each member, unless top-k is more."""
+_MANY = 0.1  # of the queries
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,9 @@ class Task:
         if 0 < deepest < reach:
             text = f"shallower than top-k {self.top_k}, with at most {{amount}} hits a query"
             notes.append(Note(text, deepest))
+        elif (short := sum(0 < len(hits) < reach for hits in rankings)) >= _MANY * len(rankings):
+            text = f"shallower than top-k {self.top_k} for {{amount}} of {len(rankings)} queries"
+            notes.append(Note(text, short))
         return notes
 
     @cached_property

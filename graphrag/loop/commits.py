@@ -48,39 +48,48 @@ def refuse_ignored(paths: list[Path]) -> None:
 
 def _pipeline_paths(workspace: Workspace, index: Path) -> list[Path]:
     """Of a folder that a stage depends on, only the files that we read or git already tracks."""
-    top = Path(git("rev-parse", "--show-toplevel"))
-    lock = read_text(LOCK, limits.YAML_BYTES)
-    named, outputs = _locked(lock, "deps", "outs", "params"), _locked(lock, "outs")
-    code = [file for retriever in workspace.readable_retrievers() for file in retriever.code_files]
-    read = {*workspace.input_files(), *code, *ledger_files(LEDGER), *map(Path, _OUR_FILES)}
+    top, lock = Path(git("rev-parse", "--show-toplevel")), read_text(LOCK, limits.YAML_BYTES)
+    named = _locked(lock, "deps", "outs", "params")
     named |= {Path(workspace.params.qrels)} if workspace.params.qrels else set()
+    outputs = _locked(lock, "outs")
     written = {file for folder in outputs - ignored(outputs) for file in folder.rglob("*")}
-    folders = {folder for path in named | read for folder in path.parents}
-    pointers = {
-        pointer for held in named | folders | read if (pointer := Path(f"{held}.dvc")).is_file()
-    }
+    wanted = _read_by_us(workspace) | {p for p in named | written if not _may_hold_secrets(p)}
+    wanted |= {path for path in map(Path, _SET_UP) if not is_tracked(path, index)}
+    wanted |= _stand_ins(wanted, named, top, index) | keep_line_ends(workspace.params)
+
+    files = {path for path in _in_repository(wanted, top) if path.is_file() or path.is_symlink()}
+    files, linked = _without_submodules(files, top, index)
+    return sorted(files - ignored(files, index=index) | linked | _tracked(named, top, index))
+
+
+def _read_by_us(workspace: Workspace) -> set[Path]:
+    code = [file for retriever in workspace.readable_retrievers() for file in retriever.code_files]
+    own = PIPELINE, LOCK, PARAMS, *map(Path, _OUR_FILES)
+    return {*own, *workspace.input_files(), *code, *ledger_files(LEDGER)}
+
+
+def _stand_ins(wanted: set[Path], named: set[Path], top: Path, index: Path) -> set[Path]:
+    """What git holds in place of a file, or on the way to it: links, and DVC's pointers."""
+    folders = {folder for path in wanted for folder in path.parents}
+    stored = {path for path in wanted | folders if Path(f"{path}.dvc").is_file()}
     # DVC hides what it stores from git by a line in the .gitignore beside it, and so does `init`.
-    hidden = ignored(
-        _in_repository(named | {p.with_suffix("") for p in pointers}, top), index=index
-    )
-    wanted = {
-        *(PIPELINE, LOCK, PARAMS, *keep_line_ends(workspace.params), *read, *pointers),
-        *(path for path in named | written if not _may_hold_secrets(path)),
-        *(path for path in map(Path, _SET_UP) if not is_tracked(path, index)),
+    hidden = ignored(_in_repository(named | stored, top), index=index)
+    return {
+        *(Path(f"{path}.dvc") for path in stored),
         *(path.with_name(".gitignore") for path in hidden),
         *(folder for folder in folders if folder.is_symlink()),
+        *(path.resolve() for path in wanted if path.is_symlink() and path.is_file()),
     }
-    wanted |= {path.resolve() for path in wanted if path.is_symlink() and path.is_file()}
-    files = {p for p in _in_repository(wanted, top) if p.is_file() or p.is_symlink()}
-    files, linked = _without_submodules(files, top, index)
 
+
+def _tracked(named: set[Path], top: Path, index: Path) -> set[Path]:
+    """What git tracks at or below these paths, and at any that the pipeline has since lost."""
     former = _locked(ask_git("cat-file", "blob", f"HEAD:./{LOCK}") or "", "deps", "outs")
     places = _in_repository(named | {path for path in former if not path.exists()}, top)
     listing = "-z", "--", *(f":(literal){path}" for path in places)
     # A run that was killed just after its commit leaves a deleted file in the user's index alone.
     tracked = git("ls-files", *listing, index=index) + git("ls-files", "--deleted", *listing)
-    changing = {Path(path) for path in tracked.split("\0") if path}
-    return sorted(files - ignored(files, index=index) | changing | linked)
+    return {Path(path) for path in tracked.split("\0") if path}
 
 
 def _locked(lock: str, *kinds: str) -> set[Path]:

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from graphrag.hashing import hash_files, hash_value
 from graphrag.model import Query
-from graphrag.retrievers.protocol import Retriever
-from graphrag.retrievers.shards import Search, Shard, in_parallel, search_shard
+from graphrag.retrievers.protocol import Ranking, Retriever
+from graphrag.retrievers.shards import Runner, Search, Shard, in_parallel, search_shard
 from graphrag.retrievers.user_code import UserFunction
 from graphrag.workers import with_progress
 
@@ -31,10 +30,9 @@ class PythonObject:
 
     files: tuple[Path, ...] = ()
 
-    def __init__(self, build: Callable[..., Search], identity: object) -> None:
-        """Profiles with one `identity` are one kind of retriever."""
+    def __init__(self, build: Callable[..., Search]) -> None:
         self._build = build
-        self.label = self.fingerprint = str(id(getattr(identity, "__code__", identity)))
+        self.label = self.fingerprint = str(id(build))  # never stored, unlike a file's
 
     def loaded(self) -> AbstractContextManager[Callable[..., Search]]:
         return nullcontext(self._build)
@@ -66,45 +64,55 @@ class FunctionRetriever(Retriever):
 
     def retrieve(self, task: Task) -> Results:
         """If it may run in parallel, so do all the task's others that may."""
-        group = [
-            other
-            for other in task.retrievers
-            if other is self
-            or (self._parallel and isinstance(other, FunctionRetriever) and other._parallel)
-        ]
-        known = {r: task.store.load(r._key(task)) if task.store else {} for r in group}
-        new = {
-            r: [*{q.query: q for q in task.queries if q.query not in known[r]}.values()]
-            for r in group
-        }
-        waiting = [retriever for retriever in group if new[retriever]]
-        is_spread = self._parallel and bool(waiting)
-        with in_parallel(task.scheduler) if is_spread else nullcontext((map, 1)) as (run, workers):
-            parts = max(workers // max(len(waiting), 1), 1)  # each part calls `build` once
-            shards = {r: r._shards(task, new[r], parts) for r in waiting}
-            found = iter(run(search_shard, list(chain.from_iterable(shards.values()))))
-            for retriever in with_progress(waiting, len(waiting), "Profiles"):
-                rankings = chain.from_iterable(islice(found, len(shards[retriever])))
-                texts = (query.query for query in new[retriever])
-                known[retriever].update(zip(texts, rankings, strict=True))
-                if task.store:
-                    task.store.save(retriever._key(task), known[retriever])
-        for retriever in group:
-            depth = task.depth(retriever)
-            pages = [task.pages.roll_up(known[retriever][q.query], depth) for q in task.queries]
-            task.deliver(retriever, task.tabulate(pages, task.gaps(pages)))
+        group = [self]
+        if self._parallel:
+            group = [r for r in task.retrievers if isinstance(r, FunctionRetriever) and r._parallel]
+        answers = [_Answers(retriever, task) for retriever in group]
+        if waiting := [own for own in answers if own.unasked]:
+            with in_parallel(task.scheduler) if self._parallel else nullcontext((map, 1)) as pool:
+                _ask(waiting, *pool)
+        for own in answers:
+            own.deliver()
         return task.results(self)
 
-    def _key(self, task: Task) -> str:
-        corpus = task.collection and task.collection.fingerprint
-        return hash_value([self.fingerprint, self._inputs_at_start, corpus, task.top_k])
+    def shard(self, task: Task, queries: list[Query]) -> Shard:
+        k = max(task.top_k + 1, ASKED_HITS)
+        return Shard(self.name, self._build, self._options, task.collection, queries, k, task.top_k)
 
-    def _shards(self, task: Task, queries: list[Query], parts: int) -> list[Shard]:
-        k, size = max(task.top_k + 1, ASKED_HITS), math.ceil(len(queries) / parts)
-        own = self.name, self._build, self._options, task.collection
-        starts = range(0, len(queries), size)
-        return [Shard(*own, queries[at : at + size], k, task.top_k) for at in starts]
 
-    @cached_property
-    def _inputs_at_start(self) -> list[str]:
-        return self.outside_inputs()
+class _Answers:
+    """One function's rankings for a task: those that are stored, and those still to ask for."""
+
+    def __init__(self, retriever: FunctionRetriever, task: Task) -> None:
+        self._retriever, self._task, self._key = retriever, task, ""
+        self._known: dict[str, Ranking] = {}
+        if task.store:
+            corpus = task.collection and task.collection.fingerprint
+            inputs = retriever.fingerprint, retriever.outside_inputs(), corpus, task.top_k
+            self._key = hash_value(inputs)
+            self._known = task.store.load(self._key)
+        by_text = {query.query: query for query in task.queries}
+        self.unasked = [query for text, query in by_text.items() if text not in self._known]
+
+    def shards(self, most: int) -> list[Shard]:
+        size = math.ceil(len(self.unasked) / most)
+        starts = range(0, len(self.unasked), size)
+        return [self._retriever.shard(self._task, self.unasked[at : at + size]) for at in starts]
+
+    def add(self, rankings: Iterable[Ranking]) -> None:
+        self._known.update(zip((query.query for query in self.unasked), rankings, strict=True))
+        if self._task.store:
+            self._task.store.save(self._key, self._known)
+
+    def deliver(self) -> None:
+        task, depth = self._task, self._task.depth(self._retriever)
+        pages = [task.pages.roll_up(self._known[query.query], depth) for query in task.queries]
+        task.deliver(self._retriever, task.tabulate(pages, task.gaps(pages)))
+
+
+def _ask(waiting: list[_Answers], run: Runner, workers: int) -> None:
+    """Each shard calls `build`, so a profile is split only where workers would stand idle."""
+    shards = [own.shards(max(workers // len(waiting), 1)) for own in waiting]
+    found = iter(run(search_shard, list(chain.from_iterable(shards))))
+    for own, parts in with_progress(zip(waiting, shards, strict=True), len(waiting), "Profiles"):
+        own.add(chain.from_iterable(islice(found, len(parts))))

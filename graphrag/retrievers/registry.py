@@ -132,7 +132,7 @@ class Registry:
                 "give a function search(text, k), a Profile, a dict of settings or a file"
             )
         search: Search = source
-        return [Point(FunctionRetriever(stem, None, PythonObject(lambda _: search, search), {}))]
+        return [Point(FunctionRetriever(stem, None, PythonObject(lambda _: search), {}))]
 
     def _expand(self, stem: str, data: Mapping[str, Any], path: str | None) -> list[Point]:
         points = []
@@ -156,7 +156,7 @@ class Registry:
         self, given: str | Callable[..., Any], path: str | None
     ) -> UserFunction | PythonObject:
         if callable(given):
-            return PythonObject(given, given)
+            return PythonObject(given)
         key = given, Path(path).parent if path else Path()
         if key not in self._functions:
             self._functions[key] = UserFunction(*key, path or "retriever")

@@ -1,11 +1,14 @@
 """Finding, loading and calling a function of the user's, named as `FILE:FUNCTION`."""
 
+import importlib
+import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module, invalidate_caches
 from importlib.util import module_from_spec, spec_from_file_location
+from itertools import dropwhile
 from pathlib import Path
 from threading import RLock
 from types import ModuleType
@@ -15,7 +18,7 @@ from graphrag.errors import InputError
 from graphrag.hashing import hash_value
 from graphrag.retrievers.imports import ImportGraph
 
-_LIBRARY = str(Path(__file__).parents[1])
+_LIBRARY = f"{Path(__file__).parents[1]}{os.sep}"
 _LOADING = RLock()  # a cluster's worker has several threads
 _imported_as: dict[Path, str] = {}
 """The hash that each of the user's files had when it was last loaded."""
@@ -96,9 +99,9 @@ def blamed_on(doing: str) -> Iterator[None]:
         yield
     except (Exception, SystemExit) as error:
         trace = traceback.TracebackException.from_exception(error)
-        theirs = (
-            not (f.filename.startswith((_LIBRARY, "<frozen")) or f.name == "__exit__")
-            for f in trace.stack
-        )
-        del trace.stack[: next((at for at, own in enumerate(theirs) if own), len(trace.stack))]
+        trace.stack[:] = dropwhile(_is_plumbing, trace.stack)
         raise InputError(f"{doing} failed:\n{''.join(trace.format()).rstrip()}") from error
+
+
+def _is_plumbing(frame: traceback.FrameSummary) -> bool:
+    return frame.filename.startswith((_LIBRARY, "<frozen", importlib.__file__))

@@ -27,6 +27,8 @@ class Streaks(Struct, frozen=True):
     """The same for each scope that was failing then."""
     iterations: dict[int, State]
     edited_in: list[int]
+    ndcg: dict[int, float] = {}
+    """In each iteration that has the figure."""
 
 
 class History(Struct, frozen=True, kw_only=True):
@@ -40,6 +42,8 @@ class History(Struct, frozen=True, kw_only=True):
     stale_origin_queue: dict[str, dict[str, Status]]
     """For each profile, its origins: the scopes that have held a failing status long enough."""
     current: Iteration
+    baselines: dict[int, str] = {}
+    """The profile that was the baseline in each iteration."""
 
 
 def record(
@@ -56,6 +60,7 @@ def record(
             failing,
             verdict.quality_known,
             verdict.better,
+            verdict.quality.get(f"ndcg@{selection.context.top_k}"),
         )
     skipped = [skip.profile_name for skip in selection.skipped]
     return Iteration(
@@ -84,6 +89,7 @@ def build_history(iterations: Sequence[Iteration], stale_after: int) -> History:
             edited_in=[
                 n for (_, a), (n, b) in pairwise(evaluated) if a.fingerprint != b.fingerprint
             ],
+            ndcg={n: outcome.ndcg for n, outcome in evaluated if outcome.ndcg is not None},
         )
         if name in current.outcomes and origins:
             if _leading([outcome.status in FAILING for outcome in run]) >= stale_after:
@@ -100,6 +106,7 @@ def build_history(iterations: Sequence[Iteration], stale_after: int) -> History:
         stale_status_queue=stale_status,
         stale_origin_queue=stale_origin,
         current=current,
+        baselines={iteration.number: iteration.baseline for iteration in own},
     )
 
 

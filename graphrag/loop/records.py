@@ -40,6 +40,8 @@ class Outcome(Struct, frozen=True):
     failing_scopes: dict[str, Status]
     quality_known: bool
     better: bool
+    ndcg: float | None = None
+    """At top-k. None without labels, and in an entry that release 0.1.0 sealed."""
 
 
 class Iteration(Struct, frozen=True):
@@ -94,9 +96,9 @@ class ActionReport(Struct, frozen=True, kw_only=True):
         ]
 
 
-def read_stored(path: Path) -> Any:
-    """A stored file's data, unless a later release wrote it."""
-    data = read_data(path, limits.REPORT_BYTES)
+def read_stored(path: Path, decimal: type[Any] = float) -> Any:
+    """A stored file's data, typed as it was sealed, unless a later release wrote it."""
+    data = read_data(path, limits.REPORT_BYTES, decimal)
     if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
         raise InputError(
             f"{path} has format {data['format']!r:.20}, and this release reads {FORMAT}; "
@@ -106,7 +108,8 @@ def read_stored(path: Path) -> Any:
 
 
 def read_action_report(path: Path) -> ActionReport:
-    report = convert(read_stored(path), ActionReport, path, "give an action report, as in reports/")
+    data = read_stored(path, str)  # in a report written by hand, 1.10 may be a name
+    report = convert(data, ActionReport, path, "give an action report, as in reports/")
     for number, item in enumerate([*report.profiles, *report.registry], 1):
         if not item.profile_name and not item.profile_path:
             raise InputError(f'{path}, entry {number}: names no profile; add "profile_name"')

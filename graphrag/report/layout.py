@@ -9,6 +9,8 @@ from graphrag.model import EvidencePath, Query
 from graphrag.phrasing import printable
 
 WIDTH = 100
+Item = tuple[str, Sequence[tuple[str, str]]]
+"""An entry of a list, with steps below it: what each is for, and its command if it has one."""
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#@!]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 
@@ -33,6 +35,10 @@ def percent(share: float) -> str:
 
 def number(value: float | None, form: str = ".3f") -> str:
     return "-" if value is None else format(value, form)
+
+
+def p_text(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def interval(bounds: tuple[float, float]) -> str:
@@ -83,10 +89,29 @@ def fold(text: str, width: int = WIDTH, indent: str = "") -> list[str]:
     return lines
 
 
-def section(heading: str, items: Iterable[str]) -> list[str]:
+def section(heading: str, items: Iterable[str | Item]) -> list[str]:
     """A heading over its folded items; nothing where there are none."""
-    lines = [line for item in items for line in fold(item, indent="  ")]
+    lines = []
+    for text, steps in map(as_item, items):
+        lines += fold(text, indent="  ")
+        for purpose, command in steps:  # a command is never folded, so that it can be copied
+            lines += fold(purpose, indent="    ") + [f"      {printable(command)}"] * bool(command)
     return ["", heading, *lines] if lines else []
+
+
+def markdown_list(items: Iterable[str | Item]) -> str:
+    lines = []
+    for text, steps in map(as_item, items):
+        lines.append(f"- {markdown(text)}")
+        for purpose, command in steps:
+            fence = "`" * (command.count("`") + 1)
+            code = f" {fence} {printable(command)} {fence}" if command else ""
+            lines.append(f"  - {markdown(purpose)}{code}")
+    return "\n".join(lines)
+
+
+def as_item(item: str | Item) -> Item:
+    return (item, ()) if isinstance(item, str) else item
 
 
 def clip(text: str, width: int) -> str:

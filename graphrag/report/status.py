@@ -9,17 +9,20 @@ from graphrag.loop.history import History, State
 from graphrag.loop.records import ActionReport
 from graphrag.phrasing import some
 from graphrag.report.layout import (
+    Item,
     clip,
     fold,
     interval,
     markdown,
+    markdown_list,
     markdown_table,
     number,
     percent,
     section,
     table,
 )
-from graphrag.report.summary import Summary, action_line, why_skipped
+from graphrag.report.skipping import advise, advise_listed
+from graphrag.report.summary import Summary, action_line
 from graphrag.report.verdict import verdict_lines
 
 MARKS: dict[State, str] = {
@@ -70,7 +73,7 @@ def status_markdown(
         rows = [row + _figures(summary, row[0]) for row in rows]
     paragraphs += ["\n".join(markdown_table([heading, *rows])), _legend()]
     for title, items in _sections([_only(present, standings) for standings in namespaces]):
-        paragraphs += [f"**{title}**", "\n".join(f"- {markdown(item)}" for item in items)]
+        paragraphs += [f"**{title}**", markdown_list(items)]
     return "\n\n".join(paragraphs)
 
 
@@ -115,18 +118,18 @@ def _streak_rows(standings: Standings) -> list[list[str]]:
     return rows
 
 
-def _sections(namespaces: Sequence[Standings]) -> list[tuple[str, list[str]]]:
+def _sections(namespaces: Sequence[Standings]) -> list[tuple[str, Sequence[str | Item]]]:
     history, report = namespaces[0]
     registry = {standing.profile_name for standing in report.registry}
     changes = {at: list(changed) for at, changed in history.changes.items()}
     for name, streaks in history.profiles.items():
         for at in streaks.edited_in:
             changes.setdefault(at, []).append(f"profile {name}")
-    sections = {
+    sections: dict[str, Sequence[str | Item]] = {
         "actions": [action_line(item) for item in report.profiles],
-        "exclusions": [f"{s.profile_name}: {why_skipped(s)}" for s in report.registry]
+        "exclusions": [advise(standing, history).item() for standing in report.registry]
         + [
-            f"{name}: listed in always_skip"
+            advise_listed(name, history).item()
             for name in history.current.skipped
             if name not in registry
         ],

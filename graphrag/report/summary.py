@@ -5,9 +5,10 @@ from msgspec import Struct
 from graphrag.evaluation.verdicts import QUALITY_UNKNOWN, BaselineChange, Group, Verdict
 from graphrag.loop.actions import PROMOTION
 from graphrag.loop.exclusion import Consulted, Readmitted, Selection, Skipped
-from graphrag.loop.records import ActionReport, Recommendation, Standing
+from graphrag.loop.records import ActionReport, Recommendation
 from graphrag.model import Sweep
 from graphrag.phrasing import some
+from graphrag.report.skipping import grounds
 
 BUILT_IN = "built-in"
 _WHAT_NEXT = {
@@ -108,13 +109,8 @@ def _label_notes(verdicts: dict[str, Verdict]) -> list[str]:
     return [f"{text}: {some(halves, 3)}"] if halves else []
 
 
-def why_skipped(skip: Skipped | Standing) -> str:
-    since = f" in iteration {skip.source_iteration}" if skip.source_iteration else ""
-    return f"{skip.recommended_action}{since}: {_grounds(skip)}"
-
-
 def why_advised(item: Recommendation) -> str:
-    return f"{_grounds(item)}; {_WHAT_NEXT[item.recommended_action]}"
+    return f"{grounds(item)}; {_WHAT_NEXT[item.recommended_action]}"
 
 
 def action_line(item: Recommendation) -> str:
@@ -132,9 +128,3 @@ def why_failing(verdict: Verdict) -> str:
 def main_reason(group: Group) -> str:
     shifts = {reason: count for reason, count in group.reasons.items() if reason != "stable"}
     return max(shifts, key=shifts.__getitem__, default="stable")
-
-
-def _grounds(item: Skipped | Recommendation) -> str:
-    scopes = f" in {some(item.blocking_scopes)}" if item.blocking_scopes else ""
-    unknown = f" ({QUALITY_UNKNOWN})" if item.quality_known is False else ""
-    return item.action_reason + scopes + unknown

@@ -14,12 +14,14 @@ from graphrag.report.layout import (
     fold,
     interval,
     number,
+    p_text,
     percent,
     query_line,
     section,
     table,
 )
-from graphrag.report.summary import Summary, action_line, main_reason, why_failing, why_skipped
+from graphrag.report.skipping import advise
+from graphrag.report.summary import Summary, action_line, main_reason, why_failing
 from graphrag.report.verdict import model_share, verdict_lines
 
 
@@ -55,9 +57,7 @@ def overview(summary: Summary, history: History | None = None) -> list[str]:
     lines += table([["profile", "status", *_headings(k)], *rows])
 
     failing = {name: v for name, v in summary.profiles.items() if v.blocking_scopes}
-    lines += section(
-        "skipped", (f"{s.profile_name}: {why_skipped(s)}" for s in summary.skipped_profiles)
-    )
+    lines += section("skipped", (advise(skip, history).item() for skip in summary.skipped_profiles))
     lines += section(
         "readmitted", (f"{r.profile_name}: {r.reason}" for r in summary.readmitted_profiles)
     )
@@ -137,7 +137,7 @@ def _figures(group: Group, k: int) -> list[str]:
         number(group.quality.get(f"recall@{k}")),
         number(group.quality.get(f"ndcg@{k}")),
         number(versus.delta if versus else None, "+.3f"),
-        number(versus.p_corrected if versus else None),
+        p_text(versus.p_corrected) if versus else "-",
     ]
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 from unicodedata import normalize
 
@@ -204,6 +204,10 @@ class Run:
     fitted_on: frozenset[str] = frozenset()
     changed_since: frozenset[str] = frozenset()
     """For a run of an earlier iteration: the ids of its hits that were edited or deleted since."""
+    settings: dict[str, str] = field(default_factory=dict)
+    """The profile's, as a report may show them."""
+    further: NDArray[np.int32] | None = None
+    """As `documents`, for the ranks past top-k that are known; -1 also for an id not in `ids`."""
 
 
 @dataclass(frozen=True)
@@ -215,7 +219,7 @@ class Sweep:
     runs: list[Run]
     """The baseline's comes first."""
     ids: list[str]
-    """Every document that a hit or a path names, in ascending order."""
+    """Each document that a hit or a path names, or that is an answer past top-k; ascending."""
     titles: list[str]
     """Beside `ids`; empty strings where unknown."""
     paths: list[EvidencePath]

@@ -16,6 +16,7 @@ class _Header(msgspec.Struct):
     kind: str
     fitted_on: list[str]
     has_evidence: bool
+    settings: dict[str, str]
 
 
 class _Tables(msgspec.Struct):
@@ -32,14 +33,18 @@ class _Tables(msgspec.Struct):
 def save_sweep(sweep: Sweep, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     shared = {name: value for name, value in vars(sweep).items() if name != "runs"}
-    headers = [_Header(r.name, r.kind, sorted(r.fitted_on), bool(r.evidence)) for r in sweep.runs]
+    headers = [
+        _Header(r.name, r.kind, sorted(r.fitted_on), bool(r.evidence), r.settings)
+        for r in sweep.runs
+    ]
     tables = _Tables(headers=headers, **shared)
     (folder / "tables.json").write_bytes(msgspec.json.encode(tables))
     with (folder / "runs.npy").open("wb") as file:
         for run in sweep.runs:
             covered = np.zeros(0) if run.terms_covered is None else run.terms_covered
+            further = np.zeros(0) if run.further is None else run.further
             evidence = vars(run.evidence).values() if run.evidence else ()
-            arrays: list[Any] = [run.documents, run.scores, covered, *evidence]
+            arrays: list[Any] = [run.documents, run.scores, covered, further, *evidence]
             for array in arrays:
                 np.save(file, array)
 
@@ -49,7 +54,7 @@ def load_sweep(folder: Path) -> Sweep:
     runs = []
     with (folder / "runs.npy").open("rb") as file:
         for header in shared.pop("headers"):
-            documents, scores, covered = (np.load(file) for _ in range(3))
+            documents, scores, covered, further = (np.load(file) for _ in range(4))
             parts = [np.load(file) for _ in fields(Evidence) if header.has_evidence]
             runs.append(
                 Run(
@@ -60,6 +65,8 @@ def load_sweep(folder: Path) -> Sweep:
                     Evidence(*parts) if parts else None,
                     header.kind,
                     frozenset(header.fitted_on),
+                    settings=header.settings,
+                    further=further if len(further) else None,
                 )
             )
     return Sweep(runs=runs, **shared)

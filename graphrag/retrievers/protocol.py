@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 if TYPE_CHECKING:
@@ -42,6 +43,8 @@ class Retriever(Protocol):
     is_live: bool = False
     """Whether it may answer differently another day, as a service may."""
     code_files: tuple[Path, ...] = ()
+    settings: Mapping[str, str] = MappingProxyType({})
+    """What its file says, as a report may show it."""
 
     def retrieve(self, task: Task) -> Results:
         """The hits of each of the task's queries."""

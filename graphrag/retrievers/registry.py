@@ -28,6 +28,7 @@ from graphrag.retrievers.grids import POINT_MARK, check_size, expand, point_name
 from graphrag.retrievers.protocol import Retriever
 from graphrag.retrievers.run_file import RunFile
 from graphrag.retrievers.shards import Search
+from graphrag.retrievers.shown_settings import shown_settings
 from graphrag.retrievers.user_code import UserFunction
 from graphrag.retrievers.weighted import GraphRetriever
 from graphrag.workers import in_threads
@@ -35,6 +36,7 @@ from graphrag.workers import in_threads
 Source = str | PathLike[str] | Mapping[str, Any] | Profile | Retriever | Search
 """A profile's file, what such a file holds, or a `search(text, k)` function."""
 BUILT_IN_NAME = "default"
+_PROFILE_KEYS = [key for key in Profile.__struct_fields__ if key in Settings.__struct_fields__]
 
 
 class Point(NamedTuple):
@@ -123,7 +125,8 @@ class Registry:
         if isinstance(source, Mapping):
             return self._expand(stem, plain_keys(source, stem), None)
         if isinstance(source, Profile):
-            return [Point(GraphRetriever(replace(source, name=stem)))]
+            own = {key: getattr(source, key) for key in _PROFILE_KEYS if getattr(source, key)}
+            return [Point(_showing(own, GraphRetriever(replace(source, name=stem))))]
         if isinstance(source, Retriever):
             return [Point(source)]
         if not callable(source):
@@ -141,7 +144,7 @@ class Registry:
             if settings.fuse:
                 points += self._fusions(name, path, settings.fuse)
             else:
-                points.append(Point(self._single(name, path, settings), own))
+                points.append(Point(_showing(own, self._single(name, path, settings)), own))
             check_size(len(points), path or stem)
         return points
 
@@ -173,8 +176,15 @@ class Registry:
         for chosen in product(*choices):
             names = [member.name for member in chosen]
             values = [n[len(m) + 1 :] for m, n in zip(members, names, strict=True) if n != m]
-            points.append(Point(Fusion(point_name(name, values), path, chosen), {"fuse": names}))
+            fusion = Fusion(point_name(name, values), path, chosen)
+            theirs = {m: member.settings for m, member in zip(members, chosen, strict=True)}
+            points.append(Point(_showing(theirs | {"fuse": members}, fusion), {"fuse": names}))
         return points
+
+
+def _showing(settings: Mapping[str, Any], retriever: Retriever) -> Retriever:
+    retriever.settings = shown_settings({k: v for k, v in settings.items() if k != "tuned"})
+    return retriever
 
 
 def _namesakes(name: str, *sources: object) -> InputError:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from graphrag.model import EvidencePath, Query, Run, Sweep
 from graphrag.phrasing import some
@@ -33,8 +34,12 @@ def run_profiles(
 
     deepest = max(int((results.documents >= 0).sum(axis=1).max()) for results in found)
     ranks = np.arange(min(max(deepest, 1), top_k))[None]
+    further = [results.documents[:, top_k:] for results in found]
     found, paths = _with_used_paths([results.take(ranks) for results in found], task.paths)
-    ids, hits = _renumbered(found, list(task.ids), paths)
+    answers = {id_ for query in queries for id_ in query.relevant if id_ in task.ids}
+    hits = np.stack([results.documents for results in found])
+    ids, positions = _renumbered(hits, list(task.ids), paths, answers)
+    hits = positions[hits]
 
     titles, covered, notes = [""] * len(ids), [None] * len(found), [list(r.notes) for r in found]
     if collection:
@@ -54,8 +59,14 @@ def run_profiles(
             text = "tuned on {amount} of these queries, which flatter it and promote nothing"
             own.append(Note(text, seen))
     runs = [
-        Run(r.name, documents, results.scores, share, results.evidence, r.kind, r.fitted_on)
-        for r, documents, results, share in zip(retrievers, hits, found, covered, strict=True)
+        Run(
+            *(r.name, hits[at], found[at].scores, covered[at], found[at].evidence),
+            kind=r.kind,
+            fitted_on=r.fitted_on,
+            settings=({"file": r.path} if r.path else {}) | dict(r.settings),
+            further=positions[further[at]],
+        )
+        for at, r in enumerate(retrievers)
     ]
     said = _merged({r.name: own for r, own in zip(retrievers, notes, strict=True)})
     said += collection.index.tables.notes.all() if collection else []
@@ -79,14 +90,14 @@ def _with_used_paths(
 
 
 def _renumbered(
-    found: list[Results], retrieved: list[str], paths: list[EvidencePath]
-) -> tuple[list[str], np.typing.NDArray[np.int32]]:
-    """The ids that a hit or a path names, in ascending order, and all hits as positions in them."""
-    hits = np.stack([results.documents for results in found])
+    hits: NDArray[np.int32], retrieved: list[str], paths: list[EvidencePath], answers: set[str]
+) -> tuple[list[str], NDArray[np.int32]]:
+    """The sweep's ids, and the position among them of each retrieved id, or -1."""
     used = np.flatnonzero(np.bincount(hits[hits >= 0])).tolist()
-    ids = sorted({retrieved[at] for at in used} | {step.id for path in paths for step in path})
+    on_paths = {step.id for path in paths for step in path}
+    ids = sorted({retrieved[at] for at in used} | on_paths | answers)
     position = {id_: at for at, id_ in enumerate(ids)}
-    return ids, np.array([*(position.get(id_, -1) for id_ in retrieved), -1], np.int32)[hits]
+    return ids, np.array([*(position.get(id_, -1) for id_ in retrieved), -1], np.int32)
 
 
 def _merged(notes: dict[str, list[Note]]) -> list[str]:

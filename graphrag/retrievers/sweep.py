@@ -30,7 +30,6 @@ def run_profiles(
     queries, needed = resolve_labels(queries, collection), with_members(retrievers)
     task = Task(queries, collection, top_k, retrievers[0], needed, store, scheduler, is_whole)
     found = list(with_progress(map(task.results, retrievers), len(retrievers), "Profiles"))
-    unknown = unknown_labels(queries, collection, set(task.ids)) if is_whole else {}
 
     deepest = max(int((results.documents >= 0).sum(axis=1).max()) for results in found)
     ranks = np.arange(min(max(deepest, 1), top_k))[None]
@@ -40,6 +39,9 @@ def run_profiles(
     hits = np.stack([results.documents for results in found])
     ids, positions = _renumbered(hits, list(task.ids), paths, answers)
     hits = positions[hits]
+    # With a corpus, whether a label counts must not depend on how far past top-k the sweep looked.
+    retrieved = {ids[at] for at in _used(hits)} if collection else set(task.ids)
+    unknown = unknown_labels(queries, collection, retrieved) if is_whole else {}
 
     titles, covered, notes = [""] * len(ids), [None] * len(found), [list(r.notes) for r in found]
     if collection:
@@ -93,11 +95,14 @@ def _renumbered(
     hits: NDArray[np.int32], retrieved: list[str], paths: list[EvidencePath], answers: set[str]
 ) -> tuple[list[str], NDArray[np.int32]]:
     """The sweep's ids, and the position among them of each retrieved id, or -1."""
-    used = np.flatnonzero(np.bincount(hits[hits >= 0])).tolist()
     on_paths = {step.id for path in paths for step in path}
-    ids = sorted({retrieved[at] for at in used} | on_paths | answers)
+    ids = sorted({retrieved[at] for at in _used(hits)} | on_paths | answers)
     position = {id_: at for at, id_ in enumerate(ids)}
     return ids, np.array([*(position.get(id_, -1) for id_ in retrieved), -1], np.int32)
+
+
+def _used(hits: NDArray[np.int32]) -> list[int]:
+    return np.flatnonzero(np.bincount(hits[hits >= 0])).tolist()
 
 
 def _merged(notes: dict[str, list[Note]]) -> list[str]:

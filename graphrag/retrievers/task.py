@@ -16,6 +16,9 @@ from graphrag.retrievers.result_store import ResultStore
 FULL_DEPTH = 100
 """How many hits a fusion takes from each member, unless top-k is more."""
 _MANY = 0.1  # of the queries
+_SPARE_DEPTH, _SPARE_HITS, _FEWEST_PROFILES = 50, 400_000, 16
+"""A small sweep looks past top-k, so that the page can say where a lost document went. A query's
+own cost is about that of 16 profiles."""
 
 
 @dataclass(frozen=True)
@@ -76,8 +79,10 @@ class Task:
         self._results[retriever.name] = results
 
     def depth(self, retriever: Retriever) -> int:
-        """How many hits are needed of it."""
-        least = self.top_k + bool(self._own_documents)
+        """How many hits are wanted of it."""
+        rankings = max(len(self.retrievers), _FEWEST_PROFILES) * len(self.queries)
+        spare = min(_SPARE_HITS // rankings, _SPARE_DEPTH)
+        least = max(self.top_k + bool(self._own_documents), spare)
         return max(least, FULL_DEPTH) if retriever.name in self._fused else least
 
     def positions(self, ids: Sequence[str]) -> list[int]:

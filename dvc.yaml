@@ -148,6 +148,7 @@ stages:
   report:
     cmd: >-
       ${python} stages/report.py
+      --params params.yaml --index data/build/index
       --sweep data/build/sweep --table data/build/per_query.parquet
       --verdicts data/build/verdicts.json --change data/build/change.json
       --selection data/build/selection.json --history reports/history.json
@@ -155,7 +156,9 @@ stages:
     deps:
       - stages/report.py
       - data/build/hashes/report.txt
+      - data/build/hashes/judgments.txt
       - stages/plots
+      - data/build/index
       - data/build/sweep
       - data/build/per_query.parquet
       - data/build/verdicts.json

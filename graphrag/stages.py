@@ -163,6 +163,8 @@ def actions(*, ledger: Path, history: Path, out: Path) -> None:
 
 def report(
     *,
+    params: Path,
+    index: Path,
     sweep: Path,
     table: Path,
     verdicts: Path,
@@ -178,10 +180,14 @@ def report(
     from graphrag.evaluation.verdicts import BaselineChange, Verdict
     from graphrag.formats.sweeps import load_sweep
     from graphrag.formats.syntax import read_json
+    from graphrag.index.store import open_tables
     from graphrag.loop.exclusion import Selection
     from graphrag.loop.history import History
+    from graphrag.loop.judgment_log import read_judgments
+    from graphrag.loop.params import read_params
     from graphrag.loop.records import read_action_report
     from graphrag.report.files import write_summary
+    from graphrag.report.inputs import ReportInputs
     from graphrag.report.metrics import write_metrics
     from graphrag.report.summary import summarise
     from graphrag.report.text import closing_lines
@@ -194,6 +200,10 @@ def report(
         read_action_report(actions),
         read_json(change, BaselineChange | None),  # type: ignore[arg-type]
     )
-    write_summary(summary, runs, PerQuery.load(table), streaks, reports)
+    judgments = read_judgments(Path(read_params(params).judgments))
+    inputs = ReportInputs(
+        summary, runs, PerQuery.load(table), judgments, open_tables(index), streaks
+    )
+    write_summary(inputs, reports)
     write_metrics(summary, streaks, metrics)
     print("\n".join(closing_lines(summary, reports)))

@@ -5,6 +5,8 @@ from graphrag.stages import PathOption, report, run_stage
 
 def main(
     *,
+    params: PathOption,
+    index: PathOption,
     sweep: PathOption,
     table: PathOption,
     verdicts: PathOption,
@@ -16,6 +18,8 @@ def main(
     metrics: PathOption,
 ) -> None:
     report(
+        params=params,
+        index=index,
         sweep=sweep,
         table=table,
         verdicts=verdicts,

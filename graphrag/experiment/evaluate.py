@@ -26,6 +26,7 @@ from graphrag.loop.records import read_action_report
 from graphrag.model import Query, Sweep
 from graphrag.report.files import PER_QUERY_FILE, output_files, write_summary
 from graphrag.report.html import render_html
+from graphrag.report.inputs import ReportInputs
 from graphrag.report.shifts import write_shifts
 from graphrag.report.summary import summarise
 from graphrag.report.text import overview
@@ -43,6 +44,8 @@ class Report:
     def __init__(self, sweep: Sweep, experiment: Experiment, selection: Selection) -> None:
         self._sweep, self._table = sweep, PerQuery.of(sweep, experiment.judgments)
         self._summary = summarise(sweep, aggregate(self._table, experiment.gate), selection)
+        corpus = experiment.collection.index.tables if experiment.collection else None
+        self._shown = ReportInputs(self._summary, sweep, self._table, experiment.judgments, corpus)
         self._inputs = [
             Path(retriever.path) for retriever in experiment.retrievers if retriever.path
         ]
@@ -74,17 +77,16 @@ class Report:
             traces = aside.submit(write_traces, self._sweep, folder)
             self._table.save(folder / PER_QUERY_FILE)
             write_shifts(self._table, folder)
-            write_summary(self._summary, self._sweep, self._table, None, folder)
+            write_summary(self._shown, folder)
             traces.result()
 
     def __repr__(self) -> str:
         return "\n".join(overview(self._summary))
 
     def _repr_html_(self) -> str:
-        page = html.escape(render_html(self._summary, self._sweep, self._table, None))
-        return (
-            f'<iframe sandbox="allow-scripts" width="100%" height="720" srcdoc="{page}"></iframe>'
-        )
+        page = html.escape(render_html(self._shown))
+        frame = 'title="graphloop report" sandbox="allow-scripts" width="100%" height="720"'
+        return f'<iframe {frame} srcdoc="{page}"></iframe>'
 
 
 def evaluate(

@@ -20,7 +20,7 @@ STAGE_CODE = {
     "baseline": (*_SEARCH, "evaluation", "experiment/regression.py"),
     "history": ("loop", "retrievers"),
     "actions": ("loop", "retrievers"),
-    "report": ("evaluation", "loop", "report", "retrievers"),
+    "report": (*_SEARCH, "evaluation", "report"),
 }
 """The library's code that each stage imports, besides `_EVERY_STAGE`. A test holds it true."""
 _TEXT_LIBRARIES = ("PyStemmer", "pycld2", "rapidfuzz", "regex", "stopwordsiso")

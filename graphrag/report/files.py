@@ -3,13 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from graphrag.evaluation.per_query import PerQuery
 from graphrag.formats.syntax import write_json, write_text
-from graphrag.loop.history import History
-from graphrag.model import Sweep
 from graphrag.report.html import render_html
+from graphrag.report.inputs import ReportInputs
 from graphrag.report.shifts import diff_path, rank_shift_path
-from graphrag.report.summary import Summary
 from graphrag.report.text import details, overview
 from graphrag.report.traces import run_path, trace_path
 
@@ -23,10 +20,9 @@ def output_files(profiles: Iterable[str]) -> list[str]:
     return [*SUMMARY_FILES, PER_QUERY_FILE, *(path(name) for name in profiles for path in paths)]
 
 
-def write_summary(
-    summary: Summary, sweep: Sweep, table: PerQuery, history: History | None, folder: Path
-) -> None:
+def write_summary(inputs: ReportInputs, folder: Path) -> None:
+    summary, history, table = inputs.summary, inputs.history, inputs.table
     as_json, as_text, as_html = (folder / name for name in SUMMARY_FILES)
     write_json(as_json, summary)
     write_text(as_text, "\n".join(overview(summary, history) + details(summary, table)) + "\n")
-    write_text(as_html, render_html(summary, sweep, table, history))
+    write_text(as_html, render_html(inputs))

@@ -1,0 +1,67 @@
+// One document for one question: where each side ranks it, why, and what it says.
+import { badge, html, quiet, small } from "./dom.js";
+import { excerpt } from "./excerpt.js";
+import { breakable, fixed, scoreText } from "./format.js";
+import { data } from "./payload.js";
+import { PARTS, baseline, knownDepth, rankOf, scoringOf, topK } from "./results.js";
+
+/** What the guide says of a term. */
+export function meaningOf(list, term) {
+  return [...document.querySelectorAll(`#${list} dt`)].find((name) => name.textContent === term).nextElementSibling.textContent;
+}
+
+export function rankText(profile, query, entry) {
+  const rank = rankOf(profile, query, entry);
+  if (rank === Infinity) return `not in the top ${knownDepth(profile)}`;
+  return rank > topK ? `rank ${rank}, past the top ${topK}` : `rank ${rank}`;
+}
+
+export function gradeBadge({ grade }) {
+  if (grade < 0) return null;
+  return grade ? badge(grade > 1 ? `relevant, grade ${grade}` : "relevant", "gain") : badge("judged not relevant");
+}
+
+function pathDrawing(path, entry) {
+  return html("ol", { class: "path", "aria-label": "Path" }, path.map((step, at) => {
+    const tie = step.via ? (step.via === step.title ? step.relation : `${step.relation}: ${step.via}`) : at > 0 && "no link";
+    const isHit = step.position === entry.position;
+    return html("li", {},
+      tie && html("span", { class: "tie" }, !at && "question ", tie, step.via ? "\u00a0→" : "\u00a0+"),
+      html("span", { class: "node", "aria-current": isHit && "true" }, breakable(step.name)));
+  }));
+}
+
+function scoreLine({ score, parts }) {
+  const terms = parts?.map((part, at) =>
+    [at ? " + " : " = ", html("abbr", { title: meaningOf("parts", PARTS[at]) }, PARTS[at]), `\u00a0${fixed(part, 2)}`]);
+  return html("span", { class: "quiet" }, ` · score ${parts ? fixed(score, 2) : scoreText(score)}`, terms);
+}
+
+/** The path is drawn once if both sides took the same. */
+function sideLines(entry, query, sides) {
+  const scorings = sides.map((profile) => scoringOf(profile, query, rankOf(profile, query, entry)));
+  const isRepeated = (at) => JSON.stringify(scorings[at].path) === JSON.stringify(scorings[at + 1]?.path);
+  return html("dl", { class: "sides" }, sides.map((profile, at) => {
+    const path = scorings[at]?.path;
+    return [
+      html("dt", {}, profile === baseline ? "baseline" : "profile"),
+      html("dd", {},
+        html("b", {}, rankText(profile, query, entry)),
+        scorings[at] && scoreLine(scorings[at]),
+        path && (path.length > 1 || path[0].via) && !isRepeated(at) && pathDrawing(path, entry)),
+    ];
+  }));
+}
+
+function passageOf(entry, query) {
+  if (entry.passage !== undefined) return entry.passage.trim() ? excerpt(entry.passage, query) : quiet("It has no text.");
+  if (entry.isUnknown) return quiet("This id is not in the corpus.");
+  return data.about.hasCorpus && quiet("Its passage was left out to keep this file small; the command below shows it.");
+}
+
+export const hitDetails = (entry, query, sides) =>
+  [entry.title !== entry.id && small(breakable(entry.id)), sideLines(entry, query, sides), passageOf(entry, query)];
+
+export function hitCard(entry, query, sides) {
+  return html("article", {}, html("h3", { dir: "auto" }, breakable(entry.title), " ", gradeBadge(entry)), hitDetails(entry, query, sides));
+}

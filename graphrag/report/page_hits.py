@@ -1,0 +1,117 @@
+"""Every profile's hits, as the page stores them.
+
+A query's pool is the documents that are relevant to it or among any profile's hits. A hit is a
+place in that pool, so it takes about a byte, and profiles share a document's title and passage.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from graphrag.evaluation.evidence import with_judgments
+from graphrag.index.arrays import Ints, distinct, pack_pairs, row_offsets, unpack_pairs
+from graphrag.model import PARTS, EvidencePath, Run
+from graphrag.report.inputs import ReportInputs
+from graphrag.report.page_packing import coarse
+
+MOST_HITS = 1_300_000
+"""Of all profiles and queries. A larger sweep keeps only its first ranks."""
+MOST_SCORED_HITS = 650_000
+"""The same for hits with their score and path."""
+_LARGEST_PART = 2e7  # which in hundredths still fits 32 bits
+
+
+class Pools:
+    """The pools end to end, each in the order of `ids`. An entry is one query's one document."""
+
+    def __init__(self, inputs: ReportInputs) -> None:
+        sweep = inputs.sweep
+        self._sweep, self._rows = sweep, np.arange(len(sweep.queries))[:, None, None]
+        rankings = len(sweep.runs) * len(sweep.queries)
+        self._depth = max(MOST_HITS // rankings, 1)
+        self._scored = min(MOST_SCORED_HITS // rankings, sweep.runs[0].documents.shape[1])
+
+        position = {id_: at for at, id_ in enumerate(sweep.ids)}
+        graded = [
+            (number, position.setdefault(id_, len(position)), grade)
+            for number, query in enumerate(sweep.queries)
+            for id_, grade in with_judgments(query, inputs.judgments).relevant.items()
+            if grade > 0 or id_ in position
+        ]
+        self._position, self.ids = position, list(position)
+        asked, documents, grades = np.array(graded, np.int64).reshape(-1, 3).T
+        hits = _stacked([run.documents[:, : self._depth] for run in sweep.runs])
+        found, labels = pack_pairs(self._rows, hits)[hits >= 0], pack_pairs(asked, documents)
+        self._keys = distinct(np.append(found, labels[grades > 0]))
+        self.queries, self.documents = unpack_pairs(self._keys)
+        self._starts = row_offsets(self.queries, len(sweep.queries))
+
+        entries = self._entries(labels)
+        self.grades = np.full(len(self._keys), -1)
+        """0 for a document judged not relevant, and -1 for one that is not judged."""
+        self.grades[entries[entries >= 0]] = grades[entries >= 0].clip(0, 2**31 - 1)
+        self._known = [_known_ranks(run)[:, : self._depth] for run in sweep.runs]
+        self._hits = self._entries(pack_pairs(self._rows, _stacked(self._known)))
+
+    def by_importance(self) -> Ints:
+        """The entries: first the relevant ones, then the others by their best rank."""
+        best = np.zeros(len(self._keys) + 1, np.int64)  # the last takes "no hit"
+        for rank in reversed(range(self._hits.shape[2])):
+            best[self._hits[..., rank]] = rank + 1
+        return np.argsort(best[:-1] * (self.grades <= 0), kind="stable")
+
+    def blocks(self, titles: list[str]) -> dict[str, Any]:
+        """By name. Arrays of hits are by query, profile and rank, so that like rows are near."""
+        sweep, scored = self._sweep, self._scored
+        least = min(sweep.top_k, self._depth)
+        graph = [run.evidence for run in sweep.runs if run.evidence]
+        shape = len(sweep.queries), len(graph), scored
+        parts, paths = np.zeros((*shape, len(PARTS))), np.zeros(shape, np.int64)
+        for at, evidence in enumerate(graph):
+            parts[:, at], paths[:, at] = evidence.parts[:, :scored], evidence.paths[:, :scored]
+        is_used = np.bincount(paths[paths >= 0], minlength=len(sweep.paths)) > 0
+        first_paths = np.where(paths < 0, len(is_used), paths).min((1, 2), initial=len(is_used))
+        return {
+            "depths": {
+                "stored": self._hits.shape[2],
+                "shown": least,
+                "scored": scored,
+                "known": [max(ranks.shape[1], least) for ranks in self._known],
+            },
+            "ids": self.ids,
+            "titles": titles,
+            "poolStarts": self._starts,
+            "poolDocuments": self.documents,
+            "poolGrades": self.grades,
+            "alternatives": [query.alternatives for query in sweep.queries],
+            "hits": np.where(self._hits < 0, -1, self._hits - self._starts[self._rows]),
+            "scores": coarse(_stacked([run.scores[:, :scored] for run in sweep.runs])),
+            "parts": (100 * parts.clip(-_LARGEST_PART, _LARGEST_PART)).round().astype(np.int32),
+            "firstPaths": first_paths,
+            "hitPaths": np.where(paths < 0, -1, paths - first_paths[self._rows]),
+            "paths": [
+                self._steps(path) if used else None
+                for path, used in zip(sweep.paths, is_used.tolist(), strict=True)
+            ],
+        }
+
+    def _steps(self, path: EvidencePath) -> list[tuple[int, str | None, str | None]]:
+        return [(self._position[step.id], step.via, step.relation) for step in path]
+
+    def _entries(self, keys: Ints) -> Ints:
+        """The entry of each pair of a query and a document, or -1."""
+        at = np.searchsorted(self._keys, keys)
+        return np.where(np.append(self._keys, -2)[at] == keys, at, -1)
+
+
+def _known_ranks(run: Run) -> Ints:
+    return run.documents if run.further is None else np.hstack([run.documents, run.further])
+
+
+def _stacked(runs: list[np.ndarray]) -> np.ndarray:
+    """By query, profile and rank, with -1 past the end of a narrower run."""
+    width = max(run.shape[1] for run in runs)
+    stacked = np.full((len(runs[0]), len(runs), width), -1, runs[0].dtype)
+    for at, run in enumerate(runs):
+        stacked[:, at, : run.shape[1]] = run
+    return stacked

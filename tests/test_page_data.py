@@ -1,0 +1,128 @@
+"""What goes into report.html, and the sentences that it shares with the terminal."""
+
+import random
+import re
+import shlex
+
+import numpy as np
+import pytest
+from markdown_it import MarkdownIt
+from support import ROOT, random_corpus, run_profiles
+
+from graphrag import Document, Index, Profile, evaluate
+from graphrag.loop.exclusion import Skipped
+from graphrag.loop.history import build_history
+from graphrag.loop.ledger import read_ledger
+from graphrag.report import html
+from graphrag.report.layout import markdown_list, p_text
+from graphrag.report.page_passages import best_passages
+from graphrag.report.skipping import advise
+from graphrag.retrieval.questions import Analyser
+from graphrag.retrievers.shown_settings import MASK, shown_settings
+
+
+def page_of(documents, queries):
+    profiles = {"base": {}, "other": {"weights": {"path": 3}}, "f": lambda text, k: ["d1"]}
+    return evaluate(queries, profiles, documents=documents)._repr_html_()
+
+
+def test_the_same_inputs_give_the_same_page():
+    documents, queries = random_corpus(1)
+    assert page_of(documents, queries) == page_of(documents[::-1], queries)
+
+
+def test_passages_give_way_to_keep_the_page_small(monkeypatch):
+    documents, queries = random_corpus(1, size=200)
+    monkeypatch.setattr(html, "MOST_PASSAGE_BYTES", 20_000)
+    whole = page_of(documents, queries)
+    packed = sum(map(len, re.findall(r"data-type=\S+?&gt;([\w+/=]+)", whole)))
+    monkeypatch.setattr(html, "MOST_DATA_BYTES", packed - 1_000)
+    assert len(whole) - 4_000 < len(page_of(documents, queries)) <= len(whole) - 1_000
+
+
+def test_passages_chosen_in_bulk_are_those_of_the_index():
+    short, queries = random_corpus(2, size=300)
+    draw = random.Random(0)
+    parts = (draw.sample(short, draw.randint(1, 90)) for _ in range(12))
+    documents = [
+        Document(f"p{n:02}", text=" ".join(d.text for d in p)) for n, p in enumerate(parts)
+    ]
+    index, texts = Index.build(documents), [query.query for query in queries] + ["nothing"]
+    analyser = Analyser(index.tables)
+    terms = list(map(analyser.weigh, analyser.read(texts)[1]))
+    pairs = draw.sample([(q, d) for q in range(len(texts)) for d in range(len(documents))], 150)
+    best = best_passages(index.tables, terms, *np.array(pairs).T)
+    wanted = [index.passage(texts[q], documents[d].id).text for q, d in pairs]
+    assert index.tables.texts.join(best, best + 1) == wanted
+    assert len(set(wanted)) > 2 * len(documents)
+
+
+def test_ranks_past_top_k_are_those_of_a_deeper_search():
+    documents, queries = random_corpus(3)
+    index = Index.build(documents)
+    sweep = run_profiles(index, queries, [Profile()], 2)
+    for query, further in zip(queries, sweep.runs[0].further.tolist(), strict=True):
+        deeper = [hit.id for hit in index.search(query.query, 50)][2:]
+        assert [sweep.ids[at] for at in further if at >= 0] == [i for i in deeper if i in sweep.ids]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"api_key": "s3cret"},
+        {"openaiApiKey": "s3cret"},
+        {"APIKEY": "s3cret"},
+        {"client": {"access-token": "s3cret"}},
+        {"headers": {"X-Own": "s3cret"}},
+        {"dbpassword": 3},
+        {"url": "https://me:s3cret@example.invalid/search"},
+        {"url": "https://example.invalid/search?code=s3cret&x"},
+        {"url": "https://example.invalid/hooks/s3cretAb12Cd34Ef56Gh/x"},
+        {"dsn": "host=db password='very s3cret'"},
+        {"hosts": ["redis://:s3cret@db", {"token": "s3cret"}]},
+        {"extra": "Bearer s3cret"},
+        {"licence": "sk-s3cretAb12Cd34Ef56Gh78"},
+    ],
+)
+def test_what_may_be_secret_is_masked(options):
+    [shown] = shown_settings({"options": options}).values()
+    assert MASK in shown
+    assert "3" not in shown
+
+
+def test_ordinary_settings_are_shown_as_they_are():
+    options = {
+        "max_tokens": 200,
+        "tokenizer": "porter",
+        "passages": "long",
+        "author": "Ada",
+        "model": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "url": "http://localhost:8000/search",
+    }
+    shown = shown_settings({"options": options, "relation_weights": {"secret": 2.0}})
+    assert list(shown.values()) == [*map(str, options.values()), "2"]
+
+
+def test_a_skip_is_explained_from_a_ledger_that_has_no_ndcg():
+    ledger = read_ledger(ROOT / "tests/stored/format-1")
+    history = build_history([entry.iteration for entry in ledger], 3)
+    assert not any(record.ndcg for record in history.profiles.values())
+    [standing] = (s for s in ledger[-1].report.registry if s.profile_name == "path_bridge_focus")
+    advice = advise(standing, history)
+    assert "it failed 3 times running in cluster:" in advice.why
+    assert [step.command for step in advice.steps if step.command] == [
+        "graphloop diff path_bridge_focus",
+        "graphloop label --profile path_bridge_focus",
+        "dvc repro",
+    ]
+
+    name = "-a `b` $c's <i>"
+    advice = advise(Skipped(name, None, None, "always-skip", ""), history)
+    [inline] = (
+        t for t in MarkdownIt().parse(markdown_list([advice.item()])) if "diff" in t.content
+    )
+    assert shlex.split(inline.children[-1].content) == ["graphloop", "diff", "--", name]
+
+
+def test_p_is_never_given_as_zero():
+    assert [p_text(p) for p in (0, 0.0004, 0.001, 0.5)] == ["<0.001", "<0.001", "0.001", "0.500"]

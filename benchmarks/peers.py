@@ -1,21 +1,31 @@
 """The systems that we measure ourselves against, at their default settings."""
 
+from contextlib import suppress
+from itertools import pairwise
+
 import bm25s
 from Stemmer import Stemmer
 
 
 class Bm25s:
-    """With English stemming and stop words."""
+    """With the language's Snowball stemmer, and stop words where bm25s has them. A language with
+    no stemmer gets pairs of neighbouring words too, which suits Vietnamese syllables."""
 
-    def __init__(self, documents, backend="numpy"):
+    def __init__(self, documents, backend="numpy", language="en"):
+        self._stemmer = None
+        with suppress(KeyError):
+            self._stemmer = Stemmer(language)
+        self._stop_words = language if language in ("de", "en", "es", "fr", "ru", "tr") else None
         self._retriever = bm25s.BM25(backend=backend)
         texts = [f"{document.title} {document.text}" for document in documents]
         self._retriever.index(self.tokens(texts), show_progress=False)
 
     def tokens(self, texts):
-        return bm25s.tokenize(
-            texts, stopwords="en", stemmer=Stemmer("english"), show_progress=False
-        )
+        options = {"stopwords": self._stop_words, "show_progress": False}
+        if self._stemmer:
+            return bm25s.tokenize(texts, stemmer=self._stemmer, **options)
+        split = bm25s.tokenize(texts, return_ids=False, **options)
+        return [[*words, *map(" ".join, pairwise(words))] for words in split]
 
     def retrieve(self, tokens, k):
         return self._retriever.retrieve(tokens, k=k, show_progress=False)

@@ -1,88 +1,145 @@
-"""Recall@5 beside bm25s, with ablations: `python -m benchmarks.recall FOLDER [--encoder NAME]`."""
+"""Ranking quality beside bm25s: `python -m benchmarks.recall FOLDER [--encoder M [--reranker M]]`.
 
+The measure is Recall@5 on a multi-hop set, and nDCG@10 on any other.
+"""
+
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import typer
+from msgspec.structs import replace
 
-from benchmarks.fit_defaults import fit
+from benchmarks.fit_defaults import Fitter
 from benchmarks.peers import Bm25s
-from benchmarks.sets import Set, in_lower_case, read_sets, without_titles
+from benchmarks.sets import Set, in_lower_case, read_sets, sample, with_typos, without_titles
+from benchmarks.timing import row
 from graphrag import Index, Profile
 from graphrag.retrieval.tuning import FOLDS, folds, with_weights
 
-K = 5
-ABLATIONS = {
-    "no edge part": Profile(weights={"edge": 0}),
-    "no path part": Profile(weights={"path": 0}),
-    "paths of one document": Profile(signals={"second": 1000}),
-    "paths of up to two": Profile(signals={"third": 1000}),
-    "no sentences, windows or phrases": Profile(
-        signals={"sentence": 0, "own_window": 0, "phrases": 0}
-    ),
-}
+DISCOUNTS = 1 / np.log2(np.arange(10) + 2)
+NO_PATH = {"path": 0.0}
 
 
-def recalls(given: Set, rankings: list[list[str]]) -> np.ndarray:
-    wanted = [{id_ for id_, grade in q.relevant.items() if grade > 0} for q in given.queries]
-    return np.array([len(w & set(r)) / len(w) for w, r in zip(wanted, rankings, strict=True)])
+def measure(given: Set, rankings: list[list[str]], ndcg: bool = False) -> np.ndarray:
+    values = []
+    for query, ranking in zip(given.queries, rankings, strict=True):
+        gains = np.array([query.relevant.get(id_, 0) for id_ in ranking])
+        ideal = np.array(sorted(query.relevant.values(), reverse=True))
+        if given.is_multi_hop and not ndcg:
+            values.append(np.count_nonzero(gains[:5]) / np.count_nonzero(ideal))
+        else:
+            values.append(gains @ DISCOUNTS[: len(gains)] / (ideal[:10] @ DISCOUNTS[: len(ideal)]))
+    return np.array(values)
 
 
-def ours(given: Set, index: Index, profile: Profile) -> np.ndarray:
-    found = index.search_many([query.query for query in given.queries], K, profile)
-    return recalls(given, [[hit.id for hit in hits] for hits in found])
-
-
-def held_out(
-    given: Set, index: Index, fits: list[np.ndarray], encoder: str | None = None
-) -> np.ndarray:
-    """Each query under the weights that were fitted without its fold."""
-    profiles = [with_weights(Profile(encoder=encoder), weights, "fold") for weights in fits[:FOLDS]]
-    return np.choose(folds(given.queries), [ours(given, index, profile) for profile in profiles])
+def ours(given: Set, index: Index, profile: Profile, ndcg: bool = False) -> np.ndarray:
+    found = index.search_many([query.query for query in given.queries], 10, profile)
+    return measure(given, [[hit.id for hit in hits] for hits in found], ndcg)
 
 
 def peer(given: Set) -> np.ndarray:
-    found = Bm25s(given.documents).search([query.query for query in given.queries], K)
-    return recalls(given, [[given.documents[at].id for at in row] for row in found.documents])
+    found = Bm25s(given.documents, language=given.language).search(
+        [q.query for q in given.queries], 10
+    )
+    return measure(given, [[given.documents[at].id for at in row] for row in found.documents])
 
 
-def main(folder: Path, encoder: str | None = None) -> None:
+class Trial:
+    """The sets, their indexes, and the weights that were fitted without each part of them."""
+
+    def __init__(self, sets: list[Set], encoder: str | None) -> None:
+        self.sets, self.shipped = sets, Profile(encoder=encoder)
+        self.indexes = {given.name: Index.build(given.documents) for given in sets}
+        self._fit = cache(Fitter([given for given in sets if given.is_english], encoder).fit)
+
+    def fitted(self, **left_out: str | int) -> Profile:
+        return with_weights(self.shipped, self._fit(**left_out), "held out")
+
+    def by_other_sets(self, given: Set, **changes: object) -> np.ndarray:
+        profile = replace(self.fitted(without_set=given.name), **changes)
+        return ours(given, self.indexes[given.name], profile)
+
+    def by_other_folds(
+        self, given: Set, index: Index | None = None, **changes: object
+    ) -> np.ndarray:
+        values, fold_of = np.zeros(len(given.queries)), folds(self._whole(given).queries)
+        for fold in range(FOLDS):
+            at = np.flatnonzero(fold_of[: len(values)] == fold)
+            part = given._replace(queries=[given.queries[n] for n in at])
+            profile = replace(self.fitted(without_fold=fold), **changes)
+            values[at] = ours(part, index or self.indexes[given.name], profile)
+        return values
+
+    def as_shipped(self, given: Set, ndcg: bool = False, **changes: object) -> np.ndarray:
+        return ours(given, self.indexes[given.name], replace(self.shipped, **changes), ndcg)
+
+    def _whole(self, given: Set) -> Set:
+        return next(whole for whole in self.sets if whole.name == given.name)
+
+
+def table(sets: list[Set], rows: dict[str, Callable[[Set], np.ndarray]]) -> None:
+    if sets:
+        row("", *(given.name for given in sets), "mean")
+        row(*["---"] * (len(sets) + 2))
+        for name, values in rows.items():
+            means = [100 * values(given).mean() for given in sets]
+            row(name, *(f"{value:.1f}" for value in [*means, np.mean(means)]))
+        print()
+
+
+def without_models(trial: Trial) -> None:
+    def lost_to_typos(given: Set) -> np.ndarray:
+        return trial.as_shipped(given, ndcg=True) - trial.as_shipped(with_typos(given), ndcg=True)
+
+    def changed(change: Callable[[Set], Set]) -> Callable[[Set], np.ndarray]:
+        return lambda given: trial.by_other_folds(given, Index.build(change(given).documents))
+
+    rows = {
+        "bm25s": peer,
+        "fitted on the other sets": trial.by_other_sets,
+        "… with no path part": lambda given: trial.by_other_sets(given, weights=NO_PATH),
+        "cross-validated": trial.by_other_folds,
+        "shipped weights": trial.as_shipped,
+        "… with no path part ": lambda given: trial.as_shipped(given, weights=NO_PATH),
+        "nDCG@10 lost to two typos": lost_to_typos,
+    }
+    english = [given for given in trial.sets if given.is_english]
+    table([given for given in english if not given.is_multi_hop], rows)
+    variants = {
+        "no titles: bm25s": lambda given: peer(without_titles(given)),
+        "no titles: cross-validated": changed(without_titles),
+        "lower case: cross-validated": lambda given: changed(in_lower_case)(in_lower_case(given)),
+    }
+    table([given for given in english if given.is_multi_hop], rows | variants)
+    unfitted = {"bm25s": peer, "graphloop": trial.as_shipped, "lost to two typos": lost_to_typos}
+    table([given for given in trial.sets if not given.is_english], unfitted)
+
+
+def with_models(trial: Trial, reranker: str | None, most: int) -> None:
+    rows = {
+        "encoder, fitted on the other sets": trial.by_other_sets,
+        "encoder, cross-validated": trial.by_other_folds,
+    }
+    if reranker:
+        rows[f"first {most}: encoder, other sets"] = lambda s: trial.by_other_sets(sample(s, most))
+        rows["… and the reranker"] = lambda s: trial.by_other_sets(
+            sample(s, most), reranker=reranker
+        )
+    for is_multi_hop in True, False:
+        table([given for given in trial.sets if given.is_multi_hop == is_multi_hop], rows)
+
+
+def main(
+    folder: Path, encoder: str | None = None, reranker: str | None = None, most: int = 100
+) -> None:
+    """A reranker is slow, so it gets only the first `most` queries of each set, in hash order."""
     sets = read_sets(folder)
-    indexes = [Index.build(given.documents) for given in sets]
-    pairs = list(zip(sets, indexes, strict=True))
-
-    def row(name: str, values: list[np.ndarray]) -> None:
-        print(f"| {name} | {' | '.join(f'{100 * v.mean():.1f}' for v in values)} |", flush=True)
-
-    print(f"| Recall@{K} | {' | '.join(s.name for s in sets)} |\n|{' --- |' * (len(sets) + 1)}")
-    row("bm25s", [peer(given) for given in sets])
-    fits = fit(sets, None)
-    row("graphloop, cross-validated", [held_out(*pair, fits) for pair in pairs])
-    if len(sets) > 1:
-        others = [fit([s for s in sets if s is not given], None)[-1] for given in sets]
-        profiles = [with_weights(Profile(), weights, "others") for weights in others]
-        row(
-            "graphloop, fitted on the other sets",
-            [ours(*p, f) for p, f in zip(pairs, profiles, strict=True)],
-        )
-    row("graphloop, shipped weights", [ours(*pair, Profile()) for pair in pairs])
-    for name, profile in ABLATIONS.items():
-        row(f"… {name}", [ours(*pair, profile) for pair in pairs])
     if encoder:
-        dense = fit(sets, encoder)
-        row(
-            "with the encoder, cross-validated", [held_out(*pair, dense, encoder) for pair in pairs]
-        )
-        row(
-            "with the encoder, shipped weights", [ours(*p, Profile(encoder=encoder)) for p in pairs]
-        )
-    for name, change in ("no titles", without_titles), ("lower case", in_lower_case):
-        changed = list(map(change, sets))
-        row(f"{name}: bm25s", [peer(given) for given in changed])
-        row(
-            f"{name}: graphloop, cross-validated",
-            [held_out(s, Index.build(s.documents), fits) for s in changed],
-        )
+        with_models(Trial([given for given in sets if given.is_english], encoder), reranker, most)
+    else:
+        without_models(Trial(sets, None))
 
 
 if __name__ == "__main__":

@@ -16,7 +16,6 @@ from msgspec.structs import replace
 from benchmarks.peers import Bm25s
 from benchmarks.timing import process, row, side_by_side, write_lines, write_profiles
 from graphrag import Index, read_documents, read_queries
-from graphrag.retrieval.questions import analyse
 
 
 def sweeps(scratch, documents, queries):
@@ -98,7 +97,7 @@ def page_rank_rate(index, texts):
     graph = igraph.Graph(
         np.column_stack([mentions["passage"], mentions["name"] + passages]).tolist()
     )
-    questions = analyse(index.tables, texts)
+    questions, _ = index.analyser.analyse(texts)
     seeds = np.split(questions.names["entity"] + passages, questions.name_starts[1:-1])
     seeds = [seed.tolist() for seed in seeds if len(seed)]
     [seconds] = side_by_side(

@@ -167,6 +167,8 @@ class Hit(Struct, frozen=True, gc=False):
     metadata: dict[str, Any] = {}
     corrections: tuple[tuple[str, str], ...] = ()
     """Each word of the question that the corpus lacks, and the word that matched in its place."""
+    reranker: float = 0.0
+    """How much of `coverage` is from the profile's reranker."""
 
     def __hash__(self) -> int:
         return hash((self.id, self.score, self.evidence))

@@ -73,7 +73,8 @@ def test_evidence_paths_and_neighbours_are_those_of_the_graph(seed):
                 assert step.via is None or nx.is_path(plain, [before.id, step.via, step.id])
 
 
-def test_the_text_signal_is_bm25():
+def test_the_text_signal_is_bm25(monkeypatch):
+    monkeypatch.setattr("graphrag.retrieval.constants.BURSTINESS_EXPONENT", 0)
     draw = np.random.default_rng(0)
     texts = [
         draw.choice(["ka", "ko", "ku", "mi", "mo", "zu", "pa"], draw.integers(1, 9)).tolist()

@@ -14,7 +14,6 @@ from graphrag.experiment.topic_vectors import TOP_HITS, topic_vectors
 from graphrag.index.arrays import Floats
 from graphrag.model import Profile, Query
 from graphrag.retrieval.batch import search_profiles
-from graphrag.retrieval.questions import Analyser
 from graphrag.retrieval.search import Index
 
 SMALLEST_GROUP = 12
@@ -35,7 +34,7 @@ def group(queries: Sequence[Query], index: Index) -> list[Query]:
     smallest = max(min(SMALLEST_GROUP, len(texts) // 3), SMALLEST_GROUP_OF_FEW)
     [hits], _ = search_profiles(index, texts, [Profile()], Profile(), TOP_HITS)
     found = hits["document"]
-    questions, _ = Analyser(index.tables).analyse(texts)
+    questions, _ = index.analyser.analyse(texts)
 
     # On such small matrices, threads cost time, and their number could change the order of a sum.
     with threadpool_limits(1, "blas"):

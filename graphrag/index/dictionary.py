@@ -40,6 +40,7 @@ class Dictionary(NamedTuple):
     def within_edits(self, folded: str, edits: int) -> list[tuple[int, int]]:
         """The distance and row of each word so near. Swapping two neighbours is one edit."""
         from rapidfuzz.distance import OSA
+        from rapidfuzz.process import extract
 
         bounds = np.clip([len(folded) - edits, len(folded) + edits + 1], 0, LONGEST_WORD + 1)
         low, high = self.length_starts[bounds]
@@ -47,8 +48,9 @@ class Dictionary(NamedTuple):
         letters, own = self.letters[low:high], _letters([folded])[0]
         rows = np.flatnonzero(np.bitwise_count(letters & ~own) <= edits)
         rows = low + rows[np.bitwise_count(~letters[rows] & own) <= edits]
-        distances = (OSA.distance(folded, fold(form)) for form in self.forms.take(rows))
-        return [near for near in zip(distances, rows.tolist(), strict=True) if near[0] <= edits]
+        forms = fold("\n".join(self.forms.take(rows))).split("\n") if len(rows) else []
+        near = extract(folded, forms, scorer=OSA.distance, score_cutoff=edits, limit=None)
+        return [(distance, int(rows[at])) for _, distance, at in near]
 
     def containing(self, form: str) -> list[tuple[int, str]]:
         """The row and form of each word that holds this text, shortest first."""

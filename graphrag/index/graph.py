@@ -19,6 +19,7 @@ from graphrag.index.arrays import (
     stable_order,
 )
 from graphrag.index.batches import Batch
+from graphrag.index.certainty import CAPITAL_BY_PLACE, SURE
 from graphrag.index.claims import BUILT_IN_RELATIONS, Claim, claims
 from graphrag.index.lexicon import build_lexicon, claimed_names
 from graphrag.index.mentions import MENTION, find_mentions
@@ -37,8 +38,9 @@ ENTITY = np.dtype(
     ]
 )
 
-_LEAST_STRENGTH = 0.3  # of a mention of a word that is seldom written as a name
-_MOSTLY_A_NAME = 0.4  # the mean strength of a proper name's mentions
+_LEAST_STRENGTH = 0.35  # of a mention of a word that is seldom written as a name
+_MOSTLY_A_NAME = 0.42  # the mean strength of a proper name's mentions
+_SUBJECT_LEVELS = 16  # that the order of an entity's mentions tells apart
 _CLARITY_DECAY = 0.3  # the exponent on the number of documents that a name stands for
 
 
@@ -70,11 +72,11 @@ def build_graph(
     entities, proper = _entities(rows, len(lexicon.keys), _document_weights(passages))
 
     # A word that is seldom written as a name, such as "film", counts only where it is.
-    kept = np.flatnonzero(
-        (rows["strength"] > _LEAST_STRENGTH) | proper[rows["name"]] | (rows["subject"] > 0)
-    )
-    aboutness = (15 * rows["subject"][kept]).astype(np.int64)
-    order = stable_order(rows["name"][kept].astype(np.int64) << 4 | 15 - aboutness)
+    is_proper = proper[rows["name"]]
+    rows["strength"][is_proper & (rows["strength"] == np.float32(CAPITAL_BY_PLACE))] = SURE
+    kept = np.flatnonzero(is_proper | (rows["strength"] > _LEAST_STRENGTH))
+    aboutness = ((_SUBJECT_LEVELS - 1) * rows["subject"][kept]).astype(np.int64)
+    order = stable_order((rows["name"][kept].astype(np.int64) + 1) * _SUBJECT_LEVELS - aboutness)
     rows = rows.take(kept[order])
     by_passage = np.empty(len(rows), np.int32)
     by_passage[order] = np.arange(len(rows))

@@ -6,6 +6,7 @@ import numpy as np
 
 from graphrag.index.arrays import Records, firsts, pack_pairs, unpack_pairs
 from graphrag.index.batches import FIELDS, Batch
+from graphrag.index.certainty import CAPITAL_BY_PLACE, SURE
 from graphrag.index.claims import LONGEST_NAMING_TITLE
 from graphrag.index.names import Lexicon, find_names
 from graphrag.index.passages import TEXT, TITLE
@@ -38,7 +39,8 @@ def find_mentions(lexicon: Lexicon, stated: Records, passages: Records, batch: B
     rows["strength"], rows["stated_in"] = certainty, -1
     rows["segments"] = 1 << batch.segments[spans.starts].astype(np.int64)
     # A document that opens with a name is usually about it, unless its title is a headline.
-    opening = (field == TEXT) & (spans.starts - tokens.starts[texts] < 2) & (certainty == 1)
+    opening = (field == TEXT) & (spans.starts - tokens.starts[texts] < 2)
+    opening &= (certainty == SURE) | (certainty == CAPITAL_BY_PLACE)
     opening &= passages["start"][rows["passage"]] == 0
     opening &= np.diff(tokens.starts)[passage * FIELDS + TITLE] <= LONGEST_NAMING_TITLE
     rows["subject"] = opening * np.where(spans.lengths > 1, _OPENING_NAME, _OPENING_WORD)

@@ -20,13 +20,14 @@ from graphrag.index.arrays import (
     ranges,
     unpack_pairs,
 )
+from graphrag.index.certainty import judge_mentions
 from graphrag.index.pieces import (
     AFTER_PAUSE,
     CAPITAL,
-    CASELESS,
     CLOSES,
     COMPOUND,
     JOINER,
+    LETTER,
     NUMBER,
     OPENS,
     OPENS_SENTENCE,
@@ -46,11 +47,6 @@ class Spans(NamedTuple):
 
     def where(self, chosen: Bools | Ints) -> "Spans":
         return Spans(self.starts[chosen], self.lengths[chosen])
-
-    def having(self, flagged: Bools) -> Ints:
-        """How many pieces of each span are flagged."""
-        before = offsets(flagged)
-        return before[self.starts + self.lengths] - before[self.starts]
 
 
 class Lexicon(NamedTuple):
@@ -77,8 +73,7 @@ def spot_names(tokens: Tokens) -> Spans:
     flags = tokens.flags
     capital, unbroken = flags & CAPITAL != 0, flags & AFTER_PAUSE == 0
     inside = flags & COMPOUND != 0
-    # "The" and "In" have a capital at the start of a sentence without being part of a name.
-    capital &= flags & (STOP | OPENS_SENTENCE) != STOP | OPENS_SENTENCE
+    capital &= (flags & STOP == 0) | (np.roll(capital, 1) & unbroken)  # none starts with "The"
     joiner = (flags & JOINER != 0) & unbroken
     leads_on = np.roll(capital & unbroken, -1)
     joiner &= leads_on | np.roll(joiner & leads_on, -1)
@@ -91,7 +86,7 @@ def spot_names(tokens: Tokens) -> Spans:
     ]
     spans = Spans(*unpack_pairs(distinct(np.concatenate([pack_pairs(*run) for run in runs]))))
     whole_words = ~inside[spans.starts] & ~np.append(inside, False)[spans.starts + spans.lengths]
-    telling = (spans.lengths > 1) | (flags[spans.starts] & OPENS_SENTENCE == 0)
+    telling = (spans.lengths > 1) | (flags[spans.starts] & (OPENS_SENTENCE | LETTER) == 0)
     return spans.where(whole_words & telling & nameable(tokens, spans))
 
 
@@ -144,32 +139,6 @@ def find_names(tokens: Tokens, lexicon: Lexicon) -> Matches:
     starts, lengths, names = (np.concatenate(column[::-1]) for column in zip(*found, strict=True))
     order = np.argsort(starts, kind="stable")  # longest first at each start
     spans = Spans(starts[order], lengths[order])
-    return Matches(spans, names[order], _certainty(tokens, spans, lexicon.claimed[names[order]]))
-
-
-def _certainty(tokens: Tokens, spans: Spans, claimed: Bools) -> Floats:
-    """Judge each match by how it is written, and by whether it is part of a longer name."""
-    flags, texts, ends = tokens.flags, tokens.texts, spans.starts + spans.lengths
-    telling = (flags & (CAPITAL | OPENS_SENTENCE)) == CAPITAL
-    cased = np.bincount(texts[telling], minlength=len(tokens.starts))[texts[spans.starts]] > 0
-    several, last = spans.lengths > 1, flags[ends - 1]
-    capitals = spans.having(flags & CAPITAL != 0)
-    # "orders-db" and "short-lived" look alike, unless one is known to be a name.
-    identifier = several & (last & COMPOUND != 0) & (claimed | (last & NUMBER != 0))
-    written = np.select(
-        [
-            (capitals > several) | identifier,
-            last & CASELESS != 0,
-            (capitals > 0) & (last & STOP == 0),
-            ~cased & claimed,  # lower case says little in a text that has no capitals
-        ],
-        [1.0, np.where(several, 0.9, 0.2), 0.8, np.where(several, 0.9, 0.6)],
-        np.where(several, 0.4, 0.2),
+    return Matches(
+        spans, names[order], judge_mentions(tokens, *spans, lexicon.claimed[names[order]])
     )
-
-    def inside(container: Bools) -> Bools:
-        return np.maximum.accumulate(np.append(0, ends * container))[:-1] >= ends
-
-    # "King Harald III" is hardly less of a mention of "Harald III"; "Paris, Texas" is, of "Paris".
-    nesting = [inside(claimed & (written > 0.5)), inside(written > 0.3)]
-    return written * np.select(nesting, [0.5, np.where(claimed & several, 0.9, 0.5)], 1.0)

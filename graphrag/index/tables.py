@@ -18,9 +18,11 @@ from graphrag.index.dictionary import Dictionary, build_dictionary
 from graphrag.index.graph import Graph, build_graph
 from graphrag.index.languages import settle
 from graphrag.index.outline import Outline, find_sections
+from graphrag.index.page_kinds import page_kinds
 from graphrag.index.passages import split_document
 from graphrag.index.postings import Postings, build_postings, count_batches, length_norm
 from graphrag.index.strings import Strings
+from graphrag.index.topics import Topics, build_topics
 from graphrag.index.words import Words
 from graphrag.model import Document
 from graphrag.workers import in_threads
@@ -32,7 +34,8 @@ PASSAGE = np.dtype(
         ("copies", "i4"),  # its document's group of copies, or -1
         ("document_norm", "f4"),  # BM25's length norm for its whole document
         ("title_length", "i4"),  # distinct terms
-        ("is_empty", "i4"),  # whether its document has no text beyond its title
+        ("kind", "i2"),  # of page, by `page_kinds`
+        ("is_empty", "i2"),  # whether its document has no text beyond its title
     ]
 )
 
@@ -53,6 +56,7 @@ class Tables(NamedTuple):
     postings: Postings
     dictionary: Dictionary
     graph: Graph
+    topics: Topics
     copy_groups: Ints
     """The number of documents in each group of copies."""
 
@@ -112,6 +116,7 @@ def build_tables(documents: Iterable[Document], notes: Sequence[str] = ()) -> Ta
     passages["document"] = owners
     passages["start"] = [start for own in parts for start, _ in own]
     passages["is_empty"] = np.array(list(map(_is_empty, ordered)), bool)[owners]
+    passages["kind"] = np.array(page_kinds(ordered), np.int16)[owners]
     outline, texts = Outline.of(sections), [own.text for own in fields]
     del parts, sections
 
@@ -143,6 +148,7 @@ def build_tables(documents: Iterable[Document], notes: Sequence[str] = ()) -> Ta
         postings=postings,
         dictionary=build_dictionary(found, words, postings.terms),
         graph=graph,
+        topics=build_topics(postings, owners),
         copy_groups=np.bincount(copies[copies >= 0]),
     )
 

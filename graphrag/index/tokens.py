@@ -12,6 +12,9 @@ from graphrag.index.arrays import Bools, Ints, Keys, offsets, ranges
 from graphrag.index.pieces import AFTER_PAUSE, CAPITAL, OPENS_SENTENCE, PIECE, STOP
 from graphrag.index.words import Words
 
+_ISOLATED = frozenset('\n()[]{}<>"`*=|;')
+"""Marks that are in no word. Setting them apart leaves far fewer distinct chunks to analyse."""
+
 
 @dataclass(frozen=True)
 class Tokens:
@@ -42,7 +45,10 @@ class Places:
 def tokenize(texts: Sequence[str], words: Words) -> tuple[Tokens, Places]:
     """Split the texts at spaces. Each distinct chunk is analysed once, by `words`."""
     numbers: dict[str, int] = defaultdict(count().__next__)
-    chunks = "\n".join(["", *texts]).replace("\n", "\n ").split(" ")
+    joined = "\n".join(["", *texts])
+    for mark in _ISOLATED:
+        joined = joined.replace(mark, f" {mark} ")
+    chunks = joined.split(" ")
     stream = np.fromiter(map(numbers.__getitem__, chunks), np.int32, len(chunks))
     analysed = list(map(words.__getitem__, numbers))
     table = np.frombuffer(b"".join(analysed), PIECE)
@@ -50,9 +56,10 @@ def tokenize(texts: Sequence[str], words: Words) -> tuple[Tokens, Places]:
     first_rows, lengths = offsets(sizes), sizes[stream]
     kinds = ranges(first_rows[stream], lengths)
 
-    # A chunk is followed by a space, unless the split was made at its line break.
-    spaces = np.array([not chunk.endswith("\n") for chunk in numbers])
-    ends = np.cumsum(table["advance"][kinds]) + np.repeat(offsets(spaces[stream])[:-1], lengths)
+    # A space comes before each chunk but the first, and an isolated mark has two that were added.
+    isolated = np.fromiter(map(_ISOLATED.__contains__, numbers), np.int8, len(numbers))[stream]
+    spaces = np.arange(len(stream)) - 2 * np.cumsum(isolated) + isolated
+    ends = np.cumsum(table["advance"][kinds]) + np.repeat(spaces, lengths)
     flags = table["flags"][kinds]
     at = np.flatnonzero(flags & pieces.MARK == 0)
     last_break = np.maximum.accumulate(ends * (flags & (pieces.FULL_STOP | pieces.LINE_BREAK) != 0))

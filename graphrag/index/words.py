@@ -4,6 +4,8 @@
 An identifier, an address or a dotted number is also a term as a whole.
 """
 
+import re
+
 import regex
 
 from graphrag.index import pieces
@@ -27,12 +29,12 @@ _TOKEN = regex.compile(
     "|".join(
         [
             r"(?:\p{Lu}|St|Dr|Mrs?|Ms|Jr|Sr|Mt)\.(?![\p{Ll}\d])",  # an initial ends no sentence
-            r"\p{L}+n['\u2019]t\b",
-            r"(?<=\p{L})['\u2019](?:s|re|ve|ll|d|m)\b",
+            r"\p{L}+n['\u2019][tT]\b",
+            r"(?<=\p{L})['\u2019](?i:s|re|ve|ll|d|m)\b",
             rf"(?:{_SIGIL})?{_RUN}(?:{_CONNECTOR}{_RUN})*(?:{_SUFFIX})?[{HANGUL}]*",
             rf"[{HANGUL}][{HANGUL}\p{{Cf}}]*",
             rf"[{UNSPACED}][{UNSPACED}\p{{M}}\p{{Cf}}]*",
-            r"""[.!?]["”)]?\s*$""",
+            r"[.!?]”?(?:\s|$)",
             r"(?s:.)",
         ]
     ),
@@ -40,13 +42,15 @@ _TOKEN = regex.compile(
 )
 _WORD = regex.compile(rf"([-_.$@#]*)(.*?)([+#]*)\.?([{HANGUL}]*)", regex.S)
 _EAST_ASIAN = regex.compile(rf"([{HANGUL}])|[{UNSPACED}]")
-_NEGATION = regex.compile("n['\u2019]t$")
-_DOTS = regex.compile("[.@:/,]")
-_HYPHENS = regex.compile(r"(?<!\d)[-_\u2010]+|[-_\u2010]+(?!\d)")
-_VERSION = regex.compile(r"[vV](?=\d)")
-_CAMEL_PARTS = regex.compile(r"AA+s(?![as])|A+(?![as])|A?[as]+|0+")  # over a word's shape
+_NEGATION = re.compile("n['\u2019][tT]$")
+_DOTS = re.compile("[.@:/,]")
+_HYPHENS = re.compile(r"(?<!\d)[-_\u2010]+|[-_\u2010]+(?!\d)")
+_VERSION = re.compile(r"[vV](?=\d)")
+_CAMEL_PARTS = re.compile(r"AA+s(?![as])|A+(?![as])|A?[as]+|0+")  # over a word's shape
 _FULL_STOPS = ".!?。！？؟।"  # noqa: RUF001
 _PAUSES = '、，،,;:()（）[]"“”「」《》/|*•'  # noqa: RUF001
+_LONGEST_ABBREVIATION = len("Mrs.")
+_FUNCTION_WORDS = pieces.STOP_WORDS | pieces.JOINERS
 _MOST_REMEMBERED = 500_000
 
 
@@ -72,9 +76,14 @@ class Words(dict[str, bytes]):
 
     def __missing__(self, text: str) -> bytes:
         if _is_plain(text):
-            found = self._piece(text, 0, len(text), len(text))
-        elif _is_plain(text[:-1]) and text[-1] in ",.;:)?\n" and len(text) > 4:
-            found = self[text[:-1]] + _mark(text[-1])
+            found = self._plain(text)
+        elif (
+            len(text) > _LONGEST_ABBREVIATION
+            and text[-1] in ",.:?"
+            and text[-2].isalnum()
+            and not text[-2].isupper()
+        ):
+            found = self[text[:-1]] + self[text[-1]]
         else:
             found = b"".join(map(self._token, _TOKEN.findall(text)))
         if len(self) > _MOST_REMEMBERED:
@@ -82,6 +91,17 @@ class Words(dict[str, bytes]):
             self._tokens.clear()
         self[text] = found
         return found
+
+    def _plain(self, word: str) -> bytes:
+        """A shortcut to `_piece` for most words."""
+        form, size = word.lower(), len(word)
+        if size == 1 or form in _FUNCTION_WORDS:
+            return self._piece(word, 0, size, size)
+        hashed = hash_text(form)
+        self.forms[hashed] = form
+        return pack_piece(
+            hashed, hashed, 0, OPENS | CLOSES | pieces.CAPITAL * (form != word), size, size
+        )
 
     def _token(self, token: str) -> bytes:
         if _is_plain(token):
@@ -91,6 +111,8 @@ class Words(dict[str, bytes]):
         return found
 
     def _analyse(self, token: str) -> bytes:
+        if token.isascii() and token.isdigit():
+            return self._piece(token, 0, len(token), len(token))
         word, size = tidy(token.replace("\u200b", "-")).strip(), len(token)
         if token[0] in "'\u2019" or not any(map(str.isalnum, word)):
             return _mark(token)
@@ -113,6 +135,9 @@ class Words(dict[str, bytes]):
         """A word of a script that has spaces."""
         parts: list[tuple[str, int, str]] = []  # each with its flags and its extra form
         for name in _DOTS.split(body):
+            if _is_plain(name):
+                parts.append((name, 0, ""))
+                continue
             shape = name.translate(_SHAPES)
             first, *others = [name[slice(*m.span())] for m in _CAMEL_PARTS.finditer(shape)] or [""]
             whole = _HYPHENS.sub("", name) if others else ""

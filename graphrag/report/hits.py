@@ -22,6 +22,7 @@ def hit_lines(
     lines = fold(f"{rank}. {mark}{hit.id}" + f" ({clip(title, width)})" * bool(title), width)
     if hit.evidence:
         parts = f"edge {hit.edge:.2f} + path {hit.path:.2f} + coverage {hit.coverage:.2f}"
+        parts += f" (reranker {hit.reranker:.2f})" if hit.reranker else ""
         lines += [f"{_INDENT}{hit.score:.2f} = {parts}", *fold(trail(hit.evidence), width, _INDENT)]
     else:
         lines += [f"{_INDENT}{hit.score:.3f}"]

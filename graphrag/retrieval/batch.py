@@ -1,4 +1,4 @@
-"""Searching by many profiles at once. Those that share an encoder share one search."""
+"""Searching by many profiles at once. Those that share their models share one search."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -27,8 +27,8 @@ def search_profiles(
     run = partial(run_on_cluster, scheduler, index) if scheduler else index.run
     hits: dict[int, Records] = {}
     paths: list[EvidencePath] = []
-    for encoder in dict.fromkeys(profile.encoder for profile in profiles):
-        group = {at: profile for at, profile in enumerate(profiles) if profile.encoder == encoder}
+    for models in dict.fromkeys((p.encoder, p.reranker) for p in profiles):
+        group = {at: p for at, p in enumerate(profiles) if (p.encoder, p.reranker) == models}
         shards = []
         for found in run(index.job(list(group.values()), baseline, top_k), texts):
             shard = found.hits.copy()

@@ -10,8 +10,10 @@ from typing import Final
 UBIQUITOUS_SHARE: Final = 0.8
 UBIQUITOUS_COUNT: Final = 500
 """A term in more documents than both of these is passed over when the question has a rarer one."""
-REPEAT_EXPONENT: Final = 1.0
-"""A term that the question holds n times counts n to this power."""
+BURSTINESS_EXPONENT: Final = 0.2
+"""A term counts by this power of its mean count in the documents that hold it, ..."""
+BURSTINESS_PRIOR: Final = 2.0
+"""... with this many documents of the corpus's own mean added."""
 STOP_WORD_WEIGHT: Final = 0.3
 """Of a word on the stop list of a language other than English. Those lists are too long to obey."""
 OTHER_MARKS_WEIGHT: Final = 0.5
@@ -38,7 +40,7 @@ COMMON_ENTITY_IDF: Final = 0.25
 HUB_PASSAGES: Final = 200
 HUB_SHARE: Final = 0.01
 """A name in more than this number plus this share of the passages matches only its own."""
-NAMING_FLOOR: Final = 0.5
+NAMING_FLOOR: Final = 0.2
 """How surely the commonest name means the document that bears it; the rarest does so fully."""
 SINGLE_HOP_NAMING: Final = (0.3, 0.7)
 """As the best-named document's `named` rises through this range, `unnamed` falls from 1 ..."""
@@ -68,6 +70,8 @@ UNLINKED_STEPS: Final = (6, 3, 3)
 """... each to how many of the best starts, linked or not (a comparison has no link), ..."""
 LINKED_STEPS: Final = (14, 8, 4)
 """... and along how many other links."""
+BEAM_GRAIN: Final = 2.0**-10
+"""Priorities are rounded to this, so that A then B ties with B then A whatever the last bits."""
 BEAM_NAMED: Final = 0.4
 BEAM_MEANING: Final = 0.5
 BEAM_LINK: Final = 0.4
@@ -85,8 +89,10 @@ HOME_SUBJECT: Final = 0.85
 DIRECT_SUBJECT: Final = 0.5
 """A link is direct if its two ends together are this surely about its entity."""
 SURELY_ASKED: Final = 0.4
-ASKED_DISCOUNT: Final = 0.7
+ASKED_DISCOUNT: Final = 0.8
 """A name in the question makes a poor bridge: it loses this, in proportion if it is less sure."""
+SIBLING_DISCOUNT: Final = 0.7
+"""What a link loses if its entity is the subject of both its ends."""
 PULL_SHARED: Final = 0.6
 PULL_BACK: Final = 0.3
 """A link's priority for each unit of its entity's idf, and more if that names the link's source."""
@@ -103,14 +109,30 @@ PARTNER_WORDS: Final = 0.2
 """Which links are walked: these weights, plus the BM25 weight that the passage adds to the path."""
 
 # Signals.
+UNANCHORED_SENTENCE: Final = 0.4
+"""The share of `sentence` that counts whatever `anchored` is."""
 WINDOW_SENTENCES: Final = 3
-NEARBY: Final = 8
-"""The most positions between two terms that count as near each other."""
 PHRASE_SMOOTHING: Final = 0.5
 """Added to the number of passages that hold a phrase, for its idf."""
 BREADTH_SCALE: Final = 4.0
 """Brings the logarithm of a passage's number of names to about 1."""
 REPETITION_SMOOTHING: Final = 0.05
 """A passage that matches less than this is not held to repeat the path."""
-CONTEXT_PER_STRENGTH: Final = 5.0
-"""A link's `context` counts in full from a strength of 1 over this."""
+TRUST_BY_PAGE_KIND: Final = (1.0, 0.7, 0.2)
+"""The factor on a link that no one stated, for the kind of page at each of its ends. The pages of
+a manual share names all the time, and a question about one seldom needs the other."""
+FULL_STRENGTH: Final = 0.2
+"""From this strength, a link's `context` and `bridge` count in full."""
+FULL_MATCH: Final = 0.2
+"""From this share of the best BM25 score, a passage's `fresh` counts in full."""
+COMPARISON: Final = 2.0
+"""A step with no link costs nothing more once `both_named` reaches 1 over this."""
+
+# The reranker.
+RERANKED: Final = 15
+"""Hits that it reads for each question, whatever top-k is."""
+READ_TOGETHER: Final = 0.1
+"""A hit whose path part is above this is read together with the other passages of its path."""
+RERANKER_WEIGHT: Final = 0.06
+RERANKER_WEIGHT_WITH_ENCODER: Final = 0.03
+"""For each unit of its logit."""

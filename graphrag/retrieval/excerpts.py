@@ -17,21 +17,19 @@ Matcher = Callable[[int, str], list[tuple[int, int]]]
 """Where the words of an excerpt's question stand in a text, given the excerpt's position."""
 
 
-def best_place(
-    tables: Tables, terms: Sequence[tuple[Term, float]], document: int
-) -> tuple[int, int]:
+def best_place(tables: Tables, terms: Sequence[Term], document: int) -> tuple[int, int]:
     """The document's passage with the best BM25 score, and that passage's best sentence."""
     [first], [stop] = tables.contents.passage_ranges(np.array([document]))
     scores, held = np.zeros(stop - first), []
-    for term, idf in terms:
+    for term in terms:
         weights, segments = np.zeros(stop - first), np.zeros(stop - first, np.int64)
         for variant in term.meant.variants:
             rows = tables.postings.within(variant.term, first, stop)
             at = rows["passage"] - first
             weights[at] = np.maximum(weights[at], variant.weight * rows["weight"] / FULL_WEIGHT)
             segments[at] |= rows["segments"]
-        scores += idf * weights
-        held.append((idf, segments >> TEXT))
+        scores += term.idf * weights
+        held.append((term.idf, segments >> TEXT))
     best = int(scores.argmax())
     sentences: Counter[int] = Counter()
     for idf, segments in held:

@@ -1,10 +1,12 @@
 """From a word of a question to the corpus's terms for it: its own, or else its nearest."""
 
+import math
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from stopwordsiso import stopwords
 
 from graphrag.index.languages import ENGLISH, terms_of
@@ -27,24 +29,33 @@ class Variant(NamedTuple):
     """The corpus's word, if it stands in for one that the corpus lacks."""
 
 
-class Meant(NamedTuple):
+class Meant(Struct, frozen=True, gc=False):
     """A word as the corpus knows it. Its variants count as one term, and the first is likeliest."""
 
     variants: tuple[Variant, ...]
-    document_frequency: int
-    weight: float
+    idf: float
+    """As Lucene's BM25 has it, times the word's weight. 0 if it has no variants."""
+    is_ubiquitous: bool
+    substitute: str
+    """The likeliest word in its place, if the corpus lacks it."""
 
 
 class Expander:
     def __init__(self, tables: Tables) -> None:
         self._postings, self._dictionary = tables.postings, tables.dictionary
         self._frequencies = tables.postings.document_frequencies.data
+        self._documents = tables.ids.size
         self._languages = tables.languages.all()
+        self.keeps_stop_words = self._languages[0] != ENGLISH
+        """Whether an English stop word in a question may be a word of another language."""
         sizes = dict(zip(self._languages, tables.language_sizes.tolist(), strict=True))
         self._english_documents = (
             sizes.get(ENGLISH, 0) * tables.ids.size // max(len(tables.owners), 1)
         )
         self._stop_words = {code: stopwords(code) for code in self._languages if code != ENGLISH}
+        self._mean_count = len(self._postings.positions) / max(
+            self._postings.document_frequencies.sum(), 1
+        )
         self.expand = lru_cache(_MOST_REMEMBERED)(self._expand)
 
     def _expand(self, form: str, is_stop: bool, is_literal: bool, marked: bool) -> list[Meant]:
@@ -52,7 +63,7 @@ class Expander:
 
         `marked` is whether the question has any accent or tone.
         """
-        if is_stop and self._languages[0] == ENGLISH:
+        if is_stop and not self.keeps_stop_words:
             return []
         own = self.own_terms(form)
         variants = [Variant(term, 1.0) for term in own.values()]
@@ -93,7 +104,7 @@ class Expander:
     def _nearest(self, form: str) -> list[Meant]:
         """For a word that the corpus lacks: typos, and then its parts or its other forms."""
         folded = fold(form)
-        if self._languages[0] == ENGLISH and _is_mistyped_stop_word(folded):
+        if not self.keeps_stop_words and _is_mistyped_stop_word(folded):
             return []
         edits = 1 if len(folded) < constants.SHORTEST_DOUBLE_TYPO else 2
         near = self._dictionary.within_edits(folded, edits)
@@ -146,14 +157,27 @@ class Expander:
         forms = self._dictionary.forms.take(chosen)
         return [Variant(terms[row], weight, form) for row, form in zip(rows, forms, strict=False)]
 
+    def _burstiness(self, term: int) -> float:
+        """Occurrences for each document that has any. Words that carry a topic recur within it,
+        and those that only frame a question do not (Church and Gale, 1995)."""
+        first, stop = self._postings.position_starts.data[term : term + 2]
+        prior = constants.BURSTINESS_PRIOR
+        return (stop - first + prior * self._mean_count) / (self._frequencies[term] + prior)
+
     def _meant(self, variants: Iterable[Variant], weight: float, unindexed: int = 0) -> Meant:
         """The best-weighted variants count towards the document frequency, as one term would."""
         distinct: dict[int, Variant] = {}
         for variant in variants:
             distinct.setdefault(variant.term, variant)
-        best = max((variant.weight for variant in distinct.values()), default=0)
-        frequency = sum(self._frequencies[v.term] for v in distinct.values() if v.weight == best)
-        return Meant(tuple(distinct.values()), frequency + unindexed, weight)
+        if not distinct:
+            return Meant((), 0.0, False, "")
+        kept, documents = tuple(distinct.values()), self._documents
+        best = max(variant.weight for variant in kept)
+        frequency = unindexed + sum(self._frequencies[v.term] for v in kept if v.weight == best)
+        idf = math.log((documents + 1) / (min(frequency, documents) + 0.5))
+        weight *= self._burstiness(kept[0].term) ** constants.BURSTINESS_EXPONENT
+        most = max(constants.UBIQUITOUS_SHARE * documents, constants.UBIQUITOUS_COUNT)
+        return Meant(kept, idf * weight, frequency > most, kept[0].substitute)
 
 
 def _is_mistyped_stop_word(word: str) -> bool:

@@ -56,6 +56,7 @@ def to_hits(
             *excerpts(tables, *places, length, lambda at, text: matcher(questions[at], text)),
             tables.contents.metadata_of(rows["document"]),
             _corrections(tables, terms, rows["passage"], offsets(present.sum(axis=1)).tolist()),
+            rows["reranker"].tolist(),
         )
     )
     return [hits[start:stop] for start, stop in _rows(present)]
@@ -69,8 +70,8 @@ def _corrections(
         (hit, variant.term, (term.word, variant.substitute))
         for question, own in enumerate(terms)
         for term in own
+        if term.meant.substitute
         for variant in term.meant.variants
-        if variant.substitute
         for hit in range(starts[question], starts[question + 1])
     ]
     corrections: list[Corrections] = [()] * len(passages)

@@ -13,6 +13,7 @@ HIT = np.dtype(
         ("score", "f4"),
         ("parts", "f4", (3,)),
         ("baseline_parts", "f4", (3,)),
+        ("reranker", "f4"),  # how much of its coverage part is from the reranker
         ("passage", "i4"),  # the one that earned the score
         ("sentence", "i4"),  # its best segment of text, from 0
     ]
@@ -42,3 +43,9 @@ def no_hits(*shape: int) -> Records:
     hits = np.zeros(shape, HIT)
     hits["document"] = hits["path"] = -1
     return hits
+
+
+def without_unused_paths(hits: Records, paths: Records) -> Found:
+    hits, present = hits.copy(), hits["path"] >= 0
+    used, hits["path"][present] = np.unique(hits["path"][present], return_inverse=True)
+    return Found(hits, paths[used])

@@ -1,12 +1,11 @@
 """Questions as what the index knows of them: terms and entities."""
 
-import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from graphrag.index.arrays import Ints, Records, offsets, pack_pairs, row_offsets
 from graphrag.index.names import find_names
@@ -41,16 +40,17 @@ class Questions(NamedTuple):
     name_starts: Ints
 
 
-class Term(NamedTuple):
+class Term(Struct, gc=False):
     """A distinct term of one question."""
 
     meant: Meant
     word: str
     """As it was typed."""
-    is_extra: bool
+    idf: float
+    """Summed over its repeats. 0 if it matches nothing, or is passed over."""
+    reach: int = 0
+    is_extra: bool = False
     """Whether it is a second reading of pieces that have terms of their own."""
-    reach: int
-    repeats: int = 1
 
 
 class Analyser:
@@ -62,77 +62,74 @@ class Analyser:
     def analyse(self, texts: Sequence[str]) -> tuple[Questions, list[list[Term]]]:
         """The questions for the search, and each one's terms, those that match nothing included."""
         tokens, terms = self.read(texts)
-        rows: list[tuple[int, int, float, int]] = []
-        variants: list[tuple[int, float]] = []
-        sizes = []
-        for own in terms:
-            weighted = self.weigh(own)
-            sizes.append(len(weighted))
-            for term, idf in weighted:
-                first = len(variants)
-                variants += [variant[:2] for variant in term.meant.variants]
-                rows.append((first, len(variants), idf, term.reach))
-        arrays = np.array(rows, TERM), offsets(np.array(sizes)), np.array(variants, VARIANT)
-        return Questions(*arrays, *self._names(tokens)), terms
-
-    def weigh(self, terms: Sequence[Term]) -> list[tuple[Term, float]]:
-        """The terms that are worth a search, each with its idf, as Lucene's BM25 has it."""
-        documents = self._tables.ids.size
-        most = max(constants.UBIQUITOUS_SHARE * documents, constants.UBIQUITOUS_COUNT)
-        if not any(t.meant.variants and t.meant.document_frequency <= most for t in terms):
-            most = math.inf
-        weighted, follows = [], False
-        for term in terms:
-            variants, frequency, weight = term.meant
-            if is_wanted := bool(variants) and frequency <= most:
-                idf = math.log((documents + 1) / (min(frequency, documents) + 0.5))
-                weight *= term.repeats**constants.REPEAT_EXPONENT
-                weighted.append((term if follows else term._replace(reach=0), idf * weight))
-            follows = is_wanted
-        return weighted
+        wanted = [[term for term in own if term.idf] for own in terms]
+        flat = [term for own in wanted for term in own]
+        variants = [variant for term in flat for variant in term.meant.variants]
+        bounds = offsets(np.array([len(term.meant.variants) for term in flat], np.int64))
+        rows, variant_rows = np.empty(len(flat), TERM), np.empty(len(variants), VARIANT)
+        rows["first"], rows["stop"] = bounds[:-1], bounds[1:]
+        rows["idf"], rows["reach"] = [term.idf for term in flat], [term.reach for term in flat]
+        variant_rows["term"] = [variant.term for variant in variants]
+        variant_rows["weight"] = [variant.weight for variant in variants]
+        term_starts = offsets(np.array(list(map(len, wanted)), np.int64))
+        return Questions(rows, term_starts, variant_rows, *self._names(tokens)), terms
 
     def read(self, texts: Sequence[str]) -> tuple[Tokens, list[list[Term]]]:
-        """Each question's terms in reading order, and the tokens with their typos mended."""
+        """The tokens with their typos mended, and each question's terms in reading order."""
         tokens, places, forms = self._tokenize(texts)
-        keys, kinds = tokens.keys.copy(), tokens.kinds.tolist()
-        columns = tokens.forms[tokens.kinds], tokens.extras[tokens.kinds], tokens.flags
-        pieces = list(
-            zip(*(c.tolist() for c in (*columns, places.starts, places.ends)), strict=True)
+        own_forms, extras = tokens.forms[tokens.kinds], tokens.extras[tokens.kinds]
+        at = np.flatnonzero(
+            (tokens.flags & STOP == 0) | (extras != 0) | self._expander.keeps_stop_words
         )
-        expand, read = self._expander.expand, []
-        for text, (first, stop) in zip(texts, pairwise(tokens.starts.tolist()), strict=True):
-            marked = not text.isascii() and fold(text) != text
-            terms: dict[object, Term] = {}
-            extras: dict[object, Term] = {}
-            previous = None  # the piece of the last term, if a phrase may go on from it
-            for at in range(first, stop):
-                form, extra, flags, start, end = pieces[at]
-                word = text[start:end]
-                if extra:
-                    [meant] = expand(forms[extra], False, True, marked)
-                    extras.setdefault(meant.variants or extra, Term(meant, word, bool(form), 0))
-                if not form:
-                    continue
-                meanings = expand(forms[form], bool(flags & STOP), bool(flags & LITERAL), marked)
-                for meant in meanings:
-                    key = meant.variants[0].term if meant.variants else forms[form]
-                    if known := terms.get(key):
-                        terms[key], previous = known._replace(repeats=known.repeats + 1), None
-                    else:
-                        reach = 0 if previous is None else _reach(at - previous)
-                        terms[key], previous = Term(meant, word, False, reach), at
-                if len(meanings) == 1 and meant.variants and meant.variants[0].substitute:
-                    keys[kinds[at]] = hash_text(fold(meant.variants[0].substitute))
-            more = (
-                t for t in extras.values() if not any(v.term in terms for v in t.meant.variants)
+        columns = own_forms, extras, tokens.flags, places.starts, places.ends
+        pieces = list(zip(at.tolist(), *(column[at].tolist() for column in columns), strict=True))
+        mended: dict[int, str] = {}
+        bounds = pairwise(np.searchsorted(at, tokens.starts).tolist())
+        terms = [
+            _without_ubiquitous(self._terms(text, pieces[first:stop], forms, mended))
+            for text, (first, stop) in zip(texts, bounds, strict=True)
+        ]
+        for piece, word in mended.items():
+            tokens.keys[tokens.kinds[piece]] = hash_text(fold(word))
+        return tokens, terms
+
+    def _terms(
+        self,
+        text: str,
+        pieces: list[tuple[int, ...]],
+        forms: dict[int, str],
+        mended: dict[int, str],
+    ) -> list[Term]:
+        """One question's terms. `mended` gets the word in the place of each mistyped piece."""
+        expand, marked = self._expander.expand, not text.isascii() and fold(text) != text
+        terms: dict[int, Term] = {}
+        extras: dict[int, Term] = {}
+        previous = -1  # the piece of the last term, if a phrase may go on from it
+        for at, form, extra, flags, start, end in pieces:
+            if extra:
+                [meant] = expand(forms[extra], False, True, marked)
+                key = meant.variants[0].term if meant.variants else extra
+                extras[key] = Term(meant, text[start:end], meant.idf, is_extra=bool(form))
+            meanings = (
+                expand(forms[form], flags & STOP != 0, flags & LITERAL != 0, marked) if form else ()
             )
-            read.append([*terms.values(), *more])
-        return replace(tokens, keys=keys), read
+            for meant in meanings:
+                key = meant.variants[0].term if meant.variants else form
+                if key in terms:
+                    terms[key].idf += meant.idf
+                    previous = -1
+                else:
+                    # Terms with stop words between them may have one more between them in a text.
+                    reach = 0 if previous < 0 else at - previous + (at - previous > 1)
+                    terms[key], previous = Term(meant, text[start:end], meant.idf, reach), at
+                if meant.substitute and len(meanings) == 1:
+                    mended[at] = meant.substitute
+        return [*terms.values(), *(term for key, term in extras.items() if key not in terms)]
 
     def matches(self, question: str, text: str) -> list[tuple[int, int]]:
         """Where the words of the question stand in a text, in order."""
         [terms] = self.read([question])[1]
-        wanted = {variant.term for term, _ in self.weigh(terms) for variant in term.meant.variants}
+        wanted = {variant.term for term in terms if term.idf for variant in term.meant.variants}
         spans: list[tuple[int, int]] = []
         for form, start, end in self._forms(text):
             if not wanted.isdisjoint(self._expander.own_terms(form).values()):
@@ -168,6 +165,14 @@ class Analyser:
         return rows, row_offsets(questions[at], len(tokens.starts) - 1)
 
 
-def _reach(distance: int) -> int:
-    """Terms with stop words between them may have one more between them in a passage."""
-    return distance + 1 if distance > 1 else 1
+def _without_ubiquitous(terms: list[Term]) -> list[Term]:
+    """Pass over the terms that nearly every document has, if there is a rarer one."""
+    has_rarer = any(term.idf and not term.meant.is_ubiquitous for term in terms)
+    follows = False
+    for term in terms:
+        if has_rarer and term.meant.is_ubiquitous:
+            term.idf = 0.0
+        if not follows:
+            term.reach = 0
+        follows = term.idf > 0
+    return terms

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from threading import Lock
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -19,14 +18,15 @@ from graphrag.index.passages import PASSAGE_CHARACTERS
 from graphrag.index.store import cached_tables, open_tables, save_tables
 from graphrag.index.tables import Tables, build_tables
 from graphrag.model import Document, Hit, Passage, Profile
-from graphrag.retrieval import arguments
+from graphrag.retrieval import arguments, constants
 from graphrag.retrieval.arguments import ProfileLike
 from graphrag.retrieval.excerpts import best_place, excerpts
 from graphrag.retrieval.filters import Filters, Where
 from graphrag.retrieval.hits import to_hits
-from graphrag.retrieval.layout import Found
-from graphrag.retrieval.meaning import Meaning
+from graphrag.retrieval.layout import Found, without_unused_paths
+from graphrag.retrieval.loaded_models import LoadedModels
 from graphrag.retrieval.questions import Analyser, Questions
+from graphrag.retrieval.reranking import rerank
 from graphrag.retrieval.weights import Weights, weigh
 from graphrag.workers import in_threads, worker_count
 
@@ -43,6 +43,7 @@ class Job(NamedTuple):
 
     weights: Weights
     encoder: str | None
+    reranker: str | None
     top_k: int
     allowed: Bools
     """The passages that a filter lets through; empty for no filter."""
@@ -55,8 +56,7 @@ class Index:
         self.tables = tables
         self.folder = folder
         self._filters = Filters(tables)
-        self._meanings: dict[str, Meaning] = {}
-        self._loading = Lock()
+        self._models = LoadedModels(tables)
 
     @classmethod
     def build(cls, documents: Iterable[Document | dict[str, Any]]) -> Self:
@@ -137,8 +137,8 @@ class Index:
         self, question: str, ids: Sequence[str], length: int = PASSAGE_CHARACTERS
     ) -> list[Passage]:
         """`passage` for each of several documents."""
-        [terms] = self._analyser.read(arguments.questions([question]))[1]
-        best = partial(best_place, self.tables, self._analyser.weigh(terms))
+        [terms] = self.analyser.read(arguments.questions([question]))[1]
+        best = partial(best_place, self.tables, terms)
         passages, sentences = np.array([*map(best, self._numbers(ids))], np.int64).reshape(-1, 2).T
         length = arguments.count("length", length)
         columns = excerpts(
@@ -160,14 +160,16 @@ class Index:
 
     def matches(self, question: str, text: str) -> list[tuple[int, int]]:
         """The start and end of each stretch of a text that matches words of the question."""
-        return self._analyser.matches(*arguments.questions([question, text]))
+        return self.analyser.matches(*arguments.questions([question, text]))
 
     def job(
         self, profiles: Sequence[Profile], baseline: Profile, top_k: int, where: Where | None = None
     ) -> Job:
         top_k = min(arguments.count("top-k", top_k), max(len(self), 1))
         weights = weigh([*profiles, baseline], self._relations)
-        return Job(weights, profiles[0].encoder, top_k, self._filters.allowed(where))
+        return Job(
+            weights, profiles[0].encoder, profiles[0].reranker, top_k, self._filters.allowed(where)
+        )
 
     def shards(self, texts: Sequence[str], workers: int = 1) -> list[Sequence[str]]:
         """Equal shares for the workers. No result depends on where the cuts fall."""
@@ -181,27 +183,30 @@ class Index:
         shards = self.shards(texts, worker_count())
         return in_threads(partial(self.run_shard, job), shards, "Searching")
 
-    def run_shard(self, job: Job, texts: Sequence[str]) -> Found:
+    def run_shard(
+        self, job: Job, texts: Sequence[str], questions: Questions | None = None
+    ) -> Found:
         """The one unit of work, for a local thread and a cluster's worker alike."""
-        return self.engine(job, texts).search()
+        if job.reranker is None:
+            return self.engine(job, texts, questions).search()
+        deep = job._replace(top_k=max(job.top_k, constants.RERANKED))
+        found = self.engine(deep, texts, questions).search()
+        reranker = self._models.reranker(job.reranker)
+        hits, paths = rerank(self.tables, reranker, texts, found, job.weights.reranker)
+        return without_unused_paths(hits[:, :, : job.top_k], paths)
 
     def engine(
         self, job: Job, texts: Sequence[str], questions: Questions | None = None
     ) -> "Engine":
         from graphrag.retrieval.compiled.engine import Engine  # numba is slow to import
 
-        meanings = np.zeros((len(texts), 0), np.float32)
-        if job.encoder is not None and len(self):
-            with self._loading:
-                if job.encoder not in self._meanings:
-                    self._meanings[job.encoder] = Meaning(self.tables, job.encoder)
-            meanings = self._meanings[job.encoder].similarities(texts)
-        questions = questions or self._analyser.analyse(texts)[0]
+        meanings = self._models.similarities(job.encoder, texts)
+        questions = questions or self.analyser.analyse(texts)[0]
         return Engine(self.tables, questions, meanings, job.weights, job.top_k, job.allowed)
 
     def _hits(self, job: Job, length: int, texts: Sequence[str]) -> list[list[Hit]]:
-        questions, terms = self._analyser.analyse(texts)
-        found = self.engine(job, texts, questions).search()
+        questions, terms = self.analyser.analyse(texts)
+        found = self.run_shard(job, texts, questions)
         return to_hits(
             self.tables, found, terms, length, lambda at, text: self.matches(texts[at], text)
         )
@@ -213,7 +218,7 @@ class Index:
         return numbers
 
     @cached_property
-    def _analyser(self) -> Analyser:
+    def analyser(self) -> Analyser:
         return Analyser(self.tables)
 
     @cached_property

@@ -13,19 +13,19 @@ from graphrag.model import PARTS, Profile
 
 GROUPS = {
     "edge": ("named", "names", "both_named"),
-    "path": ("forward", "lead", "arrival", "back", "rare", "context", "mutual"),
-    "coverage": ("words", "sentence", "meaning", "second", "third", "fourth"),
+    "path": ("forward", "lead", "arrival", "back", "rare", "context", "mutual", "bridge", "fresh"),
+    "coverage": ("words", "sentence", "meaning", "second", "third", "fourth", "unlinked"),
     "own_edge": ("own_named",),
     "own_coverage": (
         "own_words",
         "own_window",
         "own_meaning",
         "document",
+        "topic",
         "title",
         "whole_title",
         "heading",
         "phrases",
-        "proximity",
         "breadth",
         "copy",
         "no_text",
@@ -34,6 +34,8 @@ GROUPS = {
 SIGNALS = tuple(signal for group in GROUPS.values() for signal in group)
 """Costs are recorded as negative amounts, so that no weight is below 0."""
 
+RERANKER = "reranker"
+"""One more signal of the coverage part, which only the best hits get, once they are ranked."""
 LARGEST_WEIGHT = 1e9
 """Three multipliers of this size still give a score that 32 bits can hold."""
 
@@ -41,7 +43,11 @@ LARGEST_WEIGHT = 1e9
 def check_profile(profile: Profile) -> None:
     """Raise `InputError` for an unknown part or signal, or a weight that is no fit multiplier."""
     place = profile.path or profile.name
-    for field, known in ("weights", PARTS), ("signals", SIGNALS), ("relation_weights", None):
+    for field, known in (
+        ("weights", PARTS),
+        ("signals", (*SIGNALS, RERANKER)),
+        ("relation_weights", None),
+    ):
         weights = getattr(profile, field)
         if not isinstance(weights, Mapping):
             raise InputError(f'{place}: "{field}" is {weights!r}; give a number for each name')

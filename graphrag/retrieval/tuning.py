@@ -87,4 +87,5 @@ def with_weights(start: Profile, weights: Floats, name: str) -> Profile:
     base = signal_weights(replace(start, signals={}))
     ratios = np.divide(weights, base, out=np.ones(len(base)), where=base > 0).round(3)
     signals = {s: ratio for s, ratio in zip(SIGNALS, ratios.tolist(), strict=True) if ratio != 1}
-    return replace(start, name=name, path=None, signals=signals)
+    unfitted = {s: ratio for s, ratio in start.signals.items() if s not in SIGNALS}
+    return replace(start, name=name, path=None, signals=signals | unfitted)

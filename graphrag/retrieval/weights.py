@@ -10,7 +10,8 @@ import numpy as np
 
 from graphrag.index.arrays import Floats, Records
 from graphrag.model import Profile, plain_key
-from graphrag.retrieval.signals import GROUPS, SIGNALS, check_profile
+from graphrag.retrieval import constants
+from graphrag.retrieval.signals import GROUPS, RERANKER, SIGNALS, check_profile
 
 # Two views of the same floats: by signal, to write them, and by group, to weigh them.
 BY_SIGNAL = np.dtype([(signal, "f4") for signal in SIGNALS])
@@ -22,6 +23,7 @@ class Weights(NamedTuple):
 
     signals: Records
     relations: Floats
+    reranker: Floats
 
 
 @cache
@@ -54,8 +56,16 @@ def relation_weights(profile: Profile, relations: Sequence[str]) -> Floats:
     return np.array([given.get(relation, 1.0) for relation in relations])
 
 
+def reranker_weight(profile: Profile) -> float:
+    base = constants.RERANKER_WEIGHT_WITH_ENCODER if profile.encoder else constants.RERANKER_WEIGHT
+    return base * profile.signals.get(RERANKER, 1) * profile.weights.get("coverage", 1)
+
+
 def weigh(profiles: Sequence[Profile], relations: Sequence[str]) -> Weights:
+    """The reranker is the first profile's. One that names another gives it no weight."""
+    reranker = profiles[0].reranker
     return Weights(
         np.array([signal_weights(p) for p in profiles], np.float32).view(BY_GROUP).ravel(),
         np.array([relation_weights(p, relations) for p in profiles], np.float32),
+        np.array([reranker_weight(p) * (p.reranker == reranker) for p in profiles], np.float32),
     )

@@ -6,10 +6,11 @@ import numpy as np
 
 from graphrag.index.arrays import Bools, Floats, Ints, Records, offsets
 from graphrag.index.tables import Tables
+from graphrag.index.topics import DIMENSIONS
 from graphrag.retrieval import constants
 from graphrag.retrieval.compiled import scratch
 from graphrag.retrieval.compiled.jit import kernel
-from graphrag.retrieval.compiled.matching import clear, match_names, match_terms
+from graphrag.retrieval.compiled.matching import clear, find_topic, match_names, match_terms
 from graphrag.retrieval.compiled.ranking import rank
 from graphrag.retrieval.compiled.scratch import Array, Lookup, Weighing, Work
 from graphrag.retrieval.compiled.starts import choose_starts
@@ -43,7 +44,7 @@ class Engine:
         arrays = (
             *(postings.starts, postings.rows, postings.position_starts, postings.positions),
             *(graph.entities, graph.mentions, graph.by_passage, graph.passage_starts),
-            *(tables.passages, allowed),
+            *(tables.passages, *tables.topics, allowed),
         )
         self._index = Lookup(*map(_read_only, arrays))
         self._questions, self._meanings = questions, meanings
@@ -55,6 +56,7 @@ class Engine:
             touched=np.empty(passages + 1, np.int32),
             matches=np.empty(_most_matches(tables, questions) + 1, scratch.MATCH),
             asked=np.zeros(len(graph.entities), np.float32),
+            topic=np.zeros(DIMENSIONS),
             leaders=np.zeros(len(tables.copy_groups), scratch.LEADER),
             starts=np.empty(starts, scratch.RANKED),
             targets=np.empty(constants.MOST_LINKS, scratch.TARGET),
@@ -121,6 +123,7 @@ def _search(
         for at in range(len(work.meaning)):
             work.meaning[at] = meanings[number, at]
         match_terms(index, work, terms, questions.variants)
+        find_topic(index, work.topic, terms, questions.variants)
         match_names(index, work, names)
         choose_starts(index, work)
         walk(index, work)

@@ -43,7 +43,7 @@ def find_links(index: Lookup, work: Work, parent: int) -> None:
             is_direct = out.subject + into.subject >= constants.DIRECT_SUBJECT
             if not is_direct and (relation == MENTIONS or has_home):
                 relation = SHARES
-            priority = confidence(out, into, entity) * novelty(work.asked[out.name])
+            priority = confidence(out, into, entity) * novelty(work.asked[out.name], relation)
             priority *= _pull(out, into, entity) * relevance
             priority *= constants.STATED_BOOST if relation > SHARES else 1.0
             if priority < constants.LEAST_LINK_PRIORITY:
@@ -59,19 +59,23 @@ def find_links(index: Lookup, work: Work, parent: int) -> None:
                 work.links[link].out, work.links[link].into = index.by_passage[at], row
             target = work.targets[work.passages[into.passage].target]
             sure = confidence(out, into, entity)
+            target.ties += sure * entity.idf
             target.names_it = max(target.names_it, sure * into.subject * (1 - out.subject))
             target.named_by_it = max(target.named_by_it, sure * out.subject * (1 - into.subject))
 
 
 @helper
 def confidence(out: Array, into: Array, entity: Array) -> float:
-    """How sure it is that the two mentions are of one thing."""
-    return specificity(entity) * out.strength * into.strength
+    """How sure a link is. Two parts of one article, which share its title, are no hop apart."""
+    siblings = constants.SIBLING_DISCOUNT * min(out.subject, into.subject)
+    return specificity(entity) * out.strength * into.strength * (1 - siblings)
 
 
 @helper
-def novelty(asked: float) -> float:
-    """A name that is in the question makes a poor bridge."""
+def novelty(asked: float, relation: int) -> float:
+    """A name that is in the question makes a poor bridge, unless by a stated relation."""
+    if relation > SHARES:
+        return 1.0
     return 1 - constants.ASKED_DISCOUNT * (asked if asked < constants.SURELY_ASKED else 1.0)
 
 
@@ -102,7 +106,8 @@ def _place_for(work: Work, passage: int, relation: int, is_typed: bool, priority
         number = work.passages[passage].target = question.targets
         question.targets += 1
         target = work.targets[number]
-        target.passage, target.link, target.names_it, target.named_by_it = passage, -1, 0.0, 0.0
+        target.passage, target.link = passage, -1
+        target.ties = target.names_it = target.named_by_it = 0.0
     target = work.targets[number]
     at = target.link + 0
     while at >= 0 and is_typed and links[at].is_typed and links[at].relation != relation:

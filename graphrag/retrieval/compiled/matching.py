@@ -6,7 +6,10 @@ common with the question without another look at the index.
 
 import math
 
+import numpy as np
+
 from graphrag.index.postings import FULL_WEIGHT
+from graphrag.index.topics import DIMENSIONS
 from graphrag.retrieval import constants
 from graphrag.retrieval.compiled.jit import helper
 from graphrag.retrieval.compiled.scratch import Array, Lookup, Work
@@ -39,16 +42,16 @@ def naming(mention: Array, entity: Array, certainty: float) -> float:
 
 
 @helper
-def stand_within(positions: Array, before: Array, match: Array, least: int, most: int) -> bool:
-    """Whether a term stands from `least` to `most` positions after the question's term before."""
+def is_phrase(positions: Array, before: Array, match: Array, reach: int) -> bool:
+    """Whether a term stands at most `reach` positions after the question's term before."""
     if before.slot != match.slot - 1 or before.segments & match.segments == 0:
         return False
-    left, right = before.row + 0, match.row + 0
+    left, right = np.int64(before.row), np.int64(match.row)
     while left < before.row + before.count and right < match.row + match.count:
-        distance = (positions[right] + 0.0) - positions[left]
-        if distance < least:
+        distance = float(positions[right]) - float(positions[left])
+        if distance < 1:
             right += 1
-        elif distance > most:
+        elif distance > reach:
             left += 1
         else:
             return True
@@ -82,14 +85,12 @@ def match_terms(index: Lookup, work: Work, terms: Array, variants: Array) -> Non
                     match.next, match.slot, passage.term = passage.term, slot, last
                 elif weight > match.weight:
                     passage.bm25 -= match.weight
-                    phrases -= stand_within(
-                        index.positions, matches[match.next], match, 1, term.reach
-                    )
+                    phrases -= is_phrase(index.positions, matches[match.next], match, term.reach)
                 else:
                     continue
                 match.weight, match.fit, match.segments = weight, fit, posting.segments
                 match.row, match.count = position - posting.count, posting.count
-                phrases += stand_within(index.positions, matches[match.next], match, 1, term.reach)
+                phrases += is_phrase(index.positions, matches[match.next], match, term.reach)
                 passage.bm25 += weight
                 best_bm25 = max(best_bm25, 1.0 * passage.bm25)
         phrase_idf = math.log(1 + len(passages) / (phrases + constants.PHRASE_SMOOTHING))
@@ -98,6 +99,22 @@ def match_terms(index: Lookup, work: Work, terms: Array, variants: Array) -> Non
         own.reach = term.reach
     question.terms, question.touched, question.matches = len(terms), touched, last
     question.per_bm25 = 1 / best_bm25
+
+
+@helper
+def find_topic(index: Lookup, topic: Array, terms: Array, variants: Array) -> None:
+    """The sum of the terms' vectors, each by its idf, at unit length."""
+    for dimension in range(DIMENSIONS):
+        topic[dimension] = 0.0
+    for slot in range(len(terms)):
+        row = index.topic_rows[variants[terms[slot].first].term]
+        for dimension in range(DIMENSIONS if row >= 0 else 0):
+            topic[dimension] += terms[slot].idf * index.term_topics[row * DIMENSIONS + dimension]
+    squares = 0.0
+    for dimension in range(DIMENSIONS):
+        squares += topic[dimension] ** 2
+    for dimension in range(DIMENSIONS if squares else 0):
+        topic[dimension] /= math.sqrt(squares)
 
 
 @helper

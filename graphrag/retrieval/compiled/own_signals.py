@@ -2,9 +2,10 @@
 
 import math
 
+from graphrag.index.topics import DIMENSIONS, UNIT
 from graphrag.retrieval import constants
 from graphrag.retrieval.compiled.jit import helper
-from graphrag.retrieval.compiled.matching import stand_within
+from graphrag.retrieval.compiled.matching import is_phrase
 from graphrag.retrieval.compiled.scratch import (
     ABOVE_TEXT,
     CONTEXT,
@@ -23,7 +24,7 @@ _WINDOW = (1 << constants.WINDOW_SENTENCES) - 1  # times a segment: it and those
 def describe(index: Lookup, work: Work, step: Array, signals: Array) -> None:
     question, passage, matches = work.question[0], work.passages[step.passage], work.matches
     row = index.passages[step.passage]
-    held, title, in_title, heading, phrases, proximity = 0, 0.0, 0.0, 0.0, 0.0, 0.0
+    held, title, in_title, heading, phrases = 0, 0.0, 0.0, 0.0, 0.0
     at = passage.term
     while at:
         match = matches[at]
@@ -32,23 +33,21 @@ def describe(index: Lookup, work: Work, step: Array, signals: Array) -> None:
         title += slot.share * match.fit * (match.segments & (TITLE | OTHER_NAMES) != 0)
         in_title += match.fit * (match.segments & TITLE != 0)
         heading += slot.share * match.fit * (match.segments & CONTEXT != 0)
-        if slot.reach and stand_within(
-            index.positions, before, match, -constants.NEARBY, constants.NEARBY
-        ):
-            proximity += min(slot.share, work.slots[before.slot].share)
-        phrases += slot.phrase * stand_within(index.positions, before, match, 1, slot.reach + 0)
+        phrases += slot.phrase * is_phrase(index.positions, before, match, slot.reach)
         at = match.next
 
     names = index.passage_starts[step.passage + 1] - index.passage_starts[step.passage]
     signals.meaning = work.meaning[step.passage] if len(work.meaning) else 0.0
     signals.own_named, signals.title, signals.heading = passage.named, title, heading
-    signals.phrases, signals.proximity = phrases, proximity
+    signals.phrases = phrases
     signals.whole_title = min(in_title / max(row.title_length, 1), 1.0) ** 2
     signals.own_words = question.unnamed * passage.bm25 * question.per_bm25
     signals.own_window = question.unnamed * _best_sentences(work, step, held & ~ABOVE_TEXT)
     signals.own_meaning = question.unnamed * signals.meaning
-    signals.document = _document_bm25(index.passages, work, step.passage) * question.per_bm25
+    document = _document_bm25(index.passages, work, step.passage)
+    signals.document = question.unnamed * document * question.per_bm25
     signals.breadth = -math.log(1.0 + names) / constants.BREADTH_SCALE
+    signals.topic = _topic_cosine(index.document_topics, work.topic, step.document)
     signals.copy = -1.0 * is_copy(row, work)
     signals.no_text = -1.0 * row.is_empty
 
@@ -97,3 +96,11 @@ def _document_bm25(passages: Array, work: Work, number: int) -> float:
         slot = work.slots[at]
         score += slot.idf * slot.frequency / (slot.frequency + norm)
     return score
+
+
+@helper
+def _topic_cosine(vectors: Array, topic: Array, document: int) -> float:
+    cosine = 0.0
+    for dimension in range(DIMENSIONS if len(vectors) else 0):
+        cosine += topic[dimension] * vectors[document * DIMENSIONS + dimension]
+    return cosine / UNIT

@@ -75,6 +75,7 @@ LEADER = _record(serial="i8", priority="f8", document="i8")  # the best of a gro
 TARGET = _record(
     passage="i4",
     link="i4",  # the head of its list of links
+    ties="f8",  # the confidence of all links to it, each times its entity's idf
     names_it="f8",  # how surely the path's last passage names this one
     named_by_it="f8",  # and the reverse
 )
@@ -122,6 +123,9 @@ class Lookup(NamedTuple):
     by_passage: Array
     passage_starts: Array
     passages: Array
+    topic_rows: Array
+    term_topics: Array
+    document_topics: Array
     allowed: Array
     """The passages that a filter lets through; empty for no filter."""
 
@@ -136,6 +140,8 @@ class Work(NamedTuple):
     matches: Array
     asked: Array
     """For each entity, how surely the question names it."""
+    topic: Array
+    """The question as a unit vector of latent topics, or zeros."""
     leaders: Array
     starts: Array
     targets: Array

@@ -2,7 +2,7 @@
 
 from graphrag.retrieval import constants
 from graphrag.retrieval.compiled.jit import helper
-from graphrag.retrieval.compiled.links import confidence, new_words, novelty
+from graphrag.retrieval.compiled.links import confidence, new_words, novelty, target_of
 from graphrag.retrieval.compiled.matching import naming
 from graphrag.retrieval.compiled.scratch import (
     ABOVE_TEXT,
@@ -19,6 +19,17 @@ from graphrag.retrieval.compiled.scratch import (
 @helper
 def add_coverage(work: Work, step: Array, signals: Array, depth: int) -> None:
     """What the passage covers of the question and the path did not."""
+    signals.words = new_words(work, step.passage)
+    floor, anchored = constants.UNANCHORED_SENTENCE, work.question[0].anchored
+    signals.sentence = _new_in_sentence(work, step) * (floor + (1 - floor) * anchored)
+    signals.second = -1.0 * (depth == 1)
+    signals.third = -1.0 * (depth == 2)
+    signals.fourth = -1.0 * (depth == 3)
+
+
+@helper
+def _new_in_sentence(work: Work, step: Array) -> float:
+    """The share of the terms that the step's best sentence holds, and those before it did not."""
     sentence, at = 0.0, work.passages[step.passage].term
     while at:
         match = work.matches[at]
@@ -26,11 +37,7 @@ def add_coverage(work: Work, step: Array, signals: Array, depth: int) -> None:
         if match.segments & step.sentence and not slot.in_sentence:
             sentence += slot.share * match.fit
         at = match.next
-    signals.words = new_words(work, step.passage)
-    signals.sentence = sentence * work.question[0].anchored
-    signals.second = -1.0 * (depth == 1)
-    signals.third = -1.0 * (depth == 2)
-    signals.fourth = -1.0 * (depth == 3)
+    return sentence
 
 
 @helper
@@ -63,8 +70,11 @@ def add_edge(index: Lookup, work: Work, step: Array, signals: Array) -> None:
     signals.names, signals.named, signals.both_named = names, named * named, named * named_before
     step.beam_priority = signals.words + constants.BEAM_NAMED * named
     step.beam_priority += constants.BEAM_MEANING * signals.meaning
+    signals.unlinked = -(step.parent >= 0) * (
+        1 - min(1.0, constants.COMPARISON * signals.both_named)
+    )
     signals.forward = signals.lead = signals.arrival = signals.back = 0.0
-    signals.rare = signals.context = signals.mutual = 0.0
+    signals.rare = signals.context = signals.mutual = signals.bridge = signals.fresh = 0.0
 
 
 @helper
@@ -77,9 +87,14 @@ def add_link(index: Lookup, work: Work, step: Array, signals: Array, link: Array
     own = work.passages[step.passage].bm25 * question.per_bm25
     repeated = (own - signals.words) / (own + constants.REPETITION_SMOOTHING)
     trust = question.anchored * (1 - repeated * repeated * question.unnamed)
-    sure = trust * confidence(out, into, entity) * novelty(work.asked[out.name])
+    if link.relation <= SHARES:
+        trust *= constants.TRUST_BY_PAGE_KIND[index.passages[out.passage].kind]
+        trust *= constants.TRUST_BY_PAGE_KIND[index.passages[into.passage].kind]
+    sure = trust * confidence(out, into, entity) * novelty(work.asked[out.name], link.relation)
+    sure *= _against_namesakes(index.mentions, work, entity, into, target.ties)
     forward = sure * into.subject * (1 - out.subject) * entity.clarity
     strength = (forward + sure * entity.idf) / 2
+    firmness = min(1.0, strength / constants.FULL_STRENGTH)
 
     signals.forward = forward * work.passages[out.passage].named
     signals.lead = strength * (link.relation > SHARES or out.segments & FIRST_SENTENCE != 0)
@@ -88,11 +103,30 @@ def add_link(index: Lookup, work: Work, step: Array, signals: Array, link: Array
     signals.rare = sure * entity.idf * entity.idf
     signals.mutual = trust * min(target.names_it, target.named_by_it)
     context = _share_around(work, out, into)
-    signals.context = context * min(trust, constants.CONTEXT_PER_STRENGTH * strength)
-    signals.both_named = 0.0
+    signals.context = context * min(trust, firmness)
+    signals.bridge = firmness * _new_in_sentence(work, step)
+    signals.fresh = strength * (1 - repeated) * min(1.0, own / constants.FULL_MATCH)
+    signals.both_named = signals.unlinked = 0.0
     step.via, step.relation = out.name, link.relation
     step.tie = link.into if out.subject > into.subject else link.out
     step.beam_priority += constants.BEAM_LINK * link.priority
+
+
+@helper
+def _against_namesakes(
+    mentions: Array, work: Work, entity: Array, into: Array, ties: float
+) -> float:
+    """Of several documents that bear a name, the one with most in common with the path is meant."""
+    if into.subject <= constants.HOME_SUBJECT:
+        return 1.0
+    most = ties
+    for row in range(entity.start, entity.stop):
+        if mentions[row].subject <= constants.HOME_SUBJECT:
+            break
+        rival = target_of(work, mentions[row].passage)
+        if rival >= 0 and mentions[row].document != into.document:
+            most = max(most, work.targets[rival].ties)
+    return ties / most
 
 
 @helper

@@ -22,7 +22,10 @@ def walk(index: Lookup, work: Work) -> None:
         width = 0 if depth else 1  # at first there is only the empty path
         for at in range(level, question.steps):
             if work.signals[at].copy == 0:
-                priority = work.steps[at].beam_priority
+                priority = (
+                    round(work.steps[at].beam_priority / constants.BEAM_GRAIN)
+                    * constants.BEAM_GRAIN
+                )
                 width = push_top_k(beam, width, constants.BEAM_WIDTHS[depth - 1], priority, at)
         sort_top_k(beam, width)
         level = question.steps

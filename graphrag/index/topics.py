@@ -1,0 +1,76 @@
+"""Latent semantic analysis: a short vector for each document and each term that recurs.
+
+It tells a document on the question's subject from one that only shares its words. The directions
+are those of the tf-idf matrix, found by subspace iteration (Halko, Martinsson and Tropp, 2011).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphrag.index.arrays import Floats, Ints, firsts, unit_rows
+from graphrag.index.postings import Postings
+
+DIMENSIONS = 32
+UNIT = 127
+"""The length of a document's vector, whose parts are whole numbers."""
+FEWEST_DOCUMENTS = 4 * DIMENSIONS
+"""A smaller corpus has no vectors."""
+_MOST_TERMS = 50_000
+_MOST_SAMPLED = 20_000  # documents that the directions are found from
+_ITERATIONS = 2
+_TERM_UNIT = 2**15 - 1
+_NEGLIGIBLE = 1e-6  # of the largest eigenvalue
+
+
+class Topics(NamedTuple):
+    rows: Ints
+    """For each term, its row of `terms`, or -1."""
+    terms: Ints
+    documents: Ints
+    """Both are rows of `DIMENSIONS`, end to end."""
+
+
+def build_topics(postings: Postings, owners: Ints) -> Topics:
+    count, frequencies = int(owners.max(initial=-1)) + 1, postings.document_frequencies
+    rows = np.full(len(frequencies), -1, np.int32)
+    kept = np.argsort(-frequencies, kind="stable")[:_MOST_TERMS]
+    kept = np.sort(kept[frequencies[kept] > 1])
+    if count < FEWEST_DOCUMENTS or len(kept) < DIMENSIONS:
+        return Topics(rows, np.zeros(0, np.int16), np.zeros(0, np.int8))
+    rows[kept] = np.arange(len(kept))
+
+    from scipy.sparse import csc_array
+
+    terms = np.repeat(np.arange(len(rows), dtype=np.int32), np.diff(postings.starts))
+    documents = owners[postings.rows["passage"]]
+    heads = firsts(terms, documents)
+    terms, documents = terms[heads], documents[heads]
+    idf = np.log((count + 1) / (frequencies + 0.5), dtype=np.float32)
+    weights = (
+        np.log1p(np.add.reduceat(postings.rows["count"], heads, dtype=np.float32)) * idf[terms]
+    )
+    weights /= np.sqrt(np.bincount(documents, weights * weights), dtype=np.float32)[documents]
+    starts = np.append(firsts(terms), len(terms))
+    tf_idf = csc_array((weights, documents, starts), shape=(count, len(rows)))[:, kept]
+
+    sample = tf_idf if count <= _MOST_SAMPLED else tf_idf[:: -(-count // _MOST_SAMPLED)]
+    random = np.random.default_rng(0).standard_normal((sample.shape[0], DIMENSIONS), np.float32)
+    directions = _orthonormal(sample.T @ random)
+    for _ in range(_ITERATIONS):
+        directions = _orthonormal(sample.T @ (sample @ directions))
+    return Topics(
+        rows,
+        np.rint(directions * _TERM_UNIT).astype(np.int16).ravel(),
+        np.rint(unit_rows(tf_idf @ directions) * UNIT).astype(np.int8).ravel(),
+    )
+
+
+def _orthonormal(columns: Floats) -> Floats:
+    """The nearest orthonormal columns. In 64 bits, so that how a library sums leaves no mark."""
+    wide = columns.astype(np.float64)
+    values, vectors = np.linalg.eigh(wide.T @ wide)
+    kept = values > _NEGLIGIBLE * values[-1]
+    return (wide @ (vectors[:, kept] / np.sqrt(values[kept]) @ vectors[:, kept].T)).astype(
+        np.float32
+    )

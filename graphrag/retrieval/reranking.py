@@ -1,0 +1,56 @@
+"""The `reranker` signal: a cross-encoder reads the best hits, each with its path's passages."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from graphrag.index.arrays import Floats, Records
+from graphrag.index.reranker import Reranker
+from graphrag.index.tables import Tables
+from graphrag.model import PARTS
+from graphrag.retrieval import constants
+from graphrag.retrieval.layout import Found
+
+_PATH, _COVERAGE = PARTS.index("path"), PARTS.index("coverage")
+
+
+def rerank(
+    tables: Tables, reranker: Reranker, texts: Sequence[str], found: Found, weights: Floats
+) -> Found:
+    """Add the signal and sort again. `weights` has one for each profile, and then the baseline's.
+
+    The signal is a hit's logit above the lowest of its question's, so no hit that was read falls
+    below one that was not.
+    """
+    hits = found.hits.copy()
+    best = hits[:, :, : constants.RERANKED]
+    present = best["document"] >= 0
+    asked = np.nonzero(present)[1].tolist()
+    readings = list(zip(asked, _passages_to_read(best[present], found.paths), strict=True))
+    distinct = list(dict.fromkeys(readings))
+    pairs = [
+        (texts[question], "\n\n".join(tables.passage_texts(np.array(passages))))
+        for question, passages in distinct
+    ]
+    scored = dict(zip(distinct, reranker.score(pairs).tolist(), strict=True))
+    logits = np.full(best.shape, np.nan, np.float32)
+    logits[present] = [scored[reading] for reading in readings]
+    signal = np.nan_to_num(logits - np.fmin.reduce(logits, axis=-1, keepdims=True))
+
+    best["reranker"] = signal * weights[:-1, None, None]
+    best["score"] += best["reranker"]
+    best["parts"][..., _COVERAGE] += best["reranker"]
+    best["baseline_parts"][..., _COVERAGE] += signal * weights[-1]
+    order = np.lexsort((-hits["document"], -hits["score"], hits["document"] < 0))
+    return Found(np.take_along_axis(hits, order, axis=-1), found.paths)
+
+
+def _passages_to_read(hits: Records, paths: Records) -> list[tuple[int, ...]]:
+    """Each hit's own passage, and after it the rest of its path if links earned it much."""
+    readings = []
+    for hit in hits:
+        path, own = paths[hit["path"]], int(hit["passage"])
+        is_linked = hit["parts"][_PATH] > constants.READ_TOGETHER
+        others = path["passage"][path["document"] >= 0].tolist() if is_linked else []
+        readings.append((own, *(passage for passage in others if passage != own)))
+    return readings

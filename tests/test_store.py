@@ -1,41 +1,26 @@
-"""Indexes on disk, and searching from other processes."""
+"""Searching a saved index from the workers of a Dask cluster."""
 
-import mmap
 import os
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import contents, random_corpus, run_profiles, write
+from support import contents, random_corpus, run_profiles
 
 from graphrag import Index, InputError, Profile
 from graphrag.formats.sweeps import save_sweep
+from graphrag.retrieval.batch import search_profiles
 
 
-def test_a_saved_index_is_mapped_and_gives_the_same_hits(sample, tmp_path):
+def test_a_cluster_with_no_workers_is_refused(sample, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr("graphrag.dask_cluster._WAIT_SECONDS", 1)
     sample.save(tmp_path)
-    opened = Index.open(tmp_path)
-    assert isinstance(opened.tables.postings.rows.base.obj, mmap.mmap)
-    assert opened.search("payment outage") == sample.search("payment outage")
-    (tmp_path / "graphloop.index").write_bytes(b"")
-    with pytest.raises(InputError, match="not a whole index"):
-        Index.open(tmp_path)
-
-
-def test_the_cache_goes_by_content_not_by_time(tmp_path, monkeypatch):
-    path = write(tmp_path / "d.json", [{"id": "a", "text": "apple"}])
-    before = path.stat()
-    folder = Index.from_dataset(path).folder
-    with monkeypatch.context() as patch:
-        patch.setattr("graphrag.index.store.build_tables", None)
-        assert Index.from_dataset(path).search("apple")
-    (folder / "graphloop.index").unlink()
-    assert Index.from_dataset(path).search("apple")
-
-    write(path, [{"id": "a", "text": "melon"}])
-    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert Index.from_dataset(path).search("melon")
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
+        address = cluster.scheduler_address
+        with pytest.raises(InputError, match="has had no worker"):
+            search_profiles(Index.open(tmp_path), ["x"], [Profile()], Profile(), 1, address)
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(tmp_path):

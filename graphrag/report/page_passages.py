@@ -17,7 +17,6 @@ MOST_ENTRIES = 60_000
 MOST_CANDIDATES = 500_000
 """Passages that are scored, in documents that have several. Both limits bound the time."""
 LEFT_OUT, NOT_IN_CORPUS = -1, -2
-WeightedTerms = Sequence[tuple[Term, float]]
 
 
 class Passages:
@@ -32,8 +31,8 @@ class Passages:
         if corpus is None:
             return
         analyser = Analyser(corpus)
-        terms = list(map(analyser.weigh, analyser.read([q.query for q in sweep.queries])[1]))
-        self._words = [[term.word for term, _ in own] for own in terms]
+        terms = analyser.read([q.query for q in sweep.queries])[1]
+        self._words = [[term.word for term in own if term.idf] for own in terms]
 
         entries = pools.by_importance()[:MOST_ENTRIES]
         documents, inverse = np.unique(pools.documents[entries], return_inverse=True)
@@ -67,7 +66,7 @@ class Passages:
 
 
 def best_passages(
-    corpus: Tables, terms: Sequence[WeightedTerms], queries: Ints, documents: Ints
+    corpus: Tables, terms: Sequence[Sequence[Term]], queries: Ints, documents: Ints
 ) -> Ints:
     """For pairs of a query and a document, the passage with the best BM25 score.
 
@@ -90,14 +89,14 @@ def best_passages(
 
 
 def _bm25(
-    corpus: Tables, terms: Sequence[WeightedTerms], queries: Ints, passages: Ints
+    corpus: Tables, terms: Sequence[Sequence[Term]], queries: Ints, passages: Ints
 ) -> np.ndarray:
     """The score of each passage for the query beside it. The queries are in ascending order."""
     bounds = np.searchsorted(queries, np.arange(len(terms) + 1))
     askers = defaultdict(list)
     for query in np.unique(queries).tolist():
-        for term, idf in terms[query]:
-            askers[term.meant.variants].append((query, idf))
+        for term in terms[query]:
+            askers[term.meant.variants].append((query, term.idf))
     postings, scores = corpus.postings, np.zeros(len(passages))
     for variants, uses in askers.items():
         asking, idfs = map(np.array, zip(*uses, strict=True))

@@ -4,7 +4,7 @@ The measure is Recall@5 on a multi-hop set, and nDCG@10 on any other.
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,7 @@ from graphrag import Index, Profile
 from graphrag.retrieval.tuning import FOLDS, folds, with_weights
 
 DISCOUNTS = 1 / np.log2(np.arange(10) + 2)
+RERANKED_QUERIES = 100  # the first of a single-hop set, in the order of their hashes
 NO_PATH = {"path": 0.0}
 
 
@@ -117,29 +118,40 @@ def without_models(trial: Trial) -> None:
     table([given for given in trial.sets if not given.is_english], unfitted)
 
 
-def with_models(trial: Trial, reranker: str | None, most: int) -> None:
+def with_encoder(trial: Trial) -> None:
     rows = {
         "encoder, fitted on the other sets": trial.by_other_sets,
         "encoder, cross-validated": trial.by_other_folds,
     }
-    if reranker:
-        rows[f"first {most}: encoder, other sets"] = lambda s: trial.by_other_sets(sample(s, most))
-        rows["… and the reranker"] = lambda s: trial.by_other_sets(
-            sample(s, most), reranker=reranker
-        )
-    for is_multi_hop in True, False:
+    for is_multi_hop in False, True:
         table([given for given in trial.sets if given.is_multi_hop == is_multi_hop], rows)
 
 
+def with_reranker(trial: Trial, reranker: str, names: list[str]) -> None:
+    """Multi-hop sets are cross-validated, and the others get the other sets' weights."""
+
+    def held_out(given: Set, **changes: object) -> np.ndarray:
+        if given.is_multi_hop:
+            return trial.by_other_folds(given, **changes)
+        return trial.by_other_sets(sample(given, RERANKED_QUERIES), **changes)
+
+    rows = {"without": held_out, "with the reranker": partial(held_out, reranker=reranker)}
+    for given in trial.sets:
+        table([given] if given.name in (names or [given.name]) else [], rows)
+
+
 def main(
-    folder: Path, encoder: str | None = None, reranker: str | None = None, most: int = 100
+    folder: Path,
+    encoder: str | None = None,
+    reranker: str | None = None,
+    rerank: list[str] | None = None,
 ) -> None:
-    """A reranker is slow, so it gets only the first `most` queries of each set, in hash order."""
+    """`--rerank SET` keeps the reranker, which is slow, to some of the sets."""
     sets = read_sets(folder)
-    if encoder:
-        with_models(Trial([given for given in sets if given.is_english], encoder), reranker, most)
-    else:
-        without_models(Trial(sets, None))
+    trial = Trial([given for given in sets if given.is_english or not encoder], encoder)
+    (with_encoder if encoder else without_models)(trial)
+    if reranker:
+        with_reranker(trial, reranker, rerank or [])
 
 
 if __name__ == "__main__":

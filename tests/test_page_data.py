@@ -49,7 +49,7 @@ def test_passages_chosen_in_bulk_are_those_of_the_index():
     ]
     index, texts = Index.build(documents), [query.query for query in queries] + ["nothing"]
     analyser = Analyser(index.tables)
-    terms = list(map(analyser.weigh, analyser.read(texts)[1]))
+    terms = analyser.read(texts)[1]
     pairs = draw.sample([(q, d) for q in range(len(texts)) for d in range(len(documents))], 150)
     best = best_passages(index.tables, terms, *np.array(pairs).T)
     wanted = [index.passage(texts[q], documents[d].id).text for q, d in pairs]

@@ -75,10 +75,11 @@ class Report:
         claim_folder(folder, names, self._inputs)
         with ThreadPoolExecutor(1) as aside:
             traces = aside.submit(write_traces, self._sweep, folder)
+            shifts = aside.submit(write_shifts, self._table, folder)
             self._table.save(folder / PER_QUERY_FILE)
-            write_shifts(self._table, folder)
             write_summary(self._shown, folder)
             traces.result()
+            shifts.result()
 
     def __repr__(self) -> str:
         return "\n".join(overview(self._summary))

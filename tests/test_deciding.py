@@ -124,6 +124,21 @@ def test_diff_ranking_and_promotion_of_a_point_and_a_fusion(labelled):
     assert "# every profile" in Path("params.yaml").read_text()
 
 
+def test_editing_a_grid_leaves_a_promoted_fusion_of_its_point_as_it_was(labelled):
+    write("configs/g.yaml", "grid: {weights.coverage: [0.1, 1.1]}")
+    write("configs/both.json", {"fuse": ["g", "default"]})
+    graphloop("promote", "both@coverage=0.1")
+    before = graphloop("check")
+    for edited in (
+        "grid: {weights.coverage: [2]}",
+        "grid: {weights: {coverage: [0.1]}}\nweights: {path: 9}",
+    ):
+        write("configs/g.yaml", edited)
+        assert graphloop("check") == before
+    assert "has since changed; rename that file" in refused("label")
+    assert "is the baseline" in refused("diff", "both@coverage=0.1")
+
+
 def test_the_tutorial(here):
     """Pages that say one thing in their first lines and another further down."""
     draw = random.Random(0)

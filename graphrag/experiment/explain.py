@@ -24,6 +24,9 @@ _OFFERED = 8
 
 def diff(experiment: Experiment, store: ResultStore | None, most: int) -> list[str]:
     """Compare the experiment's last profile with its first."""
+    baseline, *others = experiment.retrievers
+    if not others:
+        raise InputError(f"{baseline.name} is the baseline; name a profile to compare with it")
     sweep = experiment.retrieve(store)
     table = PerQuery.of(sweep, experiment.judgments)
     verdict = aggregate(table, experiment.gate)[table.profiles[-1]]

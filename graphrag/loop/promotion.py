@@ -8,41 +8,55 @@ from graphrag.errors import InputError
 from graphrag.formats.profiles import is_run_file, profile_name, read_settings, write_settings
 from graphrag.loop.params import PARAMS, with_values
 from graphrag.loop.workspace import Workspace
+from graphrag.retrievers.protocol import Retriever, with_members
 
 
 def promote(workspace: Workspace, name: str) -> list[str]:
     """Check everything first, so that a refusal changes nothing. Return what to say."""
-    is_file = any(Path(name) == file for file in workspace.profile_files)
-    retriever, settings = workspace.registry.one(profile_name(Path(name)) if is_file else name)
+    is_file = Path(name) in workspace.profile_files
+    retriever = workspace.registry.one(profile_name(Path(name)) if is_file else name).retriever
     old, folder = Path(workspace.params.baseline), Path(workspace.params.profiles)
     if retriever.name == workspace.baseline:
         return [f"{retriever.name} is the baseline already."]
     if retriever.name in workspace.params.exclusion.always_skip:
         raise InputError(f'{PARAMS}: always_skip lists "{retriever.name}"; take it out first')
 
-    source = Path(retriever.path or folder / "built-in")
-    has_own_file = profile_name(source) == retriever.name
-    new = source if has_own_file else source.with_name(f"{retriever.name}.json")
+    # Each grid point that it rests on gets a file, so that editing a grid leaves the baseline be.
+    parts = [part for part in with_members([retriever]) if part.path or part is retriever]
+    own_files = {part.name: _own_file(part, folder) for part in parts}
+    to_write = {
+        file: workspace.registry.one(part).settings or {}
+        for part, file in own_files.items()
+        if file not in workspace.profile_files
+    }
     kept = old if old.resolve().is_relative_to(folder.resolve()) else folder / old.name
-    for path in {new, kept} - {source, old}:
+    for path in sorted({*to_write, kept} - {old}):
         if os.path.lexists(path):
             raise InputError(f"{path} is in the way, and promote overwrites nothing; move it")
+    baseline = own_files[retriever.name].as_posix()
+    params = with_values(PARAMS.read_bytes().decode(), {"baseline": baseline})
 
     said = []
-    if not has_own_file:  # so that the baseline stays as it is when its grid is edited
-        write_settings(new, settings or {})
-        said.append(f"Wrote {new}")
+    for file, settings in to_write.items():
+        write_settings(file, settings)
+        said.append(f"Wrote {file}")
     if kept != old:
         _copy_profile(old, kept)
         said.append(f"Copied {old} to {kept}")
-    PARAMS.write_bytes(
-        with_values(PARAMS.read_bytes().decode(), {"baseline": new.as_posix()}).encode()
-    )
+    PARAMS.write_bytes(params.encode())
     return [
         *said,
         f"{retriever.name} is now the baseline, and {workspace.baseline} is a profile.",
         "Run `graphloop check` to compare it with the last iteration, then `graphloop next`.",
     ]
+
+
+def _own_file(retriever: Retriever, folder: Path) -> Path:
+    """The file that holds this profile alone, or would if it is a grid's point or built in."""
+    source = Path(retriever.path) if retriever.path else None
+    if source and profile_name(source) == retriever.name:
+        return source
+    return (source.parent if source else folder) / f"{retriever.name}.json"
 
 
 def _copy_profile(source: Path, target: Path) -> None:

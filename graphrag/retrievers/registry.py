@@ -73,10 +73,8 @@ class Registry:
         leading = [self.one(first).retriever] if first is not None else []
         for retriever in leading + [point.retriever for n in names for point in self.named(n)]:
             other = chosen.setdefault(retriever.name.casefold(), retriever)  # as file systems do
-            # A point to which `promote` has given a file of its own is still that point.
-            is_promoted = POINT_MARK in other.name and other.fingerprint == retriever.fingerprint
-            if other is not retriever and not is_promoted:
-                raise _namesakes(retriever.name, other.path, retriever.path)
+            if other is not retriever:
+                _check_same_point(other, retriever)
         return list(chosen.values())
 
     def one(self, name: str) -> Point:
@@ -185,6 +183,18 @@ class Registry:
 def _showing(settings: Mapping[str, Any], retriever: Retriever) -> Retriever:
     retriever.settings = shown_settings({k: v for k, v in settings.items() if k != "tuned"})
     return retriever
+
+
+def _check_same_point(one: Retriever, other: Retriever) -> None:
+    """A name may come twice only as a grid's point and the file that `promote` wrote for it."""
+    own_files = [r.path for r in (one, other) if r.path and profile_name(Path(r.path)) == r.name]
+    if POINT_MARK not in one.name or len(own_files) != 1:
+        raise _namesakes(other.name, one.path, other.path)
+    if one.fingerprint != other.fingerprint:
+        raise InputError(
+            f"{own_files[0]} was promoted from a grid whose point of that name has since changed; "
+            "rename that file, and any mention of it in params.yaml or in a fusion"
+        )
 
 
 def _namesakes(name: str, *sources: object) -> InputError:

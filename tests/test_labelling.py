@@ -113,6 +113,7 @@ def test_keys_grade_skip_and_undo_and_a_rerun_goes_on(unlabelled):
 
 
 def test_a_sheet_comes_back_as_a_spreadsheet_saves_it_and_overrides_a_function(unlabelled):
+    graphloop("label", "--export", "sheet.csv", "--budget", 0)
     graphloop("label", "--export", "sheet.csv", "--budget", 11)
     assert "exists" in refused("label", "--export", "sheet.csv")
     with Path("sheet.csv").open(encoding="utf-8-sig", newline="") as file:

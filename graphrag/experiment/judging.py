@@ -112,7 +112,8 @@ class Session:
         if os.path.lexists(path):
             raise InputError(f"{path} exists, and may hold someone's grades; give another file")
         rows = []
-        for query, id_ in self._labelling.batch(self._log.judgments, budget or SHEET_ROWS):
+        most = SHEET_ROWS if budget is None else budget
+        for query, id_ in self._labelling.batch(self._log.judgments, most):
             passage, title = self.index.passage(query.query, id_), self.index.document(id_).title
             rows.append([query.query, None, title, passage.text, id_, query.key()])
         if rows:

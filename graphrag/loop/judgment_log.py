@@ -14,6 +14,7 @@ from graphrag.formats.syntax import convert, parse_json
 from graphrag.model import Judgment, Judgments, Query, question_key
 
 Grade = Annotated[int, msgspec.Meta(ge=-limits.WEIGHT, le=limits.WEIGHT)]
+_REMEDY = 'a line has "question", "document", "grade", "by", and "kind" as "person" or "model"'
 
 
 class _Line(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -32,7 +33,7 @@ def read_judgments(path: Path) -> Judgments:
     for number, written in enumerate(text.split("\n"), 1):
         if written.strip():
             place = f"{path}, line {number}"
-            line = convert(parse_json(written, place), _Line, place)
+            line = convert(parse_json(written, place), _Line, place, _REMEDY)
             if not (key := line.key or question_key(line.question)):
                 raise InputError(f'{place}: names no question; add "question"')
             _merge(

@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, urlparse
 
+import numpy as np
 import pytest
 from msgspec import to_builtins
 from support import ROOT, SAMPLE, contents, graphloop, load, random_corpus, run, run_file, write
@@ -57,12 +58,13 @@ def test_plain_dicts_and_any_shape_of_hit():
         {
             "ids": lambda text, k: [2, 1, 2],
             "pairs": lambda text, k: iter([("2", 0.1), ["1", 0.9]]),
-            "objects": lambda text, k: [Document("2"), Document("1")],
+            "objects": lambda text, k: [Document("2"), (Document("1"), 0.5)],
+            "dicts": lambda text, k: [{"id": 2, "score": None}, {"id": "1", "score": 3}],
         },
         documents=[{"id": 1, "text": "apple"}, {"id": 2, "text": "pear"}],
         baseline="pairs",
     )
-    assert hits(report) == dict.fromkeys(["pairs", "ids", "objects"], ["2", "1"])  # noqa: RUF024
+    assert hits(report) == dict.fromkeys(["pairs", "ids", "objects", "dicts"], ["2", "1"])  # noqa: RUF024
     assert report.summary["baseline"] == "pairs"
 
 
@@ -143,6 +145,7 @@ def test_fusing_a_grid_gives_a_fusion_for_each_point():
         ({"grid": {"weights.path": [1, 1.0]}}, "has 1 twice"),
         ({"grid": {"weights.path": 1}}, "no list of values"),
         ({"grid": {"weights.paths": [1]}}, 'unknown key "paths"'),
+        ({"retriever": "mine.py:build", "grid": {"k1": [1]}}, 'as "options.k1"'),
         ({"signals": {"rarre": 1}}, "rarre"),
         ({"fuse": ["p", "default"]}, "fused from itself"),
         ({"fuse": ["typo", "default"]}, 'no profile is named "typo"'),
@@ -242,6 +245,39 @@ def test_an_exception_shows_the_users_traceback_and_finished_profiles_are_kept()
     assert Path("built").read_text() == "1233"
     graphloop(*command)
     assert Path("built").read_text() == "1233123"
+
+
+def test_checkpoints_never_stand_in_for_a_python_object():
+    answer = ["old"]
+
+    def build(documents):
+        return lambda text, k: answer
+
+    with pytest.raises(InputError, match="ZeroDivisionError"):
+        evaluate(["why"], {"a": {"retriever": build}, "b": lambda t, k: 1 / 0}, checkpoints="kept")
+    answer = ["new"]
+    assert hits(evaluate(["why"], {"a": {"retriever": build}}, checkpoints="kept"))["a"] == ["new"]
+
+
+def test_a_file_is_watched_wherever_in_the_options_it_is_named():
+    write("mine.py", ECHO)
+    path = write("p.json", {"retriever": "mine.py:build", "options": {"a": [{"b": "words.txt"}]}})
+    [retriever], seen = Registry.of_files([path]).all(), []
+    for text in "one", "two":
+        write("words.txt", text)
+        seen.append(retriever.outside_inputs())
+    assert seen[0] != seen[1]
+
+
+def test_a_grid_takes_numpy_values():
+    values = np.linspace(0.5, 1, 2)
+    for given in values, list(values):
+        assert names(g={"grid": {"weights.path": given}}) == ["g@path=0.5", "g@path=1"]
+
+
+def test_the_baseline_is_given_by_name():
+    with pytest.raises(InputError, match="give the name of a profile"):
+        evaluate(["why"], {"a": print}, baseline=print)
 
 
 def test_a_function_that_exits_is_no_verdict():

@@ -118,7 +118,8 @@ def evaluate(
         gate: Thresholds, as under `gate` in params.yaml.
         action_report: Skip the profiles that this report excludes.
         checkpoints: A folder in which functions' results wait until all profiles have run, so that
-            an interrupted call can be made again without repeating them.
+            an interrupted call can be made again without repeating them. It serves profiles that
+            are given as files, since an edit to a Python object can't be seen.
         scheduler: The address of a Dask cluster, for graph profiles and "parallel" functions.
 
     Raises:
@@ -129,6 +130,8 @@ def evaluate(
     for name in profiles:
         if not isinstance(name, str) or Path(name).name != name or not name.strip("."):
             raise InputError(f"{name!r} can't name a profile's files; use text with no slash")
+    if not isinstance(baseline, str | None):
+        raise InputError(f"baseline is {type(baseline).__name__}; give the name of a profile")
     if isinstance(queries, (str, PathLike)):
         query_set = read_query_set(queries, qrels)
     elif qrels:

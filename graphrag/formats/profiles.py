@@ -91,7 +91,8 @@ def parse_settings(data: Mapping[str, Any], place: object) -> Settings:
     for group in settings.weights, settings.relation_weights, settings.signals:
         for key, weight in group.items():
             remedy = f"write a number from 0 to {limits.WEIGHT:,}"
-            group[key] = convert(weight, _Weight, f'{place}, "{key}"', remedy)
+            number = weight.item() if hasattr(weight, "item") else weight  # numpy's scalars
+            group[key] = convert(number, _Weight, f'{place}, "{key}"', remedy)
     for part in settings.weights:
         if part not in PARTS:
             raise InputError(f'{place}: unknown key "{part}" in "weights"; use {", ".join(PARTS)}')

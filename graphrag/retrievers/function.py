@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain, islice
 from pathlib import Path
@@ -32,7 +32,7 @@ class PythonObject:
 
     def __init__(self, build: Callable[..., Search]) -> None:
         self._build = build
-        self.label = self.fingerprint = str(id(build))  # never stored, unlike a file's
+        self.label = self.fingerprint = str(id(build))  # tells objects apart within one call only
 
     def loaded(self) -> AbstractContextManager[Callable[..., Search]]:
         return nullcontext(self._build)
@@ -57,8 +57,7 @@ class FunctionRetriever(Retriever):
     def outside_inputs(self) -> list[str]:
         """Its code, and any file that an option names, beside the profile or in this folder."""
         folders = [Path(self.path).parent, Path()] if self.path else []
-        names = [value for value in self._options.values() if isinstance(value, str)]
-        files = (folder / name for name in names for folder in folders)
+        files = (folder / name for name in _strings(self._options) for folder in folders)
         data = [hash_files(file.parent, [file]) for file in files if os.path.isfile(file)]  # noqa: PTH113
         return [self._build.fingerprint, *data]
 
@@ -86,11 +85,13 @@ class _Answers:
     def __init__(self, retriever: FunctionRetriever, task: Task) -> None:
         self._retriever, self._task, self._key = retriever, task, ""
         self._known: dict[str, Ranking] = {}
-        if task.store:
+        # Only a profile's file shows whether it has been edited since its results were stored.
+        self._store = task.store if retriever.path else None
+        if self._store:
             corpus = task.collection and task.collection.fingerprint
             inputs = retriever.fingerprint, retriever.outside_inputs(), corpus, task.top_k
             self._key = hash_value(inputs)
-            self._known = task.store.load(self._key)
+            self._known = self._store.load(self._key)
         by_text = {query.query: query for query in task.queries}
         self.unasked = [query for text, query in by_text.items() if text not in self._known]
 
@@ -101,13 +102,22 @@ class _Answers:
 
     def add(self, rankings: Iterable[Ranking]) -> None:
         self._known.update(zip((query.query for query in self.unasked), rankings, strict=True))
-        if self._task.store:
-            self._task.store.save(self._key, self._known)
+        if self._store:
+            self._store.save(self._key, self._known)
 
     def deliver(self) -> None:
         task, depth = self._task, self._task.depth(self._retriever)
         pages = [task.pages.roll_up(self._known[query.query], depth) for query in task.queries]
         task.deliver(self._retriever, task.tabulate(pages, task.gaps(pages)))
+
+
+def _strings(value: Any) -> Iterator[str]:
+    """Those in a value, at any depth of its lists and dicts."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, (list, Mapping)):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _strings(item)
 
 
 def _ask(waiting: list[_Answers], run: Runner, workers: int) -> None:

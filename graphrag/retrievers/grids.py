@@ -3,12 +3,14 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import Any
 
 from graphrag.errors import InputError
+from graphrag.formats.profiles import Settings
 from graphrag.hashing import hash_value
+from graphrag.model import plain_key
 
 MOST_POINTS = 1_000
 POINT_MARK = "@"
@@ -24,9 +26,8 @@ def expand(name: str, data: Mapping[str, Any], place: str) -> dict[str, dict[str
         return {name: settings}
     axes = dict(sorted(_axes(grid, place).items()))
     check_size(math.prod(map(len, axes.values())), place)
-    ends = Counter(key.rpartition(".")[2] for key in axes)
-    labels = [_spell(end if ends[end := key.rpartition(".")[2]] == 1 else key) for key in axes]
-    points = {}
+    _check_keys(axes, "options" if "retriever" in settings else "weights", place)
+    labels, points = _short_keys(list(axes)), {}
     for values in product(*axes.values()):
         point = settings
         for key, value in zip(axes, values, strict=True):
@@ -40,7 +41,8 @@ def point_name(stem: str, values: list[str]) -> str:
     shown = ",".join(values)
     if len(shown.encode()) > _LONGEST_VALUES:
         shown = _shortened(shown.encode()[:_LONGEST_VALUES].decode(errors="ignore"), shown)
-    return f"{stem}{'' if not shown else ',' if POINT_MARK in stem else POINT_MARK}{shown}"
+    separator = "," if POINT_MARK in stem else POINT_MARK
+    return f"{stem}{separator}{shown}" if shown else stem
 
 
 def check_size(points: int, place: str) -> None:
@@ -60,6 +62,8 @@ def _axes(grid: Any, place: str, prefix: str = "") -> dict[str, list[Any]]:
         if isinstance(values, Mapping):
             axes |= _axes(values, place, f"{prefix}{key}.")
             continue
+        if hasattr(values, "tolist"):  # as from numpy.linspace
+            values = values.tolist()
         if not isinstance(values, (list, tuple, range)) or not values:
             raise InputError(f'{place}: "{key}" in the grid has no list of values; write [A, B]')
         check_size(len(values), place)
@@ -68,6 +72,23 @@ def _axes(grid: Any, place: str, prefix: str = "") -> dict[str, list[Any]]:
             raise InputError(f'{place}: "{key}" in the grid has {commonest} twice; keep one')
         axes[f"{prefix}{key}"] = list(values)
     return axes
+
+
+def _check_keys(keys: Iterable[str], likely_group: str, place: str) -> None:
+    for key in keys:
+        if plain_key(key.partition(".")[0]) not in Settings.__struct_fields__:
+            raise InputError(
+                f'{place}: "{key}" in the grid is no setting of a profile; '
+                f'write its whole path, as "{likely_group}.{key.rpartition(".")[2]}"'
+            )
+
+
+def _short_keys(keys: list[str]) -> list[str]:
+    """As a point's name shows them: `options.k1` is `k1`, unless another key ends so too."""
+    ends = [key.rpartition(".")[2] for key in keys]
+    return [
+        _spell(end if ends.count(end) == 1 else key) for key, end in zip(keys, ends, strict=True)
+    ]
 
 
 def _with(settings: Any, keys: list[str], value: Any, place: str) -> dict[str, Any]:

@@ -102,20 +102,25 @@ def _own_copy(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _as_ranking(hits: Any, place: str) -> Ranking:
-    """From ids, (id, score) pairs, or objects with an `id`. Their order is the ranking."""
+    """From ids or (id, score) pairs, in order. An object or a dict may stand for its `id`."""
     remedy = "return a list of ids, or of (id, score) pairs, best first"
     if isinstance(hits, (str, bytes, Mapping, set)) or not isinstance(hits, Iterable):
         raise InputError(f"{place}: the search gave {type(hits).__name__}; {remedy}")
     ranking = []
     for rank, hit in enumerate(hits, 1):
         if isinstance(hit, (tuple, list)) and len(hit) == 2:
-            id_, score = hit
+            id_, score = _field(hit[0], "id", hit[0]), hit[1]
         else:
-            id_, score = getattr(hit, "id", hit), getattr(hit, "score", 1 / rank)
+            id_, score = _field(hit, "id", hit), _field(hit, "score", 1 / rank)
         if not isinstance(id_, (str, Integral)) or not _is_finite(score):
             raise InputError(f"{place}: hit {rank} is {hit!r:.80}; {remedy}")
         ranking.append((str(id_), float(score)))
     return ranking
+
+
+def _field(hit: Any, name: str, default: Any) -> Any:
+    value = hit.get(name) if isinstance(hit, Mapping) else getattr(hit, name, None)
+    return default if value is None else value
 
 
 def _is_finite(score: Any) -> bool:

@@ -137,7 +137,7 @@ def test_a_questions_hits_are_those_of_a_search(sweep, visit):
     rows = page.locator(".hits").last.locator("details").all()
     for row, hit in zip(rows, index.search(query.query, 10, profile), strict=True):
         row.locator("summary").click()
-        side = row.locator("dd").last
+        side = row.locator("dd").nth(1)
         parts = re.findall(r"(?:score|edge|path|coverage)\s(\S?[\d.]+)", side.inner_text())
         assert numbers(parts) == pytest.approx(
             [hit.score, hit.edge, hit.path, hit.coverage], abs=0.011, rel=1e-3
@@ -145,7 +145,7 @@ def test_a_questions_hits_are_those_of_a_search(sweep, visit):
         assert row.locator("bdi").inner_text() == hit.title
         if len(hit.evidence) > 1:
             titles = [index.document(step.id).title for step in hit.evidence]
-            assert side.locator(".node").all_inner_texts() == titles
+            assert row.locator(".path").last.locator(".node").all_inner_texts() == titles
 
 
 def test_a_lost_answer_has_its_new_rank_its_passage_and_its_replacement(tmp_path, visit):

@@ -55,6 +55,7 @@ def _profile(summary: Summary, run: Run) -> dict[str, Any]:
         "whyFailing": why_failing(verdict) if verdict.blocking_scopes else None,
         "blocking": verdict.blocking_scopes,
         "harmed": verdict.harmed_scopes,
+        "qualityKnown": verdict.quality_known,
         "gains": verdict.gains,
         "cells": [_cell(status, group, summary.top_k) for _, status, group in verdict.scopes()],
     }
@@ -70,7 +71,7 @@ def _cell(status: Status, group: Group, top_k: int) -> dict[str, Any]:
         "ndcg": group.quality.get(f"ndcg@{top_k}"),
         "recall": group.quality.get(f"recall@{top_k}"),
         "sameFirst": group.top1_agreement,
-        "stable": group.stable_topk,
+        "drift": group.drift,
         "shifts": group.rank_shifts,
         "versus": group.versus_baseline,
     }

@@ -63,6 +63,8 @@ class Pools:
     def blocks(self, titles: list[str]) -> dict[str, Any]:
         """By name. Arrays of hits are by query, profile and rank, so that like rows are near."""
         sweep, scored = self._sweep, self._scored
+        labelled = {id_ for query in sweep.queries for id_ in query.relevant}
+        judged_later = [id_ for id_ in self.ids[len(sweep.ids) :] if id_ not in labelled]
         least = min(sweep.top_k, self._depth)
         graph = [run.evidence for run in sweep.runs if run.evidence]
         shape = len(sweep.queries), len(graph), scored
@@ -77,6 +79,7 @@ class Pools:
                 "shown": least,
                 "scored": scored,
                 "known": [max(ranks.shape[1], least) for ranks in self._known],
+                "untracked": judged_later,  # which the sweep did not look for past top-k
             },
             "ids": self.ids,
             "titles": titles,

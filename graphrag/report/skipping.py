@@ -4,6 +4,7 @@ import shlex
 from itertools import takewhile
 from typing import NamedTuple
 
+from graphrag.evaluation.verdicts import OVERALL
 from graphrag.loop.exclusion import Skipped
 from graphrag.loop.history import History
 from graphrag.loop.records import Recommendation, Standing
@@ -51,9 +52,9 @@ def advise(skip: Skipped | Standing, history: History | None) -> Advice:
         "in params.yaml, and run"
     )
     steps.append(NextStep(retry, "dvc repro"))
-    if skip.source_iteration:
-        tag = f"The git tag of iteration {skip.source_iteration} has the report that excluded it."
-        steps += [NextStep(tag)] * (skip.source_iteration < history.iteration)
+    if (number := skip.source_iteration) and number < history.iteration:
+        tag = f"the git tag of iteration {number} (by default, iter{number})"
+        steps.append(NextStep(f"The report that excluded it is at {tag}."))
     return Advice(name, why, steps)
 
 
@@ -68,8 +69,11 @@ def grounds(item: Skipped | Recommendation, history: History | None = None) -> s
     text = _PLAIN_REASONS.get(item.action_reason, item.action_reason or "a report excludes it")
     if item.action_reason == _STREAK and (times := _failures_running(item, history)) > 1:
         text = f"it failed {times} times running"
-    if item.blocking_scopes:
-        text += f" in {some(item.blocking_scopes)}".replace(" in overall", " overall", 1)
+    groups = [scope for scope in item.blocking_scopes if scope != OVERALL]
+    if OVERALL in item.blocking_scopes:
+        text += " on the whole query set" + " and" * bool(groups)
+    if groups:
+        text += f" in {some(groups)}"
     if item.quality_known is False:
         text += ", where its hits changed and no labels say whether for the worse"
     return text

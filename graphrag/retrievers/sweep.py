@@ -33,7 +33,7 @@ def run_profiles(
 
     deepest = max(int((results.documents >= 0).sum(axis=1).max()) for results in found)
     ranks = np.arange(min(max(deepest, 1), top_k))[None]
-    further = [results.documents[:, top_k:] for results in found]
+    further = [task.results(r).documents[:, top_k : task.sure_depth(r)] for r in retrievers]
     found, paths = _with_used_paths([results.take(ranks) for results in found], task.paths)
     answers = {id_ for query in queries for id_ in query.relevant if id_ in task.ids}
     hits = np.stack([results.documents for results in found])

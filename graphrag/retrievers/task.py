@@ -16,9 +16,10 @@ from graphrag.retrievers.result_store import ResultStore
 FULL_DEPTH = 100
 """How many hits a fusion takes from each member, unless top-k is more."""
 _MANY = 0.1  # of the queries
-_SPARE_DEPTH, _SPARE_HITS, _FEWEST_PROFILES = 50, 400_000, 16
-"""A small sweep looks past top-k, so that the page can say where a lost document went. A query's
-own cost is about that of 16 profiles."""
+# A small sweep looks past top-k, so that the page can say where a lost document went.
+_SPARE_DEPTH = 50
+_SPARE_HITS = 400_000  # of all profiles and queries
+_FEWEST_PROFILES = 16  # that a sweep counts as, since a query's paths cost much the same for one
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,10 @@ class Task:
         spare = min(_SPARE_HITS // rankings, _SPARE_DEPTH)
         least = max(self.top_k + bool(self._own_documents), spare)
         return max(least, FULL_DEPTH) if retriever.name in self._fused else least
+
+    def sure_depth(self, retriever: Retriever) -> int:
+        """How many ranks are right for every query, though one may have lost its own document."""
+        return self.depth(retriever) - bool(self._own_documents)
 
     def positions(self, ids: Sequence[str]) -> list[int]:
         return [self.ids.setdefault(id_, len(self.ids)) for id_ in ids]

@@ -28,10 +28,12 @@ export function figureColumns(rows, cell, status, shown = rows) {
   const versus = (row) => (status(row) ? cell(row).versus : null);
   const compared = (show) => (row) => versus(row) && show(versus(row));
   const labelled = rows.some((row) => cell(row).versus);
-  const unlabelled = rows.some((row) => !cell(row).versus || cell(row).gate === "drift");
+  const unlabelled = rows.some((row) => cell(row).drift);
   const scale = intervalScale(shown.map(versus).filter(Boolean));
   const plain = (key, title, show, style) =>
     ({ key, title, class: `number ${style}`, value: (row) => cell(row)[key], cell: (row) => show(cell(row)[key]) });
+  const drifted = (key, title, share) => ({ key, title, class: `number ${labelled ? "wide" : ""}`,
+    value: (row) => cell(row).drift?.[share], cell: (row) => cell(row).drift && percent(cell(row).drift[share]) });
   const quality = [
     plain("ndcg", NDCG, fixed, ""),
     { key: "change", title: "change", class: "number", value: (row) => cell(row).versus?.delta, cell: compared(({ delta }) => change(delta)) },
@@ -46,9 +48,8 @@ export function figureColumns(rows, cell, status, shown = rows) {
   return [
     { key: "status", title: "status", value: (row) => STATUSES.indexOf(status(row)),
       cell: (row) => status(row) && [badge(status(row)), cell(row).needsLabels && small("needs labels")] },
-    ...(labelled ? quality : []),
-    unlabelled && plain("sameFirst", "same first hit", percent, labelled ? "wide" : ""),
-    !labelled && plain("stable", `same top ${topK}`, percent, ""),
+    labelled && quality,
+    unlabelled && [drifted("first", "same first hit", "top1_agreement"), drifted("three", "same first three", "stable_top3")],
     !labelled && plain("shifts", "queries changed", whole, "wide"),
-  ];
+  ].flat();
 }

@@ -40,7 +40,7 @@ function axisChart(points, key, keys, scope, measure) {
 export function gridPlots({ scope }) {
   const measure = hasLabels(scope)
     ? { name: NDCG, of: (profile) => cellOf(profile, scope).ndcg, text: fixed }
-    : { name: "share with the same first hit", of: (profile) => cellOf(profile, scope).sameFirst, text: percent };
+    : { name: "share of questions with the same first three hits", of: (profile) => cellOf(profile, scope).drift.stable_top3, text: percent };
   const grids = Map.groupBy(profiles.filter((profile) => profile.grid && measure.of(profile) !== null), ({ grid }) => grid);
   return [...grids].map(([name, points], at) => {
     const keys = variedKeys(points);

@@ -12,7 +12,7 @@ export function meaningOf(list, term) {
 
 export function rankText(profile, query, entry) {
   const rank = rankOf(profile, query, entry);
-  if (rank === Infinity) return `not in the top ${knownDepth(profile)}`;
+  if (rank === Infinity) return `not in the top ${knownDepth(profile, entry)}`;
   return rank > topK ? `rank ${rank}, past the top ${topK}` : `rank ${rank}`;
 }
 
@@ -26,7 +26,7 @@ function pathDrawing(path, entry) {
     const tie = step.via ? (step.via === step.title ? step.relation : `${step.relation}: ${step.via}`) : at > 0 && "no link";
     const isHit = step.position === entry.position;
     return html("li", {},
-      tie && html("span", { class: "tie" }, !at && "question ", tie, step.via ? "\u00a0→" : "\u00a0+"),
+      tie && html("span", { class: "tie" }, !at && "question ", tie, "\u00a0→"),
       html("span", { class: "node", "aria-current": isHit && "true" }, breakable(step.name)));
   }));
 }
@@ -40,17 +40,15 @@ function scoreLine({ score, parts }) {
 /** The path is drawn once if both sides took the same. */
 function sideLines(entry, query, sides) {
   const scorings = sides.map((profile) => scoringOf(profile, query, rankOf(profile, query, entry)));
-  const isRepeated = (at) => JSON.stringify(scorings[at].path) === JSON.stringify(scorings[at + 1]?.path);
-  return html("dl", { class: "sides" }, sides.map((profile, at) => {
-    const path = scorings[at]?.path;
-    return [
-      html("dt", {}, profile === baseline ? "baseline" : "profile"),
-      html("dd", {},
-        html("b", {}, rankText(profile, query, entry)),
-        scorings[at] && scoreLine(scorings[at]),
-        path && (path.length > 1 || path[0].via) && !isRepeated(at) && pathDrawing(path, entry)),
-    ];
-  }));
+  const paths = scorings.map((scoring) => scoring?.path).map((path) => (path?.length > 1 || path?.[0].via) && path);
+  const isShared = paths[0] && JSON.stringify(paths[0]) === JSON.stringify(paths[1]);
+  const line = (term, ...description) => [html("dt", {}, term), html("dd", {}, description)];
+  return html("dl", { class: "sides" },
+    sides.map((profile, at) => line(profile === baseline ? "baseline" : "profile",
+      html("b", {}, rankText(profile, query, entry)),
+      scorings[at] && scoreLine(scorings[at]),
+      paths[at] && !isShared && pathDrawing(paths[at], entry))),
+    isShared && line("both", pathDrawing(paths[0], entry)));
 }
 
 function passageOf(entry, query) {

@@ -4,14 +4,14 @@ import { paged, profileLink, shortened } from "./controls.js";
 import { html, quiet, section, small } from "./dom.js";
 import { breakable, fixed } from "./format.js";
 import { data } from "./payload.js";
-import { NDCG, baseline, profileNamed, rivals } from "./results.js";
+import { NDCG, baseline, hasLabels, overall, profileNamed, rivals } from "./results.js";
 import { table } from "./tables.js";
 
 const PLOTTED_PROFILES = 4;
 const HISTORY_ROWS = 12;
 const HISTORY_COLUMNS = 10;
 
-function qualityChart(records, numbers, names) {
+function qualityChart(records, numbers) {
   const series = (label, kind, nameAt) => ({
     label,
     class: kind,
@@ -20,7 +20,7 @@ function qualityChart(records, numbers, names) {
       .filter(({ y }) => y !== undefined)
       .map((point) => ({ ...point, title: `${nameAt(point.x)} in iteration ${point.x}: ${fixed(point.y)}` })),
   });
-  const others = names.filter((name) => name !== baseline.name).slice(0, PLOTTED_PROFILES);
+  const others = rivals.slice(0, PLOTTED_PROFILES).map(({ name }) => name);
   const lines = [
     ...others.map((name, at) => series(name, `series-${at}`, () => name)),
     series("the baseline of each iteration", "series-baseline", (number) => data.history.baselines[number]),
@@ -58,8 +58,8 @@ export function iterations() {
     { title: "streak", cell: (name) => records.get(name).streak },
   ];
   return section("over-time", "Over the iterations",
-    quiet("Figures from either side of new queries, a new corpus or a new top-k may not be comparable."),
-    qualityChart(records, numbers, names),
+    hasLabels(overall) && quiet(`Figures are ${NDCG}. Across new queries, a new corpus or a new top-k they may not be comparable.`),
+    qualityChart(records, numbers),
     table("map", "Profiles by iteration", columns, rows),
     pages,
     more);

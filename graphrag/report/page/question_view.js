@@ -60,7 +60,7 @@ function acrossProfiles(current, query, pool) {
   const rankColumn = (entry) => ({
     key: `rank-${entry.place}`, title: [small("rank of"), breakable(entry.name)], class: "number document wide", rises: true,
     value: (profile) => Math.min(rankOf(profile, query, entry), Number.MAX_SAFE_INTEGER),
-    cell: (profile) => String(rankOf(profile, query, entry)).replace("Infinity", `>${knownDepth(profile)}`),
+    cell: (profile) => String(rankOf(profile, query, entry)).replace("Infinity", `>${knownDepth(profile, entry)}`),
   });
   const columns = [
     { key: "name", title: "profile", rises: true, value: ({ name }) => name,

@@ -19,26 +19,28 @@ export function notable(key, ordered) {
 }
 
 /** Overall, a profile has the status of its worst scope. */
-const statusIn = (profile, scope) => (scope === overall ? profile.status : cellOf(profile, scope).status);
+function standingIn(profile, scope) {
+  return { ...cellOf(profile, scope), ...(scope === overall && { status: profile.status, needsLabels: !profile.qualityKnown }) };
+}
 
 function bestFirst(scope) {
   if (scope === overall && data.about.best) return rankedProfiles;
   const labelled = hasLabels(scope);
-  const merit = (profile) => (labelled ? cellOf(profile, scope).versus?.delta ?? -Infinity : cellOf(profile, scope).sameFirst);
+  const merit = (profile) => (labelled ? cellOf(profile, scope).versus?.delta ?? -Infinity : cellOf(profile, scope).drift.stable_top3);
   return rankedProfiles.toSorted((a, b) => merit(b) - merit(a) || (b === baseline) - (a === baseline));
 }
 
 const troubles = (profile) => [...new Set([...profile.blocking, ...profile.harmed])];
 
 function rankingColumns(scope, shown) {
-  const status = (profile) => profile !== baseline && statusIn(profile, scope);
+  const status = (profile) => profile !== baseline && standingIn(profile, scope).status;
   const name = (profile) => [
     profileLink(profile, scope),
     scope === overall ? [roleBadges(profile), profile.gains && badge("significant gain", "gain")] : profile === baseline && badge("baseline"),
   ];
   return [
     { key: "name", title: "profile", rises: true, value: (profile) => profile.name, cell: name },
-    ...figureColumns(rankedProfiles, (profile) => cellOf(profile, scope), status, shown),
+    ...figureColumns(rankedProfiles, (profile) => standingIn(profile, scope), status, shown),
     { key: "harms", title: hasLabels(scope) ? "harms or fails" : "fails in", class: "wide harms", rises: true,
       value: (profile) => troubles(profile).length,
       cell: (profile) => profile !== baseline && (some(troubles(profile), 1) || small("none")) },

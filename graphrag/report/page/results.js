@@ -23,6 +23,7 @@ export const rankedProfiles = data.about.order.map(profileNamed);
 export const rivals = rankedProfiles.filter((profile) => profile !== baseline);
 
 const graphProfiles = profiles.filter((profile) => profile.isGraph);
+const untracked = new Set(data.depths.untracked);
 const NOT_IN_CORPUS = -2;
 
 export const cellOf = (profile, scope) => profile.cells[scope.number];
@@ -69,7 +70,8 @@ function placesOf(profile, query) {
   return data.hits.subarray(start, start + data.depths.stored);
 }
 
-export const knownDepth = (profile) => data.depths.known[profile.number];
+/** How far down the profile's hits have been searched for this document. */
+export const knownDepth = (profile, { id }) => (untracked.has(id) ? data.depths.shown : data.depths.known[profile.number]);
 
 /** From 1, and perhaps past top-k. Infinity if it is not within `knownDepth`. */
 export const rankOf = (profile, query, entry) => placesOf(profile, query).indexOf(entry.place) + 1 || Infinity;

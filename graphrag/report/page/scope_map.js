@@ -4,7 +4,7 @@ import { paged, profileLink, profileState } from "./controls.js";
 import { quiet, section, small } from "./dom.js";
 import { breakable, counted, intervalText, percent, signed } from "./format.js";
 import { notable } from "./ranking.js";
-import { NDCG, STATUSES, baseline, cellOf, overall, rivals, scopes } from "./results.js";
+import { NDCG, STATUSES, baseline, cellOf, hasLabels, overall, rivals, scopes } from "./results.js";
 import { table } from "./tables.js";
 
 const MAP_COLUMNS = 10;
@@ -24,11 +24,12 @@ function mapTint({ status, versus }) {
 }
 
 function mapTile(profile, scope) {
-  const { status, gate, versus, sameFirst } = cellOf(profile, scope);
+  const { status, gate, versus, drift } = cellOf(profile, scope);
   const byQuality = versus && (gate === "quality" || STATUSES.indexOf(status) <= STATUSES.indexOf("PASS"));
-  const title = byQuality ? `${NDCG}, 95% interval ${intervalText(versus)}; won ${versus.wins}, lost ${versus.losses}` : "same first hit";
+  const title = byQuality ? `${NDCG}, 95% interval ${intervalText(versus)}; won ${versus.wins}, lost ${versus.losses}` : "the same first hit · the same first three";
   const word = status === "PASS" && profile.harmed.includes(scope.name) ? "PASS, harms" : status;
-  return link(profileState(profile, scope), { title }, byQuality ? signed(versus.delta) : percent(sameFirst), small(word));
+  const figures = byQuality ? signed(versus.delta) : [drift.top1_agreement, drift.stable_top3].map(percent).join(" · ");
+  return link(profileState(profile, scope), { title }, figures, small(word));
 }
 
 function mapColumn(scope) {
@@ -45,7 +46,9 @@ export function scopeMap({ ordered }) {
   const [rows, more, followsGap] = notable("map", ordered.filter((profile) => profile !== baseline));
   const [columns, pages] = paged("scopes", byUrgency(), MAP_COLUMNS, "scopes");
   return section("by-scope", "By cluster and tag",
-    quiet(`A cell has the change in ${NDCG}, or without labels the share of queries with the same first hit. `,
+    quiet(hasLabels(overall) && `A cell has the change in ${NDCG}. `,
+      rivals.some((profile) => cellOf(profile, overall).drift) &&
+        "Percentages are the shares of unlabelled questions with the same first hit, and with the same first three. ",
       "The scopes that fail most come first. Choose a cell to see its questions."),
     table("map", "Profiles by cluster and tag", [{ title: "profile", cell: (profile) => profileLink(profile) }, ...columns.map(mapColumn)], rows, { followsGap }),
     pages,

@@ -64,6 +64,10 @@ def advise_listed(name: str, history: History | None) -> Advice:
     return Advice(name, why, [_to_see(name), retry])
 
 
+def command_on(verb: str, profile: str) -> str:
+    return shlex.join(["graphloop", verb, *["--"] * profile.startswith("-"), profile])
+
+
 def grounds(item: Skipped | Recommendation, history: History | None = None) -> str:
     """As `it failed 3 times running in cluster:billing`."""
     text = _PLAIN_REASONS.get(item.action_reason, item.action_reason or "a report excludes it")
@@ -75,7 +79,7 @@ def grounds(item: Skipped | Recommendation, history: History | None = None) -> s
     if groups:
         text += f" in {some(groups)}"
     if item.quality_known is False:
-        text += ", where its hits changed and no labels say whether for the worse"
+        text += " (its hits changed, and no labels say whether they got worse)"
     return text
 
 
@@ -94,5 +98,4 @@ def _since(name: str, history: History | None, excluded_in: int | None) -> str:
 
 
 def _to_see(name: str) -> NextStep:
-    command = shlex.join(["graphloop", "diff", *["--"] * name.startswith("-"), name])
-    return NextStep("To see the questions that it changes:", command)
+    return NextStep("To see the questions that it changes:", command_on("diff", name))

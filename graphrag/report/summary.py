@@ -8,13 +8,13 @@ from graphrag.loop.exclusion import Consulted, Readmitted, Selection, Skipped
 from graphrag.loop.records import ActionReport, Recommendation
 from graphrag.model import Sweep
 from graphrag.phrasing import some
-from graphrag.report.skipping import grounds
+from graphrag.report.skipping import command_on, grounds
 
 BUILT_IN = "built-in"
 _WHAT_NEXT = {
     "exclude-candidate": "it is skipped from the next iteration, unless edited or kept",
-    "observe-candidate": "look at its shifted queries, or try it on another query set",
-    "promote-candidate": "`graphloop promote` makes it the baseline",
+    "observe-candidate": "see `{diff}`, or try it on another query set",
+    "promote-candidate": "`{promote}` makes it the baseline",
 }
 
 
@@ -110,7 +110,8 @@ def _label_notes(verdicts: dict[str, Verdict]) -> list[str]:
 
 
 def why_advised(item: Recommendation) -> str:
-    return f"{grounds(item)}; {_WHAT_NEXT[item.recommended_action]}"
+    commands = {verb: command_on(verb, item.profile_name) for verb in ("diff", "promote")}
+    return f"{grounds(item)}; {_WHAT_NEXT[item.recommended_action].format(**commands)}"
 
 
 def action_line(item: Recommendation) -> str:

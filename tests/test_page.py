@@ -1,5 +1,6 @@
 """report.html in real Chromium. Each test does one job as a reader would."""
 
+import json
 import re
 import shlex
 import shutil
@@ -10,7 +11,7 @@ import pytest
 from support import edit, graphloop, random_corpus, repro, write
 
 from graphrag import Document, Index, Profile, Query, evaluate
-from graphrag.report import html, page_hits
+from graphrag.report import page_hits, page_passages
 
 SCRIPT = "</script><script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"
 PHONE = {"width": 360, "height": 700}
@@ -168,6 +169,20 @@ def test_a_lost_answer_has_its_new_rank_its_passage_and_its_replacement(tmp_path
     assert page.locator(".hits .badge.loss").all_inner_texts() == ["dropped, to 26"]
 
 
+def test_judgments_give_grades_and_claim_no_rank_that_was_not_looked_for(tmp_path, visit):
+    query, file = Query("q", "Which?", relevant={"a": 1}), tmp_path / "judgments.jsonl"
+    grades = {"a": 0, "b": 2, "deep": 1}
+    judged = {"key": query.key(), "by": "me", "kind": "person"}
+    rows = (judged | {"document": id_, "grade": grade} for id_, grade in grades.items())
+    write(file, "".join(json.dumps(row) + "\n" for row in rows))
+    profiles = {"old": fixed("a", "b", "deep"), "new": fixed("b", "a", "deep")}
+    report = evaluate([query], profiles, top_k=1, judgments=file)
+    page = visit(saved(report, tmp_path), "view=question&query=q")
+    assert "judged not relevant" in page.inner_text("#fell")
+    assert "relevant, grade 2" in page.inner_text("#rose")
+    assert page.locator("#unfound dd").all_inner_texts() == ["not in the top 1"] * 2
+
+
 def test_a_path_marks_the_hit_and_not_its_namesakes(tmp_path, visit):
     documents = [
         Document("a", "Mercury", "A planet near the sun.", links=("b",)),
@@ -269,7 +284,7 @@ def test_users_text_stays_text_and_fits_a_phone(tmp_path, visit):
 def test_a_page_past_its_budgets_says_what_it_leaves_out(tmp_path, visit, monkeypatch):
     monkeypatch.setattr(page_hits, "MOST_HITS", 6)
     monkeypatch.setattr(page_hits, "MOST_SCORED_HITS", 0)
-    monkeypatch.setattr(html, "MOST_PASSAGE_BYTES", 20)
+    monkeypatch.setattr(page_passages, "MOST_BYTES", 20)
     documents = [Document(id_, text=f"The text of {id_}") for id_ in "abcde"]
     profiles = {"old": fixed(*"abcde"), "new": fixed(*"edcba")}
     report = evaluate([Query("q", "?", relevant={"b": 1})], profiles, documents=documents, top_k=5)

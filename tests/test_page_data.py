@@ -13,7 +13,7 @@ from graphrag import Document, Index, Profile, evaluate
 from graphrag.loop.exclusion import Skipped
 from graphrag.loop.history import build_history
 from graphrag.loop.ledger import read_ledger
-from graphrag.report import html
+from graphrag.report import html, page_hits, page_passages
 from graphrag.report.layout import markdown_list, p_text
 from graphrag.report.page_passages import best_passages
 from graphrag.report.skipping import advise
@@ -31,13 +31,17 @@ def test_the_same_inputs_give_the_same_page():
     assert page_of(documents, queries) == page_of(documents[::-1], queries)
 
 
-def test_passages_give_way_to_keep_the_page_small(monkeypatch):
+def test_passages_and_then_hits_give_way_to_keep_the_page_small(monkeypatch):
     documents, queries = random_corpus(1, size=200)
-    monkeypatch.setattr(html, "MOST_PASSAGE_BYTES", 20_000)
+    monkeypatch.setattr(page_passages, "MOST_BYTES", 20_000)
     whole = page_of(documents, queries)
     packed = sum(map(len, re.findall(r"data-type=\S+?&gt;([\w+/=]+)", whole)))
     monkeypatch.setattr(html, "MOST_DATA_BYTES", packed - 1_000)
     assert len(whole) - 4_000 < len(page_of(documents, queries)) <= len(whole) - 1_000
+    monkeypatch.setattr(page_hits, "MOST_HITS", 3_000)
+    monkeypatch.setattr(page_hits, "MOST_SCORED_HITS", 600)
+    monkeypatch.setattr(html, "MOST_DATA_BYTES", packed // 2)
+    assert len(page_of(documents, queries)) <= len(whole) - packed // 2
 
 
 def test_passages_chosen_in_bulk_are_those_of_the_index():

@@ -23,14 +23,13 @@ from graphrag.report.verdict import tally, verdict_lines
 from graphrag.workers import in_threads
 
 MOST_DATA_BYTES = 9_500_000
-"""Passages are left out, the least important first, to keep the packed data under this."""
-MOST_PASSAGE_BYTES = 7_000_000
-"""Before packing."""
+_HIT_SHARES, _PASSAGE_SHARES = (1, 0.25, 0.1), (1, 0.75, 0.5, 0.25)
+"""Of their budgets. These are tried in turn, until the packed data fits."""
 
 _SOURCES = Path(__file__).with_name("page")
 _IMPORT = re.compile(r'(?m)^import \{[^}]*\} from "\./(.+)";\n')
 _EXPORT = re.compile(r"(?m)^export ")
-_COMMAND = re.compile(r"`(graphloop \w+)`")
+_COMMAND = re.compile(r"`(graphloop .+)`")
 
 
 def render_html(inputs: ReportInputs) -> str:
@@ -71,13 +70,18 @@ def _leaders(summary: Summary) -> list[str]:
 
 
 def _blocks(inputs: ReportInputs) -> dict[str, Block]:
-    pools = Pools(inputs)
-    passages = Passages(inputs.corpus, inputs.sweep, pools)
-    most_bytes = MOST_PASSAGE_BYTES
-    blocks = _packed(passages.blocks(most_bytes) | pools.blocks(passages.titles) | figures(inputs))
-    while most_bytes and sum(len(block.text) for block in blocks.values()) > MOST_DATA_BYTES:
-        most_bytes = max(most_bytes - MOST_PASSAGE_BYTES // 4, 0)
-        blocks |= _packed(passages.blocks(most_bytes))
+    """Every figure, and as many hits and passages as fit."""
+    blocks: dict[str, Block] = {}
+    unpacked = figures(inputs)
+    for hit_share in _HIT_SHARES:
+        pools = Pools(inputs, hit_share)
+        passages = Passages(inputs.corpus, inputs.sweep, pools)
+        unpacked |= pools.blocks(passages.titles)
+        for passage_share in _PASSAGE_SHARES:
+            blocks |= _packed(passages.blocks(passage_share) | unpacked)
+            unpacked = {}
+            if sum(len(block.text) for block in blocks.values()) <= MOST_DATA_BYTES:
+                return blocks
     return blocks
 
 

@@ -10,7 +10,7 @@ from graphrag.evaluation.scopes import Scopes
 from graphrag.evaluation.verdicts import Group, Status
 from graphrag.model import Run
 from graphrag.report.inputs import ReportInputs
-from graphrag.report.summary import Summary, why_failing
+from graphrag.report.summary import Summary, main_reason
 from graphrag.retrievers.grids import POINT_MARK
 
 
@@ -52,7 +52,7 @@ def _profile(summary: Summary, run: Run) -> dict[str, Any]:
         "settings": list(run.settings.items()),
         "isGraph": run.evidence is not None,
         "status": verdict.status,
-        "whyFailing": why_failing(verdict) if verdict.blocking_scopes else None,
+        "mainReason": main_reason(verdict),
         "blocking": verdict.blocking_scopes,
         "harmed": verdict.harmed_scopes,
         "qualityKnown": verdict.quality_known,

@@ -24,12 +24,15 @@ _LARGEST_PART = 2e7  # which in hundredths still fits 32 bits
 class Pools:
     """The pools end to end, each in the order of `ids`. An entry is one query's one document."""
 
-    def __init__(self, inputs: ReportInputs) -> None:
+    def __init__(self, inputs: ReportInputs, share: float = 1) -> None:
+        """`share` is how much of `MOST_HITS` and `MOST_SCORED_HITS` to use."""
         sweep = inputs.sweep
         self._sweep, self._rows = sweep, np.arange(len(sweep.queries))[:, None, None]
         rankings = len(sweep.runs) * len(sweep.queries)
-        self._depth = max(MOST_HITS // rankings, 1)
-        self._scored = min(MOST_SCORED_HITS // rankings, sweep.runs[0].documents.shape[1])
+        self._depth = max(int(share * MOST_HITS / rankings), 1)
+        self._scored = min(
+            int(share * MOST_SCORED_HITS / rankings), sweep.runs[0].documents.shape[1]
+        )
 
         position = {id_: at for at, id_ in enumerate(sweep.ids)}
         graded = [
@@ -62,38 +65,51 @@ class Pools:
 
     def blocks(self, titles: list[str]) -> dict[str, Any]:
         """By name. Arrays of hits are by query, profile and rank, so that like rows are near."""
-        sweep, scored = self._sweep, self._scored
+        sweep, evidence = self._sweep, self._evidence()
+        on_paths = (step[0] for path in evidence["paths"] for step in path)
+        named = {*distinct(self.documents).tolist(), *on_paths}
+        return evidence | {
+            "depths": self._depths(),
+            "ids": [id_ if at in named else "" for at, id_ in enumerate(self.ids)],
+            "titles": [title if at in named else "" for at, title in enumerate(titles)],
+            "poolStarts": self._starts,
+            "poolDocuments": self.documents,
+            "poolGrades": self.grades,
+            "alternatives": [query.alternatives for query in sweep.queries],
+            "hits": np.where(self._hits < 0, -1, self._hits - self._starts[self._rows]),
+            "scores": coarse(_stacked([run.scores[:, : self._scored] for run in sweep.runs])),
+        }
+
+    def _depths(self) -> dict[str, Any]:
+        """How far down the page can tell, so that it never calls a hit dropped that is not."""
+        sweep = self._sweep
+        shown = min(sweep.top_k, self._depth)
         labelled = {id_ for query in sweep.queries for id_ in query.relevant}
-        judged_later = [id_ for id_ in self.ids[len(sweep.ids) :] if id_ not in labelled]
-        least = min(sweep.top_k, self._depth)
+        return {
+            "stored": self._hits.shape[2],
+            "shown": shown,
+            "scored": self._scored,
+            "known": [max(ranks.shape[1], shown) for ranks in self._known],
+            # Answers from judgments alone, which the sweep did not look for past top-k.
+            "untracked": [id_ for id_ in self.ids[len(sweep.ids) :] if id_ not in labelled],
+        }
+
+    def _evidence(self) -> dict[str, Any]:
+        """For graph profiles: parts in hundredths, and paths counted from each query's first."""
+        sweep, scored = self._sweep, self._scored
         graph = [run.evidence for run in sweep.runs if run.evidence]
         shape = len(sweep.queries), len(graph), scored
         parts, paths = np.zeros((*shape, len(PARTS))), np.zeros(shape, np.int64)
         for at, evidence in enumerate(graph):
             parts[:, at], paths[:, at] = evidence.parts[:, :scored], evidence.paths[:, :scored]
         is_used = np.bincount(paths[paths >= 0], minlength=len(sweep.paths)) > 0
-        first_paths = np.where(paths < 0, len(is_used), paths).min((1, 2), initial=len(is_used))
+        firsts = np.where(paths < 0, len(is_used), paths).min((1, 2), initial=len(is_used))
         return {
-            "depths": {
-                "stored": self._hits.shape[2],
-                "shown": least,
-                "scored": scored,
-                "known": [max(ranks.shape[1], least) for ranks in self._known],
-                "untracked": judged_later,  # which the sweep did not look for past top-k
-            },
-            "ids": self.ids,
-            "titles": titles,
-            "poolStarts": self._starts,
-            "poolDocuments": self.documents,
-            "poolGrades": self.grades,
-            "alternatives": [query.alternatives for query in sweep.queries],
-            "hits": np.where(self._hits < 0, -1, self._hits - self._starts[self._rows]),
-            "scores": coarse(_stacked([run.scores[:, :scored] for run in sweep.runs])),
             "parts": (100 * parts.clip(-_LARGEST_PART, _LARGEST_PART)).round().astype(np.int32),
-            "firstPaths": first_paths,
-            "hitPaths": np.where(paths < 0, -1, paths - first_paths[self._rows]),
+            "firstPaths": firsts,
+            "hitPaths": np.where(paths < 0, -1, paths - firsts[self._rows]),
             "paths": [
-                self._steps(path) if used else None
+                self._steps(path) if used else []
                 for path, used in zip(sweep.paths, is_used.tolist(), strict=True)
             ],
         }

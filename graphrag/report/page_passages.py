@@ -13,9 +13,11 @@ from graphrag.model import Sweep
 from graphrag.report.page_hits import Pools
 from graphrag.retrieval.questions import Analyser, Term
 
+MOST_BYTES = 7_000_000
+"""Of UTF-8, before packing."""
 MOST_ENTRIES = 60_000
 MOST_CANDIDATES = 500_000
-"""Passages that are scored, in documents that have several. Both limits bound the time."""
+"""Passages that are scored, in documents that have several. These two bound the time."""
 LEFT_OUT, NOT_IN_CORPUS = -1, -2
 
 
@@ -49,12 +51,12 @@ class Passages:
         self._chosen[entries[: len(best)]] = best
         self._wanted = best[np.sort(np.unique(best, return_index=True)[1])]
 
-    def blocks(self, most_bytes: int) -> dict[str, Any]:
-        """By name, with as many passages as fit in so many bytes of UTF-8."""
+    def blocks(self, share: float) -> dict[str, Any]:
+        """By name, with as many passages as fit in this share of `MOST_BYTES`."""
         kept, texts = self._wanted, []
         if self._corpus is not None:
             starts = self._corpus.texts.starts
-            kept = np.sort(kept[np.cumsum(starts[kept + 1] - starts[kept]) <= most_bytes])
+            kept = np.sort(kept[np.cumsum(starts[kept + 1] - starts[kept]) <= share * MOST_BYTES])
             texts = self._corpus.texts.join(kept, kept + 1)
         places = np.searchsorted(kept, self._chosen)
         missing = np.minimum(self._chosen, LEFT_OUT)

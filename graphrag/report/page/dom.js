@@ -22,4 +22,11 @@ export const quiet = (...children) => html("p", { class: "quiet" }, children);
 export const small = (...children) => html("small", {}, children);
 export const heading = (...children) => html("h1", { tabindex: -1, dir: "auto" }, children);
 export const section = (id, title, ...children) => html("section", { id }, html("h2", {}, title), children);
+
+/** What the guide says of a term in one of its lists. */
+export function meaningOf(list, term) {
+  return [...document.querySelectorAll(`#${list} dt`)].find((name) => name.textContent === term).nextElementSibling.textContent;
+}
+
+export const explained = (list, term) => html("abbr", { title: meaningOf(list, term) }, term);
 export const joined = (items, separator) => items.filter(Boolean).map((item, at) => [at > 0 && separator, item]);

@@ -1,14 +1,9 @@
 // One document for one question: where each side ranks it, why, and what it says.
-import { badge, html, quiet, small } from "./dom.js";
+import { badge, explained, html, quiet, small } from "./dom.js";
 import { excerpt } from "./excerpt.js";
 import { breakable, fixed, scoreText } from "./format.js";
 import { data } from "./payload.js";
 import { PARTS, baseline, knownDepth, rankOf, scoringOf, topK } from "./results.js";
-
-/** What the guide says of a term. */
-export function meaningOf(list, term) {
-  return [...document.querySelectorAll(`#${list} dt`)].find((name) => name.textContent === term).nextElementSibling.textContent;
-}
 
 export function rankText(profile, query, entry) {
   const rank = rankOf(profile, query, entry);
@@ -21,19 +16,26 @@ export function gradeBadge({ grade }) {
   return grade ? badge(grade > 1 ? `relevant, grade ${grade}` : "relevant", "gain") : badge("judged not relevant");
 }
 
+/** What ties a step to the one before it, or the first step to the question. */
+function tieText({ via, relation, title }, isFirst) {
+  if (!via) return !isFirst && "no link";
+  if (!isFirst) return via === title ? relation : `${relation}: ${via}`;
+  return ["asked about", via !== title && via, relation !== "mentions" && `(${relation})`].filter(Boolean).join(" ");
+}
+
 function pathDrawing(path, entry) {
   return html("ol", { class: "path", "aria-label": "Path" }, path.map((step, at) => {
-    const tie = step.via ? (step.via === step.title ? step.relation : `${step.relation}: ${step.via}`) : at > 0 && "no link";
+    const tie = tieText(step, at === 0);
     const isHit = step.position === entry.position;
     return html("li", {},
-      tie && html("span", { class: "tie" }, !at && "question ", tie, "\u00a0→"),
+      tie && html("span", { class: "tie" }, tie, "\u00a0→"),
       html("span", { class: "node", "aria-current": isHit && "true" }, breakable(step.name)));
   }));
 }
 
 function scoreLine({ score, parts }) {
   const terms = parts?.map((part, at) =>
-    [at ? " + " : " = ", html("abbr", { title: meaningOf("parts", PARTS[at]) }, PARTS[at]), `\u00a0${fixed(part, 2)}`]);
+    [at ? " + " : " = ", explained("parts", PARTS[at]), `\u00a0${fixed(part, 2)}`]);
   return html("span", { class: "quiet" }, ` · score ${parts ? fixed(score, 2) : scoreText(score)}`, terms);
 }
 

@@ -1,7 +1,7 @@
 // One profile: its figures, its settings, its scopes, and the questions that it won and lost.
 import { link, state } from "./address.js";
 import { paged, profileState, roleBadges, scopeMenu } from "./controls.js";
-import { badge, heading, html, quiet, section, small } from "./dom.js";
+import { badge, heading, html, meaningOf, quiet, section, small } from "./dom.js";
 import { figureColumns } from "./figure_columns.js";
 import { breakable, change, counted, fixed, intervalText, operand, pText, percent, shellCommand, some, whole } from "./format.js";
 import { data } from "./payload.js";
@@ -18,7 +18,7 @@ function scopeSentence(profile, scope) {
   if (profile === baseline) return html("p", {}, where, versus ? `: ${NDCG} is ${fixed(ndcg)}.` : ": no labels.");
   const quality = versus && [
     `${NDCG} is ${fixed(ndcg)}, a change of `, change(versus.delta),
-    ` (95% interval ${intervalText(versus)}, p ${pText(versus.p_corrected)})`,
+    ` (95% interval ${intervalText(versus)}, p\u00a0${pText(versus.p_corrected)})`,
     ` on ${counted(versus.wins + versus.ties + versus.losses, "labelled question")}`,
     modelLabelled > 0 && `, ${percent(modelLabelled / labelled)} model-labelled`,
     versus.too_small_to_tell ? ", which is too few to tell a loss from chance. " : ". ",
@@ -75,8 +75,10 @@ export function profileView(profile) {
       html("div", {},
         scopeSentence(profile, scope),
         profile.gains && html("p", {}, "Its overall gain is significant."),
-        profile.whyFailing && html("p", {}, `${profile.whyFailing}.`),
-        profile.harmed.length > 0 && html("p", {}, `It harms ${some(profile.harmed, 5)}.`),
+        profile.blocking.length > 0 && html("p", {}, `${profile.status} in: ${some(profile.blocking, 5)}.`,
+          !profile.qualityKnown && " Only labels can tell whether that is a loss."),
+        profile.harmed.length > 0 && html("p", {}, `Harmed: ${some(profile.harmed, 5)}.`),
+        profile.mainReason !== "stable" && quiet(`Its commonest change is ${profile.mainReason}. ${meaningOf("reasons", profile.mainReason)}`),
         html("div", { class: "filters" }, scopeMenu(scope))),
       html("div", {}, settingsTable(profile))),
     scope === overall ? [byScope, questions] : [questions, byScope],

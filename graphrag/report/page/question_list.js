@@ -1,7 +1,7 @@
 // Lists of questions that can be searched: all of them, or those that one profile won and lost.
 import { amend, control, link, state } from "./address.js";
 import { paged, scopeMenu } from "./controls.js";
-import { heading, html, quiet, small } from "./dom.js";
+import { explained, heading, html, quiet, small } from "./dom.js";
 import { change, counted, fixed, whole } from "./format.js";
 import { NDCG, baseline, hasLabels, outcomeOf, overall, queries, rivals, scopeNamed } from "./results.js";
 import { sorted, table } from "./tables.js";
@@ -65,7 +65,7 @@ export function outcomeList(profile, scope) {
     labelled && figureColumn("delta", "change", change),
     { key: "from", title: "differs from rank", class: `number ${labelled ? "wide" : ""}`, rises: true,
       value: (row) => row.firstDifference || null, cell: (row) => String(row.firstDifference || "–") },
-    { key: "reason", title: "reason", class: "wide reason", rises: true, value: (row) => row.reasons[0], cell: (row) => row.reasons[0] },
+    { key: "reason", title: "reason", class: "wide reason", rises: true, value: (row) => row.reasons[0], cell: (row) => explained("reasons", row.reasons[0]) },
   ];
   return { kinds, kind, columns, rows: sorted("outcomes", columns, kind.rows.toSorted(KINDS[kind.name].order)) };
 }

@@ -2,9 +2,8 @@
 import { control, link, state } from "./address.js";
 import { hitLists, missed, whatChanged } from "./comparison.js";
 import { menu, roleBadges, shortened } from "./controls.js";
-import { heading, html, joined, quiet, section, small } from "./dom.js";
+import { heading, html, joined, meaningOf, quiet, section, small } from "./dom.js";
 import { breakable, change, fixed, operand, shellCommand, whole } from "./format.js";
-import { meaningOf } from "./hit_card.js";
 import { data } from "./payload.js";
 import { outcomeList } from "./question_list.js";
 import { NDCG, baseline, hitsOf, knownDepth, outcomeOf, overall, poolOf, profileNamed, rankOf, rankedProfiles, rivals, scopeNamed, scopesOf } from "./results.js";
@@ -49,7 +48,7 @@ function outcomeSentences(profile, query) {
     html("p", { class: "outcome" }, quality),
     profile !== baseline && html("p", {},
       firstDifference > 0 && `The hits differ from rank ${firstDifference}. `, meaningOf("reasons", reason), " ",
-      html("span", { class: "quiet" }, `(${reasons.join(", ")})`)),
+      html("span", { class: "quiet" }, "(", joined(reasons.map((label) => explained("reasons", label)), ", "), ")")),
   ];
 }
 
@@ -68,7 +67,10 @@ function acrossProfiles(current, query, pool) {
     labelled && { key: "ndcg", title: NDCG, class: "number", value: (p) => outcome(p).ndcg, cell: (p) => fixed(outcome(p).ndcg) },
     labelled && { key: "change", title: "change", class: "number", value: (p) => outcome(p).delta, cell: (p) => p !== baseline && change(outcome(p).delta) },
     ...relevant.slice(0, RELEVANT_COLUMNS).map(rankColumn),
-    { title: "first hit", class: labelled ? "wide" : "", cell: (profile) => breakable(hitsOf(profile, query, pool)[0]?.name ?? "–") },
+    !labelled && { key: "from", title: "differs from rank", class: "number", rises: true,
+      value: (p) => outcome(p).firstDifference || null, cell: (p) => String(outcome(p).firstDifference || "–") },
+    { title: labelled ? "first hit" : "first three hits", class: labelled ? "wide" : "",
+      cell: (profile) => joined(hitsOf(profile, query, pool).slice(0, labelled ? 1 : 3).map(({ name }) => breakable(name)), " · ") },
   ];
   const bestFirst = rankedProfiles.toSorted((a, b) => outcome(b).delta - outcome(a).delta);
   const isPinned = (profile) => [current, baseline, bestFirst.at(-1)].includes(profile);

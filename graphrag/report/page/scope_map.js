@@ -23,13 +23,14 @@ function mapTint({ status, versus }) {
   return { class: "tile", style: { background: `color-mix(in srgb, var(--${versus.delta < 0 ? "loss" : "gain"}-tint) ${strength}%, var(--panel))` } };
 }
 
+const driftText = (drift) => (drift.shifted ? [drift.top1_agreement, drift.stable_top3].map(percent).join(" · ") : "100%");
+
 function mapTile(profile, scope) {
   const { status, gate, versus, drift } = cellOf(profile, scope);
   const byQuality = versus && (gate === "quality" || STATUSES.indexOf(status) <= STATUSES.indexOf("PASS"));
   const title = byQuality ? `${NDCG}, 95% interval ${intervalText(versus)}; won ${versus.wins}, lost ${versus.losses}` : "the same first hit · the same first three";
   const word = status === "PASS" && profile.harmed.includes(scope.name) ? "PASS, harms" : status;
-  const figures = byQuality ? signed(versus.delta) : [drift.top1_agreement, drift.stable_top3].map(percent).join(" · ");
-  return link(profileState(profile, scope), { title }, figures, small(word));
+  return link(profileState(profile, scope), { title }, byQuality ? signed(versus.delta) : driftText(drift), small(word));
 }
 
 function mapColumn(scope) {

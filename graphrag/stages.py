@@ -180,7 +180,6 @@ def report(
     from graphrag.evaluation.verdicts import BaselineChange, Verdict
     from graphrag.formats.sweeps import load_sweep
     from graphrag.formats.syntax import read_json
-    from graphrag.index.store import open_tables
     from graphrag.loop.exclusion import Selection
     from graphrag.loop.history import History
     from graphrag.loop.judgment_log import read_judgments
@@ -191,6 +190,7 @@ def report(
     from graphrag.report.metrics import write_metrics
     from graphrag.report.summary import summarise
     from graphrag.report.text import closing_lines
+    from graphrag.retrieval.search import Index
 
     runs, streaks = load_sweep(sweep), read_json(history, History)
     summary = summarise(
@@ -202,7 +202,7 @@ def report(
     )
     judgments = read_judgments(Path(read_params(params).judgments))
     inputs = ReportInputs(
-        summary, runs, PerQuery.load(table), judgments, open_tables(index), streaks
+        summary, runs, PerQuery.load(table), judgments, Index.open(index), streaks
     )
     write_summary(inputs, reports)
     write_metrics(summary, streaks, metrics)

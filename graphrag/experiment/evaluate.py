@@ -44,8 +44,8 @@ class Report:
     def __init__(self, sweep: Sweep, experiment: Experiment, selection: Selection) -> None:
         self._sweep, self._table = sweep, PerQuery.of(sweep, experiment.judgments)
         self._summary = summarise(sweep, aggregate(self._table, experiment.gate), selection)
-        corpus = experiment.collection.index.tables if experiment.collection else None
-        self._shown = ReportInputs(self._summary, sweep, self._table, experiment.judgments, corpus)
+        index = experiment.collection.index if experiment.collection else None
+        self._shown = ReportInputs(self._summary, sweep, self._table, experiment.judgments, index)
         self._inputs = [
             Path(retriever.path) for retriever in experiment.retrievers if retriever.path
         ]

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from graphrag.evaluation.per_query import PerQuery
-    from graphrag.index.tables import Tables
     from graphrag.loop.history import History
     from graphrag.model import Judgments, Sweep
     from graphrag.report.summary import Summary
+    from graphrag.retrieval.search import Index
 
 
 class ReportInputs(NamedTuple):
@@ -17,6 +17,6 @@ class ReportInputs(NamedTuple):
     sweep: Sweep
     table: PerQuery
     judgments: Judgments
-    corpus: Tables | None
+    corpus: Index | None
     history: History | None = None
     """None outside a workspace."""

@@ -11,7 +11,8 @@ from graphrag.index.postings import FULL_WEIGHT
 from graphrag.index.tables import Tables
 from graphrag.model import Sweep
 from graphrag.report.page_hits import Pools
-from graphrag.retrieval.questions import Analyser, Term
+from graphrag.retrieval.questions import Term
+from graphrag.retrieval.search import Index
 
 MOST_BYTES = 7_000_000
 """Of UTF-8, before packing."""
@@ -24,16 +25,16 @@ LEFT_OUT, NOT_IN_CORPUS = -1, -2
 class Passages:
     """The best passage of each entry for its query, the most important entries first."""
 
-    def __init__(self, corpus: Tables | None, sweep: Sweep, pools: Pools) -> None:
-        self._corpus = corpus
+    def __init__(self, index: Index | None, sweep: Sweep, pools: Pools) -> None:
+        self._texts = None if index is None else index.tables.texts
         self.titles = sweep.titles + [""] * (len(pools.ids) - len(sweep.ids))
         self._chosen = np.full(len(pools.documents), LEFT_OUT)
         self._wanted = np.zeros(0, np.int64)
         self._words: list[list[str]] = [[] for _ in sweep.queries]
-        if corpus is None:
+        if index is None:
             return
-        analyser = Analyser(corpus)
-        terms = analyser.read([q.query for q in sweep.queries])[1]
+        corpus = index.tables
+        terms = index.analyser.read([q.query for q in sweep.queries])[1]
         self._words = [[term.word for term in own if term.idf] for own in terms]
 
         entries = pools.by_importance()[:MOST_ENTRIES]
@@ -54,10 +55,10 @@ class Passages:
     def blocks(self, share: float) -> dict[str, Any]:
         """By name, with as many passages as fit in this share of `MOST_BYTES`."""
         kept, texts = self._wanted, []
-        if self._corpus is not None:
-            starts = self._corpus.texts.starts
+        if self._texts is not None:
+            starts = self._texts.starts
             kept = np.sort(kept[np.cumsum(starts[kept + 1] - starts[kept]) <= share * MOST_BYTES])
-            texts = self._corpus.texts.join(kept, kept + 1)
+            texts = self._texts.join(kept, kept + 1)
         places = np.searchsorted(kept, self._chosen)
         missing = np.minimum(self._chosen, LEFT_OUT)
         return {

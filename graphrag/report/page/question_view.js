@@ -2,7 +2,7 @@
 import { control, link, state } from "./address.js";
 import { hitLists, missed, whatChanged } from "./comparison.js";
 import { menu, roleBadges, shortened } from "./controls.js";
-import { heading, html, joined, meaningOf, quiet, section, small } from "./dom.js";
+import { explained, heading, html, joined, meaningOf, quiet, section, small } from "./dom.js";
 import { breakable, change, fixed, operand, shellCommand, whole } from "./format.js";
 import { data } from "./payload.js";
 import { outcomeList } from "./question_list.js";

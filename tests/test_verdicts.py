@@ -169,6 +169,15 @@ def test_a_baseline_that_was_cut_short_promotes_nothing(cut):
     assert not verdict.better
 
 
+def test_judged_questions_that_did_not_move_do_not_excuse_those_that_broke():
+    queries = asked(60)
+    judged = {q.key(): dict.fromkeys(GOOD, Judgment(1, "Ada", False)) for q in queries}
+    good = {query.label: GOOD for query in queries}
+    broken = good | {query.label: ["x", "y", "z"] for query in queries[:40]}
+    for judgments in {}, judged:
+        assert judge(queries, good, broken, judgments=judgments).status == "HARD-FAIL"
+
+
 def test_half_judged_questions_bias_no_verdict():
     queries = asked(40)
     one_side = {q.key(): dict.fromkeys(GOOD, Judgment(1, "Ada", False)) for q in queries}

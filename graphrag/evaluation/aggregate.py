@@ -8,7 +8,14 @@ import polars as pl
 from msgspec.structs import asdict, replace
 
 from graphrag.evaluation.compare import REASONS
-from graphrag.evaluation.gate import DRIFT_DEPTH, Findings, p_value, rule, shows_harm
+from graphrag.evaluation.gate import (
+    DRIFT_DEPTH,
+    MANY_HALF_JUDGED,
+    Findings,
+    p_value,
+    rule,
+    shows_harm,
+)
 from graphrag.evaluation.per_query import PerQuery
 from graphrag.evaluation.quality import rounded
 from graphrag.evaluation.scopes import Scopes, Table
@@ -49,7 +56,10 @@ def _findings(table: PerQuery, scopes: Scopes, gate: Gate) -> list[list[Findings
         (scopes.sum(table[column]) > 0).tolist()
         for column in ("first_difference", "from_judgments")
     )
-    rows = zip(shifted, versus, at_best, sequential, _drifts(table, scopes), strict=True)
+    left_out = scopes.sum(table["half_judged"] & ~table["labelled"])
+    self_selected = left_out > MANY_HALF_JUDGED * (left_out + scopes.sum(table["labelled"]))
+    drifts = _drifts(table, scopes)
+    rows = zip(shifted, versus, at_best, sequential, drifts, self_selected.tolist(), strict=True)
     return [list(map(Findings, scopes.questions.tolist(), *row)) for row in rows]
 
 

@@ -17,6 +17,8 @@ DRIFT_DEPTH = 3
 FEWEST_QUESTIONS = 2
 ENOUGH_LABELS = 10
 """From this many labelled questions, showing no loss outweighs drift."""
+MANY_HALF_JUDGED = 0.25
+"""Where over this share of the judged questions is left out, the rest are no fair sample."""
 SMALL_SCOPE = 0.25
 """Under this share of the questions, drift must be beyond chance to fail a scope."""
 _DRIFT_ALPHA = 0.05
@@ -33,6 +35,8 @@ class Findings(NamedTuple):
     sequential: bool
     """Whether labels came from `graphloop label`, which looks at the result after every answer."""
     drift: Drift | None
+    self_selected: bool
+    """Whether the judged questions count only because this profile kept to hits already judged."""
 
 
 class Ruling(NamedTuple):
@@ -75,6 +79,7 @@ def _shows_no_loss(scope: Findings, gate: Gate) -> bool:
     return (
         scope.versus is not None
         and scope.versus.questions >= ENOUGH_LABELS
+        and not scope.self_selected
         and _by_quality(scope, gate).status == "PASS"
     )
 

@@ -178,6 +178,15 @@ def test_judged_questions_that_did_not_move_do_not_excuse_those_that_broke():
         assert judge(queries, good, broken, judgments=judgments).status == "HARD-FAIL"
 
 
+def test_one_broken_cluster_fails_among_judged_questions_unless_the_rest_gain():
+    queries = asked(100, cluster=lambda n: "broken" if n < 15 else "rest")
+    grades = {"a": Judgment(0, "Ada", False)} | dict.fromkeys("bc", Judgment(1, "Ada", False))
+    judged = {query.key(): grades for query in queries}
+    for rest, status in (GOOD, "HARD-FAIL"), (GOOD[::-1], "WARN"):
+        verdict = against_good(queries, lambda n, r=rest: JUNK if n < 15 else r, judgments=judged)
+        assert verdict.status == status
+
+
 def test_half_judged_questions_bias_no_verdict():
     queries = asked(40)
     one_side = {q.key(): dict.fromkeys(GOOD, Judgment(1, "Ada", False)) for q in queries}

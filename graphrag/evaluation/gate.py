@@ -51,7 +51,7 @@ def rule(scope: Findings, overall: Findings, same_kind: bool, gate: Gate) -> Rul
     if scope.questions < FEWEST_QUESTIONS:
         return Ruling("too-small", "quality" if scope.versus else "drift", False)
     quality, drift = _by_quality(scope, gate), _by_drift(scope.drift, overall.questions, gate)
-    if drift == "HARD-FAIL" and (not same_kind or _shows_no_loss(overall, gate)):
+    if drift == "HARD-FAIL" and (not same_kind or _labels_excuse_drift(scope, overall, gate)):
         drift = "WARN"
     unclear_loss = scope.versus is not None and scope.versus.delta < -gate.tolerance
     if drift == "PASS" and unclear_loss:  # which steady hits on other questions don't explain away
@@ -75,13 +75,14 @@ def shows_harm(scope: Findings, gate: Gate) -> bool:
     )
 
 
-def _shows_no_loss(scope: Findings, gate: Gate) -> bool:
-    return (
-        scope.versus is not None
-        and scope.versus.questions >= ENOUGH_LABELS
-        and not scope.self_selected
-        and _by_quality(scope, gate).status == "PASS"
-    )
+def _labels_excuse_drift(scope: Findings, overall: Findings, gate: Gate) -> bool:
+    """Enough labels show no loss. If only the questions that hardly moved count, they must gain."""
+    found = overall.versus
+    if found is None or found.questions < ENOUGH_LABELS:
+        return False
+    if scope.self_selected or overall.self_selected:
+        return found.delta > 0 and p_value(found, overall.sequential) < gate.hard_fail_p
+    return _by_quality(overall, gate).status == "PASS"
 
 
 def _by_quality(scope: Findings, gate: Gate) -> Ruling:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from support import contents, edit, git, graphloop, run, write
+from support import contents, edit, git, graphloop, refused, run, write
 
 pytestmark = pytest.mark.usefixtures("here")
 SECRET = "zanzibar"
@@ -77,6 +77,13 @@ def test_outputs_are_pushed_until_an_input_is_taken_out_of_git(here):
     edit("work/params.yaml", "data/docs", "../docs")
     run("dvc", "repro", cwd="work")
     assert SECRET.encode() not in pushed("work", here / "remote")
+
+
+def test_a_question_file_among_the_pages_is_no_document():
+    options = *pages("docs")[:-1], write("docs/questions.txt", "merger\nsoup")
+    graphloop("init", "work", *options)
+    assert list(contents("work/data/docs")) == ["a.md", "b.md"]
+    assert "would count as a document" in refused("init", ".", *options)
 
 
 def test_a_corpus_that_is_a_clone_is_committed_as_its_files():

@@ -118,6 +118,7 @@ def test_points_are_named_by_their_values_and_a_new_value_renames_none():
     assert set(before) < set(
         names(g={"grid": {"signals.title": [2, 3], "weights.path": [1, 2, 0.5]}})
     )
+    assert names(g={"weights": {"edge": 2}, "Grid": {"Weights.path": [2]}}) == ["g@path=2"]
     odd = names(
         g={
             "retriever": print,
@@ -163,10 +164,11 @@ def test_a_wrong_profile_is_refused_when_it_is_read(profile, problem):
 def test_options_keep_their_types_and_spelling():
     write("sub/mine.py", ECHO)
     path = write(
-        "sub/p.yaml", "retriever: mine.py:build\noptions: {Top-K: 5, eps: 1e-3, on: true, lang: no}"
+        "sub/p.yaml",
+        "retriever: mine.py:build\noptions: {Top-K: 5, eps: 1e-3, on: true, lang: no, by: {1: a}}",
     )
     assert hits(evaluate(["why"], {"p": path}))["p"] == [
-        repr({"Top-K": 5, "eps": 0.001, "on": True, "lang": "no"})
+        repr({"Top-K": 5, "eps": 0.001, "on": True, "lang": "no", "by": {1: "a"}})
     ]
 
 
@@ -195,6 +197,24 @@ def test_a_profile_is_its_options_and_all_its_code_but_not_its_layout():
     write("unused.py", "x = 1")
     assert len(set(seen)) == 3
     assert fingerprint(path) == seen[-1]
+
+
+def test_a_retriever_may_be_a_file_in_a_package_and_init_copies_that():
+    write("src/shop/__init__.py", "START = 'a'")
+    write("src/shop/words.py", "END = '1'")
+    write("src/shop/find/__init__.py", "")
+    write(
+        "src/shop/find/mine.py",
+        "from .. import START\nfrom shop.words import END\n"
+        "def build(documents):\n    return lambda t, k: [START + END]",
+    )
+    reference = "src/shop/find/mine.py:build"
+    for start in "ab":
+        write("src/shop/__init__.py", f"START = {start!r}")
+        assert hits(evaluate(["why"], {"p": {"retriever": reference}}))["p"] == [f"{start}1"]
+    graphloop("init", "work", "--retriever", reference)
+    write("src/shop/words.py", "END = '2'")
+    assert hits(evaluate(["why"], {"p": "work/configs/production.yaml"}))["p"] == ["b1"]
 
 
 def test_two_retrievers_may_each_have_a_module_of_one_name():

@@ -93,6 +93,16 @@ class _Plan:
             self.for_dvc.append(home)
         return home.as_posix()
 
+    def add_corpus(self, dataset: Path, queries: Path) -> str:
+        """A question file among the pages would be a hit for every question, so it is left out."""
+        files = corpus_files(dataset)
+        pages = [file for file in files if not file.samefile(queries)] or files
+        if pages != files and dataset.resolve().is_relative_to(self.folder.resolve()):
+            raise InputError(
+                f"{queries} is in {dataset}, where it would count as a document; move it out"
+            )
+        return self.add_input(dataset, pages)
+
     def add_retriever(self, reference: str) -> str:
         """The reference from `PRODUCTION`. Code from outside the repository is copied beside it."""
         function = UserFunction(reference, Path(), "--retriever")
@@ -102,11 +112,12 @@ class _Plan:
         around = next(folder for folder in (home, *home.parents) if folder.exists())
         top = ask_git("-C", str(around), "rev-parse", "--show-toplevel")
         if not file.is_relative_to(top or home):
-            own = [path for path in function.files if path.is_relative_to(file.parent)]
-            copies = {PRODUCTION.parent / path.relative_to(file.parent): path for path in own}
+            root = function.root if file.is_relative_to(function.root) else file.parent  # a link
+            own = [path for path in function.files if path.is_relative_to(root)]
+            copies = {PRODUCTION.parent / path.relative_to(root): path for path in own}
             self.private += [name for name, path in copies.items() if is_kept_from_git(path, [])]
             self.copies |= copies
-            file = home / PRODUCTION.parent / file.name
+            file = home / PRODUCTION.parent / file.relative_to(root)
         path = Path(os.path.relpath(file, home / PRODUCTION.parent)).as_posix()
         return f"{path}:{reference.rpartition(':')[2]}"
 
@@ -138,7 +149,7 @@ def init_workspace(
     plan.add_template(*_ALWAYS, *(n for n in _UNLESS_PRESENT if not (folder / n).exists()))
     if dataset and queries:
         notes = read_query_set(queries, qrels).notes + read_corpus(dataset).notes
-        settings["dataset"] = plan.add_input(dataset, corpus_files(dataset))
+        settings["dataset"] = plan.add_corpus(dataset, queries)
         settings |= {"queries": plan.add_input(queries, [queries]), "top_k": 10}
         if qrels:
             settings["qrels"] = plan.add_input(qrels, qrels_files(qrels))

@@ -50,7 +50,8 @@ class FunctionRetriever(Retriever):
         parallel: bool = False,
     ) -> None:
         self.name, self.path, self.kind = name, path, f"function {build.label}"
-        self.fingerprint = hash_value([build.fingerprint, options if path else repr(options)])
+        described = _with_text_keys(options) if path else repr(options)  # Python's may be anything
+        self.fingerprint = hash_value([build.fingerprint, described])
         self.code_files = build.files
         self._build, self._options, self._parallel = build, options, parallel
 
@@ -109,6 +110,13 @@ class _Answers:
         task, depth = self._task, self._task.depth(self._retriever)
         pages = [task.pages.roll_up(self._known[query.query], depth) for query in task.queries]
         task.deliver(self._retriever, task.tabulate(pages, task.gaps(pages)))
+
+
+def _with_text_keys(value: Any) -> Any:
+    """YAML's keys may be numbers, which JSON's, and so a hash's, may not."""
+    if isinstance(value, Mapping):
+        return {str(key): _with_text_keys(item) for key, item in value.items()}
+    return list(map(_with_text_keys, value)) if isinstance(value, list) else value
 
 
 def _strings(value: Any) -> Iterator[str]:

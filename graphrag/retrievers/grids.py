@@ -31,7 +31,8 @@ def expand(name: str, data: Mapping[str, Any], place: str) -> dict[str, dict[str
     for values in product(*axes.values()):
         point = settings
         for key, value in zip(axes, values, strict=True):
-            point = _with(point, key.split("."), value, place)
+            group, *below = key.split(".")
+            point = _with(point, [plain_key(group), *below], value, place)
         shown = [f"{label}={_spell(value)}" for label, value in zip(labels, values, strict=True)]
         points[point_name(name, shown)] = point
     return points

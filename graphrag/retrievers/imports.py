@@ -6,6 +6,7 @@ import sysconfig
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
+from itertools import takewhile
 from pathlib import Path
 
 from graphrag.errors import InputError
@@ -42,6 +43,8 @@ class ImportGraph:
         self.hashes[path] = hash_value(ast.unparse(tree))
         for level, name in _imported(tree):
             if level:
+                for package in packages_around(path):
+                    self.add_file(package / "__init__.py")
                 self._add_below(path.parents[min(level, len(path.parents)) - 1], name.split("."))
             else:
                 self.add_module(name)
@@ -73,6 +76,15 @@ class ImportGraph:
         return [*self._folders, *own]  # a folder with no __init__.py is a package too
 
 
+def packages_around(file: Path) -> list[Path]:
+    """The folders of the packages that a module is in, from the innermost."""
+
+    def is_package(folder: Path) -> bool:
+        return folder.name.isidentifier() and (folder / "__init__.py").is_file()
+
+    return list(takewhile(is_package, file.parents))
+
+
 def _imported(tree: ast.AST) -> Iterator[tuple[int, str]]:
     """Every name that may be a module, after its number of leading dots."""
     for node in ast.walk(tree):
@@ -97,6 +109,5 @@ def _top(file: Path) -> Path:
 
 
 def _is_installed(folder: Path) -> bool:
-    return not {"site-packages", "dist-packages"}.isdisjoint(folder.parts) or folder.is_relative_to(
-        Path(sysconfig.get_path("stdlib")).resolve()
-    )
+    in_standard_library = folder.is_relative_to(Path(sysconfig.get_path("stdlib")).resolve())
+    return in_standard_library or "site-packages" in folder.parts or "dist-packages" in folder.parts

@@ -16,7 +16,7 @@ from typing import Any
 
 from graphrag.errors import InputError
 from graphrag.hashing import hash_value
-from graphrag.retrievers.imports import ImportGraph
+from graphrag.retrievers.imports import ImportGraph, packages_around
 
 _LIBRARY = f"{Path(__file__).parents[1]}{os.sep}"
 _LOADING = RLock()  # a cluster's worker has several threads
@@ -35,7 +35,11 @@ class UserFunction:
         if self.file and not self.file.is_file():
             raise InputError(f"{place}: {self.file} does not exist; check the path")
         self.file = self.file and self.file.absolute()
-        self._folders = [(self.file.parent if self.file else folder).resolve(), Path.cwd()]
+        beside = (self.file.parent if self.file else folder).resolve()
+        self._packages = packages_around(beside / self.file.name) if self.file else []
+        self.root = self._packages[-1].parent if self._packages else beside
+        """The folder that holds its file, or the outermost package that the file is in."""
+        self._folders = list(dict.fromkeys([beside, self.root, Path.cwd()]))
         imports = ImportGraph(self._folders, None if self.file else self._module.split(".")[0])
         if self.file:
             imports.add_file(self.file.resolve())
@@ -67,7 +71,9 @@ class UserFunction:
             sys.dont_write_bytecode = no_bytecode
 
     def _load_file(self, file: Path) -> ModuleType:
-        name = f"_graphloop_{hash_value([str(file.resolve()), self.fingerprint])}"
+        """Under a name of its own, inside its package so that its relative imports work."""
+        own_name = f"_graphloop_{hash_value([str(file.resolve()), self.fingerprint])}"
+        name = ".".join([*(package.name for package in reversed(self._packages)), own_name])
         if name not in sys.modules:
             spec = spec_from_file_location(name, file)
             assert spec and spec.loader

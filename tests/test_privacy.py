@@ -86,6 +86,18 @@ def test_a_question_file_among_the_pages_is_no_document():
     assert "would count as a document" in refused("init", ".", *options)
 
 
+def test_promote_keeps_copies_of_ignored_profiles_out_of_git(monkeypatch):
+    graphloop("init", "work")
+    monkeypatch.chdir("work")
+    write(".gitignore", "mine.json\nold.json\n")
+    write("old.json", {"relation_weights": {SECRET: 2}})
+    write("configs/mine.json", {"relation_weights": {SECRET: 3}, "grid": {"weights.path": [2]}})
+    edit("params.yaml", "configs/default.json", "old.json")
+    assert graphloop("promote", "mine@path=2").count("git ignores") == 2
+    git("add", "--all")
+    assert SECRET not in git("diff", "--cached")
+
+
 def test_a_corpus_that_is_a_clone_is_committed_as_its_files():
     git("init")
     options = pages("wiki")

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from graphrag.loop.pipeline import PIPELINE, declared, read_stages
@@ -47,14 +47,27 @@ def stop_pushing_if_private(inputs: Sequence[Path]) -> list[str]:
     DVC takes that setting from dvc.yaml alone. Return what to say.
     """
     pipeline = PIPELINE.read_bytes()
-    if not _PUSHING.search(pipeline):
+    if not _PUSHING.search(pipeline) or not (private := next(_private(inputs), None)):
         return []
+    PIPELINE.write_bytes(_PUSHING.sub(b"\\1false", pipeline))
+    return [f"{private} is in neither git nor DVC, so dvc.yaml now says to push no output."]
+
+
+def keep_as_private_as(source: Path, copy: Path) -> list[str]:
+    """Have git ignore the copy if its source is in neither git nor DVC. Return what to say."""
+    if not any(_private([source])) or not is_in_git(copy):
+        return []
+    keep_out_of_git(copy)
+    return [f"git ignores {copy}, since it does not hold {source}."]
+
+
+def _private(files: Sequence[Path]) -> Iterator[Path]:
+    """Those that are in neither git nor DVC."""
     made = [Path(path) for stage in read_stages().values() for path in declared(stage, "outs")]
-    for file in _outside_git(inputs):
-        if not has_pointer(file) and not any(map(Path(os.path.relpath(file)).is_relative_to, made)):
-            PIPELINE.write_bytes(_PUSHING.sub(b"\\1false", pipeline))
-            return [f"{file} is in neither git nor DVC, so dvc.yaml now says to push no output."]
-    return []
+    for file in _outside_git(files):
+        is_output = any(Path(os.path.relpath(file)).is_relative_to(output) for output in made)
+        if not is_output and not has_pointer(file):
+            yield file
 
 
 def _outside_git(files: Sequence[Path]) -> list[Path]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from graphrag.errors import InputError
 from graphrag.formats.profiles import is_run_file, profile_name, read_settings, write_settings
 from graphrag.loop.params import PARAMS, with_values
+from graphrag.loop.privacy import keep_as_private_as
 from graphrag.loop.workspace import Workspace
 from graphrag.retrievers.protocol import Retriever, with_members
 
@@ -23,26 +24,25 @@ def promote(workspace: Workspace, name: str) -> list[str]:
 
     # Each grid point that it rests on gets a file, so that editing a grid leaves the baseline be.
     parts = [part for part in with_members([retriever]) if part.path or part is retriever]
-    own_files = {part.name: _own_file(part, folder) for part in parts}
+    own_files = {_own_file(part, folder): part for part in parts}
     to_write = {
-        file: workspace.registry.one(part).settings or {}
-        for part, file in own_files.items()
-        if file not in workspace.profile_files
+        file: part for file, part in own_files.items() if file not in workspace.profile_files
     }
     kept = old if old.resolve().is_relative_to(folder.resolve()) else folder / old.name
     for path in sorted({*to_write, kept} - {old}):
         if os.path.lexists(path):
             raise InputError(f"{path} is in the way, and promote overwrites nothing; move it")
-    baseline = own_files[retriever.name].as_posix()
+    baseline = _own_file(retriever, folder).as_posix()
     params = with_values(PARAMS.read_bytes().decode(), {"baseline": baseline})
 
     said = []
-    for file, settings in to_write.items():
-        write_settings(file, settings)
+    for file, part in to_write.items():
+        write_settings(file, workspace.registry.one(part.name).settings or {})
         said.append(f"Wrote {file}")
+        said += keep_as_private_as(Path(part.path), file) if part.path else []
     if kept != old:
         _copy_profile(old, kept)
-        said.append(f"Copied {old} to {kept}")
+        said += [f"Copied {old} to {kept}", *keep_as_private_as(old, kept)]
     PARAMS.write_bytes(params.encode())
     return [
         *said,

@@ -89,7 +89,7 @@ def test_a_question_file_among_the_pages_is_no_document():
 def test_promote_keeps_copies_of_ignored_profiles_out_of_git(monkeypatch):
     graphloop("init", "work")
     monkeypatch.chdir("work")
-    write(".gitignore", "mine.json\nold.json\n")
+    write(".gitignore", "mine.json\n/old.json\n")
     write("old.json", {"relation_weights": {SECRET: 2}})
     write("configs/mine.json", {"relation_weights": {SECRET: 3}, "grid": {"weights.path": [2]}})
     edit("params.yaml", "configs/default.json", "old.json")

@@ -91,6 +91,21 @@ def searches(documents, texts):
         )
 
 
+def single_calls(documents, texts):
+    index, peer = Index.build(documents), Bm25s(documents)
+    works = (
+        lambda: [index.search(text) for text in texts],
+        lambda: [peer.search([text], 10) for text in texts],
+    )
+    ours, theirs = (1000 * seconds / len(texts) for seconds in side_by_side(*works, rounds=5))
+    row(
+        "one `search` call",
+        f"{ours:.2f} ms",
+        f"bm25s: {theirs:.2f} ms",
+        f"{ours / theirs:.1f}x its time",
+    )
+
+
 def page_rank_rate(index, texts):
     """Queries a second on our own graph, from the entities that each question names."""
     mentions, passages = index.tables.graph.mentions, len(index.tables.owners)
@@ -107,14 +122,9 @@ def page_rank_rate(index, texts):
     return len(seeds) / seconds
 
 
-def builds(name, documents):
+def builds(documents):
     ours, peer = side_by_side(lambda: Index.build(documents), lambda: Bm25s(documents), rounds=5)
-    row(
-        f"`Index.build`, {name}",
-        f"{ours:.2f} s",
-        f"bm25s: {peer:.2f} s",
-        f"{ours / peer:.1f}x its time",
-    )
+    row("`Index.build`", f"{ours:.2f} s", f"bm25s: {peer:.2f} s", f"{ours / peer:.1f}x its time")
 
 
 def pipelines(scratch, first):
@@ -136,7 +146,7 @@ def pipelines(scratch, first):
         )
 
 
-def main(sets: list[Path]) -> None:
+def main(sets: list[Path], library_only: bool = False) -> None:
     corpora = [read_documents(folder) for folder in sets]
     documents = list({document.id: document for corpus in corpora for document in corpus}.values())
     asked = [query for folder in sets for query in read_queries(folder / "queries.jsonl")]
@@ -145,8 +155,10 @@ def main(sets: list[Path]) -> None:
     row("work", "graphloop", "peer", "ratio")
     row(*["---"] * 4)
     searches(documents, [query.query for query in queries])
-    builds(sets[0].name, corpora[0])
-    builds("the union", documents)
+    single_calls(documents, [query.query for query in queries[:200]])
+    builds(documents)
+    if library_only:
+        return
     with TemporaryDirectory() as scratch:
         sweeps(Path(scratch), documents, queries)
         pipelines(Path(scratch), sets[0])

@@ -211,6 +211,11 @@ def test_a_wrong_argument_gets_a_plain_message(arguments, message):
         Index.build([MANUAL]).search(**{"text": "x"} | arguments)
 
 
+def test_text_that_utf8_cannot_hold_is_refused():
+    with pytest.raises(InputError, match="half of a surrogate pair"):
+        Index.build([Document("a", "", "cut off \ud83d")])
+
+
 def test_other_retrievers_hits_get_passages_without_the_compiler(tmp_path):
     index = Index.build([MANUAL])
     bare = [Hit(id_, "", 1.0, 0, 0, 0, ()) for id_ in ["elsewhere", "manual"]]
@@ -237,3 +242,13 @@ def test_a_terminal_gets_marked_words_and_none_of_the_users_escapes():
     assert [re.sub("\x1b\\[[01]m", "", line) for line in marked] == plain
     assert all(line.isprintable() for line in plain)
     assert all(line.startswith("   │ ") and len(line) <= 40 for line in plain[-7:])
+
+
+@pytest.mark.parametrize(
+    "unit", ["a|", "a.", "a-", "`", "```\n", "# h\n", "|- ", " ", "=", "\n ", "n'"]
+)
+def test_long_repetitive_text_is_indexed(unit):
+    """Each would take minutes under a pattern that backtracks."""
+    document = Document("a", "", f"| x |\n{unit * 100_000}x\nneedle")
+    [hit] = Index.build([document]).search("needle")
+    assert hit.end == len(document.text)

@@ -105,7 +105,7 @@ def test_the_format_rises_with_the_tables():
         list(arrays),
         [(a.dtype.str, (a.round(3) if a.dtype.kind == "f" else a).tolist()) for a in columns],
     ]
-    assert (store.FORMAT, hash_value(described)) == (3, "36aa729d8e584442")
+    assert (store.FORMAT, hash_value(described)) == (4, "8ae7e46a39196612")
 
 
 def damaged(whole):

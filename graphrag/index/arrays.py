@@ -12,11 +12,13 @@ Keys = NDArray[np.uint64]
 Records = NDArray[np.void]
 Scalar = TypeVar("Scalar", bound=np.generic)
 
+_FEW_KEYS = 1_000
+
 
 def offsets(lengths: Ints | Bools) -> Ints:
     """Where each row starts, and the last one ends, when rows are laid end to end."""
     bounds = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=bounds[1:])
+    lengths.cumsum(out=bounds[1:])
     return bounds
 
 
@@ -28,7 +30,7 @@ def row_offsets(rows: Ints, count: int) -> Ints:
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """`arange(start, start + length)` for each pair, end to end."""
     bounds = offsets(lengths)
-    return np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1])
+    return (starts - bounds[:-1]).repeat(lengths) + np.arange(bounds[-1])
 
 
 def firsts(*columns: NDArray[Any]) -> Ints:
@@ -64,12 +66,14 @@ def distinct(keys: NDArray[Scalar]) -> NDArray[Scalar]:
 
 def lookup(table: Keys, keys: Keys) -> Ints:
     """Each key's position in the sorted table, or -1."""
-    found = np.full(len(keys), -1)
-    if len(table):
-        order = np.argsort(keys)  # a search in order stays in the processor's cache
-        at = np.minimum(np.searchsorted(table, keys[order]), len(table) - 1)
-        found[order] = np.where(table[at] == keys[order], at, -1)
-    return found
+    if not len(table):
+        return np.full(len(keys), -1)
+    if len(keys) < _FEW_KEYS:
+        at = table.searchsorted(keys)
+    else:  # a search in order stays in the processor's cache
+        order, at = np.argsort(keys), np.empty(len(keys), np.int64)
+        at[order] = table.searchsorted(keys[order])
+    return np.where(table.take(at, mode="clip") == keys, at, -1)
 
 
 def unit_rows(vectors: Floats) -> Floats:

@@ -33,27 +33,23 @@ def judge_mentions(tokens: Tokens, starts: Ints, lengths: Ints, claimed: Bools) 
     identifier = several & (last & COMPOUND != 0) & (claimed | (last & NUMBER != 0))
     ends_sentence = np.append(flags, OPENS_SENTENCE)[ends] & OPENS_SENTENCE != 0
     by_place = first & (OPENS_SENTENCE | CAPITAL | LITERAL) == OPENS_SENTENCE | CAPITAL
-    written = np.select(
-        [
-            by_place & ~claimed & (~several | ends_sentence),
-            (capitals > several) | identifier,
-            last & CASELESS != 0,
-            (capitals > 0) & (last & STOP == 0) & (claimed | (first & (CAPITAL | LITERAL) != 0)),
-            ~is_cased[tokens.texts[starts]] & claimed,
-        ],
-        [
-            CAPITAL_BY_PLACE,
-            SURE,
-            np.where(several, UNCASED_PHRASE, LOWER_CASE_WORD),
-            PARTLY_CAPITALISED,
-            np.where(several, UNCASED_PHRASE, UNCASED_WORD),
-        ],
-        np.where(several, LOWER_CASE_PHRASE, LOWER_CASE_WORD),
-    )
+    is_partly = (capitals > 0) & (last & STOP == 0) & (claimed | (first & (CAPITAL | LITERAL) != 0))
+    written = np.where(several, LOWER_CASE_PHRASE, LOWER_CASE_WORD)
+    for applies, word, phrase in [  # a later rule overrides an earlier one
+        (claimed & ~is_cased[tokens.texts[starts]], UNCASED_WORD, UNCASED_PHRASE),
+        (is_partly, PARTLY_CAPITALISED, PARTLY_CAPITALISED),
+        (last & CASELESS != 0, LOWER_CASE_WORD, UNCASED_PHRASE),
+        ((capitals > several) | identifier, SURE, SURE),
+        (by_place & ~claimed & (~several | ends_sentence), CAPITAL_BY_PLACE, CAPITAL_BY_PLACE),
+    ]:
+        written[applies] = np.where(several[applies], phrase, word)
 
     def inside(container: Bools) -> Bools:
         return np.maximum.accumulate(np.append(0, ends * container))[:-1] >= ends
 
-    nesting = [inside(claimed & (written >= UNCASED_WORD)), inside(written >= LOWER_CASE_PHRASE)]
-    in_spotted = np.where(claimed & several, INSIDE_LONGER_FORM, INSIDE_NAME)
-    return written * np.select(nesting, [INSIDE_NAME, in_spotted], 1.0)
+    in_claimed, in_any = (
+        inside(claimed & (written >= UNCASED_WORD)),
+        inside(written >= LOWER_CASE_PHRASE),
+    )
+    is_longer_form = claimed & several & ~in_claimed
+    return written * np.where(in_any, np.where(is_longer_form, INSIDE_LONGER_FORM, INSIDE_NAME), 1)

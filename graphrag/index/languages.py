@@ -1,12 +1,14 @@
 """Each passage's language, by CLD2, and a word's term in a language, by Snowball."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 
 import pycld2
 import regex
 from Stemmer import Stemmer
+from xxhash import xxh3_64_intdigest
 
 from graphrag.index.spelling import hash_text
 
@@ -38,17 +40,11 @@ def settle(detected: Sequence[str], texts: Sequence[str]) -> tuple[list[str], li
     return languages or [ENGLISH], [number.get(code, 0) for code in detected]
 
 
-def terms_of(forms: Sequence[str], language: str) -> list[int]:
-    """The hash of each form's stem. Languages share no term, so no two stemmers can collide."""
-    if stemmer := _stemmer(language):
-        forms = stemmer.stemWords(forms)  # holds the GIL throughout, so threads may share it
-    seed = hash_text(language)
-    return [hash_text(stem, seed) for stem in forms]
-
-
 @cache
-def _stemmer(language: str) -> Stemmer | None:
-    try:
-        return Stemmer(language, 0)
-    except KeyError:  # Snowball has none for it
-        return None
+def term_maker(language: str) -> Callable[[str], int]:
+    """From a form to the hash of its stem. Languages share no term, so no stemmers can collide."""
+    stem: Callable[[bytes], bytes] = bytes
+    with suppress(KeyError):  # Snowball has none for it
+        stem = Stemmer(language, 0).stemWord  # holds the GIL throughout, so threads may share it
+    seed = hash_text(language)
+    return lambda form: xxh3_64_intdigest(stem(form.encode()), seed)

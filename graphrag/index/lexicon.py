@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from graphrag.index.arrays import Keys, distinct
+from graphrag.index.arrays import Keys, distinct, lookup
 from graphrag.index.claims import Claim
 from graphrag.index.names import Lexicon, Spans, name_keys, nameable, spot_names
 from graphrag.index.strings import Strings
@@ -53,5 +53,8 @@ def build_lexicon(claimed: Names, spotted: Sequence[Names]) -> tuple[Lexicon, St
     """Every name once, spelled as it was first met."""
     keys, prefixes, spellings = zip(claimed, *spotted, strict=True)
     names, first = np.unique(np.concatenate(keys), return_index=True)
-    lexicon = Lexicon(names, distinct(np.concatenate(prefixes)), first < len(claimed.keys))
+    leading = distinct(np.concatenate(prefixes))
+    lexicon = Lexicon(
+        names, leading, lookup(names, leading).astype(np.int32), first < len(claimed.keys)
+    )
     return lexicon, Strings.joined(spellings).select(first)

@@ -55,6 +55,8 @@ class Lexicon(NamedTuple):
     keys: Keys
     prefixes: Keys
     """The keys of every name's leading pieces, which tell a search when to give up."""
+    prefix_names: Ints
+    """For each prefix, the name that it is the whole of, or -1."""
     claimed: Bools
     """Which names are titles or were given, rather than spotted in text."""
 
@@ -115,26 +117,25 @@ def name_keys(tokens: Tokens, spans: Spans) -> tuple[Keys, Keys]:
 
 def find_names(tokens: Tokens, lexicon: Lexicon) -> Matches:
     """Grow a span from each piece for as long as some name begins that way."""
-    flags = np.append(tokens.flags, OPENS_SENTENCE | AFTER_PAUSE)
-    ends_text = np.zeros(len(flags), bool)
+    flags, ends_text = tokens.flags, np.zeros(len(tokens.flags) + 1, bool)
     ends_text[tokens.starts] = True
-    opening = lookup(lexicon.prefixes, tokens.keys * _POWERS[0]) >= 0
-    starts = np.flatnonzero(opening[tokens.kinds] & (tokens.flags & OPENS != 0))
-    keys = tokens.keys[tokens.kinds[starts]] * _POWERS[0]
+    prefixes = lookup(lexicon.prefixes, tokens.keys * _POWERS[0])[tokens.kinds]
+    starts = np.flatnonzero((prefixes >= 0) & (tokens.flags & OPENS != 0))
+    prefixes, keys = prefixes[starts], tokens.keys[tokens.kinds]
     found = []
     for length in range(1, LONGEST_NAME + 1):
-        names = lookup(lexicon.keys, keys)
+        names = lexicon.prefix_names[prefixes]
         whole = (names >= 0) & (flags[starts + length - 1] & CLOSES != 0)
         if length == 1:
             whole &= flags[starts] & STOP == 0  # "It" is not "IT"
-        found.append((starts[whole], np.full(whole.sum(), length), names[whole]))
-        if not len(starts) or length == LONGEST_NAME:
-            break
+        found.append((starts[whole], np.full(np.count_nonzero(whole), length), names[whole]))
         room = ~ends_text[starts + length]
+        if length == LONGEST_NAME or not room.any():
+            break
         starts = starts[room]
-        keys = keys[room] + tokens.keys[tokens.kinds[starts + length]] * _POWERS[length]
-        alive = lookup(lexicon.prefixes, keys) >= 0
-        starts, keys = starts[alive], keys[alive]
+        longer = lexicon.prefixes[prefixes[room]] + keys[starts + length] * _POWERS[length]
+        prefixes = lookup(lexicon.prefixes, longer)
+        starts, prefixes = starts[prefixes >= 0], prefixes[prefixes >= 0]
 
     starts, lengths, names = (np.concatenate(column[::-1]) for column in zip(*found, strict=True))
     order = np.argsort(starts, kind="stable")  # longest first at each start

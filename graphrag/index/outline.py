@@ -11,11 +11,12 @@ from graphrag.index.strings import Strings
 
 LONGEST_CONTEXT = 500  # characters of a heading, or of a table's header
 _UNDERLINES = "=-~^"
+_ROW = r"[^|\n]*+\|.*+"  # possessive, as is all that could backtrack along a line
 _BLOCK = re.compile(
-    r"^(?:(?P<fence>`{3,}(?=[^`\n]*$)|~~~(?=\w*\r?$)).*(?s:.*?)(?:\n(?P=fence)|\Z)"
-    r"|(?P<hashes>#{1,6})[ \t]+(?P<heading>\S.*)"
-    r"|(?P<header>.*\|.*)\n(?=.*\|)[ |:]*-[- |:]*\r?(?P<rows>(?:\n.*\|.*)*)"
-    rf"|(?P<underlined>\w.*)\n(?P<line>[{re.escape(_UNDERLINES)}])(?P=line){{2,}}[ \r]*$)",
+    r"^(?:(?P<fence>`{3,}+(?=[^`\n]*+$)|~~~(?=\w*+\r?$)).*+(?s:.*?)(?:\n(?P=fence)|\Z)"
+    r"|(?P<hashes>#{1,6})[ \t]++(?P<heading>\S.*)"
+    rf"|(?P<header>{_ROW})\n(?={_ROW})[ |:]*+-[- |:]*+\r?$(?P<rows>(?:\n{_ROW})*+)"
+    rf"|(?P<underlined>\w.*+)\n(?P<line>[{re.escape(_UNDERLINES)}])(?P=line){{2,}}+[ \r]*+$)",
     re.MULTILINE,
 )
 

@@ -33,6 +33,9 @@ def split_document(document: Document, sections: Sequence[Section]) -> Iterator[
     """Each passage's start, and its fields. The texts, end to end, are the document's."""
     names = dict.fromkeys([*document.aliases, *document.anchor_texts])
     other_names = "\n\n".join(name for name in names if name != document.title)[:_MOST_OTHER_NAMES]
+    if len(document.text) <= PASSAGE_CHARACTERS and len(sections) == 1:  # the usual case
+        yield 0, Fields(document.title, "", other_names, document.text)
+        return
     start = 0
     for end in _ends(document.text, sections):
         section = sections[bisect_right(sections, start, key=_START) - 1]

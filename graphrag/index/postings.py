@@ -19,7 +19,7 @@ from graphrag.index.arrays import (
     ranges,
 )
 from graphrag.index.batches import FIELDS, LAST_POSITION, Batch
-from graphrag.index.languages import ENGLISH, terms_of
+from graphrag.index.languages import ENGLISH, term_maker
 from graphrag.index.passages import TITLE
 from graphrag.index.pieces import CASELESS, NUMBER, STOP
 from graphrag.index.words import Words
@@ -49,12 +49,6 @@ class Postings(NamedTuple):
     positions: Ints
     """For each row in turn, the `count` places where the term stands in the passage, ascending."""
     document_frequencies: Ints
-
-    def find(self, term: int) -> int:
-        """The number of the term with this hash, or -1."""
-        terms = self.terms.data
-        at = bisect_left(terms, term)
-        return at if at < len(terms) and terms[at] == term else -1
 
     def within(self, term: int, first: int, stop: int) -> Records:
         """The term's rows in the passages from `first` up to `stop`."""
@@ -104,7 +98,7 @@ def count_batches(
     def stem(forms: Keys, language: int) -> Keys:
         wanted, known = forms.tolist(), stems[language]
         new = [form for form in wanted if form not in known]
-        terms = terms_of([words.forms[form] for form in new], languages[language])
+        terms = map(term_maker(languages[language]), map(words.forms.__getitem__, new))
         known.update(zip(new, terms, strict=True))
         return np.fromiter(map(known.__getitem__, wanted), np.uint64, len(wanted))
 

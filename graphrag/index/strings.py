@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from graphrag.errors import InputError
 from graphrag.index.arrays import Ints, offsets, ranges
 
 _FEW = 50  # strings, which are decoded sooner one by one
@@ -17,7 +18,13 @@ class Strings(NamedTuple):
 
     @classmethod
     def of(cls, strings: Sequence[str]) -> "Strings":
-        return cls.of_bytes(list(map(str.encode, strings)))
+        try:
+            return cls.of_bytes(list(map(str.encode, strings)))
+        except UnicodeEncodeError as error:
+            near = error.object[max(error.start - 20, 0) : error.end]
+            raise InputError(
+                f"a document has half of a surrogate pair, at the end of {near!a}; remove it"
+            ) from error
 
     @classmethod
     def of_bytes(cls, encoded: Sequence[bytes]) -> "Strings":

@@ -41,6 +41,7 @@ def build_topics(postings: Postings, owners: Ints) -> Topics:
     rows[kept] = np.arange(len(kept))
 
     from scipy.sparse import csc_array
+    from threadpoolctl import threadpool_limits
 
     terms = np.repeat(np.arange(len(rows), dtype=np.int32), np.diff(postings.starts))
     documents = owners[postings.rows["passage"]]
@@ -56,9 +57,10 @@ def build_topics(postings: Postings, owners: Ints) -> Topics:
 
     sample = tf_idf if count <= _MOST_SAMPLED else tf_idf[:: -(-count // _MOST_SAMPLED)]
     random = np.random.default_rng(0).standard_normal((sample.shape[0], DIMENSIONS), np.float32)
-    directions = _orthonormal(sample.T @ random)
-    for _ in range(_ITERATIONS):
-        directions = _orthonormal(sample.T @ (sample @ directions))
+    with threadpool_limits(1):  # more threads only wait on each other, for so few columns
+        directions = _orthonormal(sample.T @ random)
+        for _ in range(_ITERATIONS):
+            directions = _orthonormal(sample.T @ (sample @ directions))
     return Topics(
         rows,
         np.rint(directions * _TERM_UNIT).astype(np.int16).ravel(),

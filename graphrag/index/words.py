@@ -40,6 +40,8 @@ _TOKEN = regex.compile(
     ),
     regex.V1,
 )
+_ONE_PIECE = regex.compile(r"\p{Lu}?\p{Ll}+|[A-Z]+|[0-9]+|[\u0621-\u063a\u0641-\u064a]+")
+_ASCII_NAME = re.compile(r"[^\W_][-\w.]*\w", re.ASCII)
 _WORD = regex.compile(rf"([-_.$@#]*)(.*?)([+#]*)\.?([{HANGUL}]*)", regex.S)
 _EAST_ASIAN = regex.compile(rf"([{HANGUL}])|[{UNSPACED}]")
 _NEGATION = re.compile("n['\u2019][tT]$")
@@ -77,6 +79,8 @@ class Words(dict[str, bytes]):
     def __missing__(self, text: str) -> bytes:
         if _is_plain(text):
             found = self._plain(text)
+        elif _ONE_PIECE.fullmatch(text):
+            found = self._piece(text, 0, len(text), len(text))
         elif (
             len(text) > _LONGEST_ABBREVIATION
             and text[-1] in ",.:?"
@@ -104,15 +108,15 @@ class Words(dict[str, bytes]):
         )
 
     def _token(self, token: str) -> bytes:
-        if _is_plain(token):
-            return self[token]
         if (found := self._tokens.get(token)) is None:
             found = self._tokens[token] = self._analyse(token)
         return found
 
     def _analyse(self, token: str) -> bytes:
-        if token.isascii() and token.isdigit():
-            return self._piece(token, 0, len(token), len(token))
+        if _ONE_PIECE.fullmatch(token):
+            return self[token]
+        if _ASCII_NAME.fullmatch(token):  # most identifiers, for which the steps below do nothing
+            return self._spaced("", token, "", len(token))
         word, size = tidy(token.replace("\u200b", "-")).strip(), len(token)
         if token[0] in "'\u2019" or not any(map(str.isalnum, word)):
             return _mark(token)

@@ -1,6 +1,7 @@
 """From a word of a question to the corpus's terms for it: its own, or else its nearest."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 from stopwordsiso import stopwords
 
-from graphrag.index.languages import ENGLISH, terms_of
+from graphrag.index.languages import ENGLISH, term_maker
 from graphrag.index.pieces import STOP_WORDS
 from graphrag.index.spelling import fold
 from graphrag.index.tables import Tables
@@ -46,6 +47,8 @@ class Expander:
         self._frequencies = tables.postings.document_frequencies.data
         self._documents = tables.ids.size
         self._languages = tables.languages.all()
+        self._hashes = tables.postings.terms.data
+        self._term_makers = [(code, term_maker(code)) for code in self._languages]
         self.keeps_stop_words = self._languages[0] != ENGLISH
         """Whether an English stop word in a question may be a word of another language."""
         sizes = dict(zip(self._languages, tables.language_sizes.tolist(), strict=True))
@@ -85,8 +88,12 @@ class Expander:
 
     def own_terms(self, form: str) -> dict[str, int]:
         """The word's term in each language that has it."""
-        terms = {code: self._postings.find(*terms_of([form], code)) for code in self._languages}
-        return {code: term for code, term in terms.items() if term >= 0}
+        hashes, terms = self._hashes, {}
+        for language, make_term in self._term_makers:
+            at = bisect_left(hashes, wanted := make_term(form))
+            if at < len(hashes) and hashes[at] == wanted:
+                terms[language] = at
+        return terms
 
     def _other_marks(self, form: str, marked: bool, is_known: bool) -> list[Variant]:
         """A word without marks matches it with any. One with marks also matches it with none."""

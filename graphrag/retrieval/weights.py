@@ -16,6 +16,8 @@ from graphrag.retrieval.signals import GROUPS, RERANKER, SIGNALS, check_profile
 # Two views of the same floats: by signal, to write them, and by group, to weigh them.
 BY_SIGNAL = np.dtype([(signal, "f4") for signal in SIGNALS])
 BY_GROUP = np.dtype([(group, "f4", (len(signals),)) for group, signals in GROUPS.items()])
+_NAMES = np.array(SIGNALS)
+_PARTS = np.array([group.removeprefix("own_") for group in GROUPS for _ in GROUPS[group]])
 
 
 class Weights(NamedTuple):
@@ -27,32 +29,30 @@ class Weights(NamedTuple):
 
 
 @cache
-def built_in(with_encoder: bool) -> dict[str, float]:
+def _built_in(with_encoder: bool) -> Floats:
     """The shipped weights, which `benchmarks/fit_defaults.py` writes."""
     shipped = msgspec.json.decode(
         files(__package__).joinpath("weights.json").read_bytes(), type=dict[str, dict[str, float]]
     )
-    return shipped["with_encoder" if with_encoder else "plain"]
+    return np.array([shipped["with_encoder" if with_encoder else "plain"][s] for s in SIGNALS])
 
 
 def signal_weights(profile: Profile) -> Floats:
     """The profile's weight for each of `SIGNALS`."""
     check_profile(profile)
-    base = built_in(profile.encoder is not None)
-    return np.array(
-        [
-            base[signal]
-            * profile.signals.get(signal, 1)
-            * profile.weights.get(group.removeprefix("own_"), 1)
-            for group, signals in GROUPS.items()
-            for signal in signals
-        ]
-    )
+    weights = _built_in(profile.encoder is not None).copy()
+    for signal, multiplier in profile.signals.items():
+        weights[signal == _NAMES] *= multiplier
+    for part, multiplier in profile.weights.items():
+        weights[part == _PARTS] *= multiplier
+    return weights
 
 
 def relation_weights(profile: Profile, relations: Sequence[str]) -> Floats:
     """The profile's weight for each type of relation, however the two of them spell it."""
     given = {plain_key(name): weight for name, weight in profile.relation_weights.items()}
+    if not given:
+        return np.ones(len(relations))
     return np.array([given.get(relation, 1.0) for relation in relations])
 
 

@@ -66,6 +66,19 @@ def test_plain_dicts_and_any_shape_of_hit():
     )
     assert hits(report) == dict.fromkeys(["pairs", "ids", "objects", "dicts"], ["2", "1"])  # noqa: RUF024
     assert report.summary["baseline"] == "pairs"
+    assert report.summary["baseline_source"] == "given in Python"
+
+
+def test_a_gain_too_small_to_show_does_not_make_a_profile_the_best():
+    queries = [{"query": f"why {n}", "relevant": ["a"]} for n in range(100)]
+    others = [f"d{n}" for n in range(9)]
+
+    def better(text, k):
+        return [*others[: 8 if text == "why 0" else 9], "a"]
+
+    summary = evaluate(queries, {"old": lambda t, k: [*others, "a"], "new": better}).summary
+    assert 0 < summary["profiles"]["new"]["versus_baseline"]["delta"] < 0.0005
+    assert summary["best"] == "old"
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from graphrag.evaluation.verdicts import Difference, Gate
 from graphrag.formats.profiles import SETTINGS_SUFFIXES, is_as_tuned
 from graphrag.model import Profile, Query
 from graphrag.phrasing import some
-from graphrag.report.layout import fold, interval, number, table
+from graphrag.report.layout import fold, interval, number, p_text, table
 from graphrag.retrieval.tuning import FOLDS, cross_fit, examples, folds, with_weights
 from graphrag.retrieval.weights import signal_weights
 from graphrag.retrievers.collection import Collection
@@ -81,7 +81,7 @@ def tune(
     gaps = trial.scores[0] - trial.scores[0, 0]
     versus = [found for found in differences(gaps, scopes, Gate().hard_fail_p)[1] if found]
     gain, p_value = versus[0].delta, versus[0].p_value
-    rise = f"nDCG@{top_k} rose by {gain:.3f} on held-out queries (p = {p_value:.2g})"
+    rise = f"nDCG@{top_k} rose by {gain:.3f} on held-out queries (p {p_text(p_value)})"
     if not safe:
         verdict = f"No gain: every fit made {' or '.join(protect)} worse. {_UNCHANGED}"
     elif gain <= 0:

@@ -10,7 +10,7 @@ from graphrag.model import Sweep
 from graphrag.phrasing import some
 from graphrag.report.skipping import command_on, grounds
 
-BUILT_IN = "built-in"
+BUILT_IN, FROM_PYTHON = "built-in", "given in Python"
 _WHAT_NEXT = {
     "exclude-candidate": "it is skipped from the next iteration, unless edited or kept",
     "observe-candidate": "see `{diff}`, or try it on another query set",
@@ -21,7 +21,7 @@ _WHAT_NEXT = {
 class Summary(Struct, frozen=True, kw_only=True):
     baseline: str
     baseline_source: str
-    """Its file, or `built-in`."""
+    """Its file, `built-in` or `given in Python`."""
     top_k: int
     ranking: list[str]
     """By gain in nDCG on the baseline. Profiles with too few labels to tell by are not in it."""
@@ -60,6 +60,7 @@ def summarise(
 ) -> Summary:
     """A lone sweep has no `report` of its own, as it has no streaks; it can still promote."""
     baseline = selection.active[0]
+    is_built_in = sweep.runs[0].kind == "graph" and not sweep.runs[0].settings
     promoted = [
         Recommendation(
             profile_name=profile.name,
@@ -76,7 +77,7 @@ def summarise(
     )
     return Summary(
         baseline=baseline.name,
-        baseline_source=baseline.path or BUILT_IN,
+        baseline_source=baseline.path or (BUILT_IN if is_built_in else FROM_PYTHON),
         top_k=sweep.top_k,
         ranking=ranking,
         best=next(iter(ranking), None),
@@ -93,14 +94,14 @@ def summarise(
 
 
 def _ranking(verdicts: dict[str, Verdict], baseline: str) -> list[str]:
-    """The baseline leads its equals. It has no rank until some other profile has one."""
+    """The baseline leads those whose gain shows as +0.000. It has no rank until another has."""
     gains = {
         name: versus.delta
         for name, verdict in verdicts.items()
         if name != baseline and (versus := verdict.versus_baseline) and not versus.too_small_to_tell
     }
     gains = {baseline: 0.0} | gains if gains else {}
-    return sorted(gains, key=lambda name: -gains[name])
+    return sorted(gains, key=lambda name: (-round(gains[name], 3), name != baseline, -gains[name]))
 
 
 def _label_notes(verdicts: dict[str, Verdict]) -> list[str]:

@@ -24,8 +24,8 @@ from graphrag import (
     read_queries,
 )
 from graphrag.formats.documents import read_corpus
-from graphrag.formats.judgments import read_qrels
 from graphrag.formats.profiles import fingerprint
+from graphrag.formats.qrels_file import read_qrels
 from graphrag.formats.trec import escape, unescape
 from graphrag.retrievers.collection import Collection
 from graphrag.retrievers.labels import resolve_labels

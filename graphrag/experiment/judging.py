@@ -10,7 +10,7 @@ from graphrag.experiment.design import Experiment, iteration_key, iteration_stor
 from graphrag.experiment.labelling import Comparison, Labelling, Pool
 from graphrag.experiment.regression import NOW, THEN, record_baseline, then_and_now
 from graphrag.formats import limits
-from graphrag.formats.records import Record
+from graphrag.formats.fields import Record
 from graphrag.formats.rows import read_rows
 from graphrag.formats.writing import write_table
 from graphrag.loop.judgment_log import JudgmentLog

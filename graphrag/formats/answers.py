@@ -4,7 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from graphrag.formats import limits
-from graphrag.formats.records import Record, content_id
+from graphrag.formats.fields import Record, content_id
 
 ID_COLUMNS = (
     *("relevant", "relevantids", "relevantdocs", "relevantdocuments", "retrievalgt"),

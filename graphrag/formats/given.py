@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from graphrag.errors import InputError
-from graphrag.formats.records import Rows
+from graphrag.formats.fields import Rows
 
 Model = TypeVar("Model", bound=msgspec.Struct)
 

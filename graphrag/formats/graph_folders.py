@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
+from graphrag.formats.fields import Record
 from graphrag.formats.metadata import metadata_of
-from graphrag.formats.records import Record
 from graphrag.formats.rows import parquet_rows
 from graphrag.formats.syntax import read_data
 from graphrag.model import Corpus, Document, Relation

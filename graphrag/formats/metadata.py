@@ -9,7 +9,7 @@ from datetime import date, time
 from decimal import Decimal
 from typing import Any
 
-from graphrag.formats.records import field_key, whole_characters
+from graphrag.formats.fields import field_key, whole_characters
 from graphrag.formats.syntax import Literal
 
 VECTOR_LENGTH = 32  # a list of this many fractions is an embedding, whatever its name

@@ -8,7 +8,7 @@ from unicodedata import normalize
 from msgspec.structs import replace
 
 from graphrag.errors import InputError
-from graphrag.formats.judgments import read_qrels
+from graphrag.formats.qrels_file import read_qrels
 from graphrag.formats.trec import resolve, unescape
 from graphrag.model import Query, QuerySet
 

@@ -15,12 +15,12 @@ from msgspec.structs import replace
 from graphrag.errors import InputError
 from graphrag.formats import limits
 from graphrag.formats.answers import EVIDENCE, ID_COLUMNS, id_columns, read_answers
+from graphrag.formats.fields import Record, Rows, known_names
 from graphrag.formats.given import given_rows, typed
 from graphrag.formats.qrels import qrels_files, with_qrels
-from graphrag.formats.records import Record, Rows, known_names
+from graphrag.formats.question_lines import text_rows
 from graphrag.formats.rows import CONTAINERS, read_rows
 from graphrag.formats.streams import suffix_of
-from graphrag.formats.topics import text_rows
 from graphrag.model import Query, QuerySet
 from graphrag.phrasing import some
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
+from graphrag.formats.fields import Fields, Rows, field_key, known_names, no_column
 from graphrag.formats.metadata import is_vector
-from graphrag.formats.records import Fields, Rows, field_key, known_names, no_column
 from graphrag.formats.sheets import delimited_rows, workbook_rows
 from graphrag.formats.streams import check_size, read_bytes, read_lines, suffix_of
 from graphrag.formats.syntax import YAML_SUFFIXES, Literal, parse_json, read_data

@@ -9,7 +9,7 @@ from zipfile import BadZipFile
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
-from graphrag.formats.records import Fields, Rows, field_key, known_names, no_column
+from graphrag.formats.fields import Fields, Rows, field_key, known_names, no_column
 from graphrag.formats.streams import read_lines, read_zip
 from graphrag.formats.writing import unguard_cell
 

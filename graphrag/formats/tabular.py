@@ -9,9 +9,9 @@ from msgspec.structs import astuple, replace
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
+from graphrag.formats.fields import Record, Rows, content_id
 from graphrag.formats.given import typed
 from graphrag.formats.metadata import metadata_of
-from graphrag.formats.records import Record, Rows, content_id
 from graphrag.formats.rows import read_rows
 from graphrag.model import Corpus, Document, Relation
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from msgspec.structs import replace
 
 from graphrag.errors import InputError
+from graphrag.formats.fields import content_id, quoted_title
 from graphrag.formats.quotes import find_quotes
-from graphrag.formats.records import content_id, quoted_title
 from graphrag.formats.trec import unescape
 from graphrag.model import Query
 from graphrag.retrievers.collection import Collection

@@ -5,11 +5,11 @@ from collections import defaultdict
 from typing import Any
 
 from graphrag.formats import limits
+from graphrag.formats.fields import field_key, whole_characters
 from graphrag.formats.metadata import metadata_of
 from graphrag.formats.pages.kinds import KINDS
 from graphrag.formats.pages.page import Page
 from graphrag.formats.pages.targets import FRONT_PAGES, Targets, local_address, without_suffix
-from graphrag.formats.records import field_key, whole_characters
 from graphrag.formats.streams import suffix_of
 from graphrag.model import Document
 

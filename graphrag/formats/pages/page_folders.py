@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from graphrag.formats.fields import whole_characters
 from graphrag.formats.listing import ABOUT_THE_FOLDER, left_out
 from graphrag.formats.pages.kinds import KINDS, is_installed, read_page
 from graphrag.formats.pages.linking import linked_documents
 from graphrag.formats.pages.page import UnreadableError
-from graphrag.formats.records import whole_characters
 from graphrag.formats.streams import suffix_of
 from graphrag.model import Corpus
 from graphrag.phrasing import counted

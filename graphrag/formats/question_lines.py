@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
-from graphrag.formats.records import Fields, Rows
+from graphrag.formats.fields import Fields, Rows
 from graphrag.formats.rows import read_rows
 from graphrag.formats.sheets import HEADER_WITHIN, delimited_rows
 from graphrag.formats.streams import read_text, suffix_of

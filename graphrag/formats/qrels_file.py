@@ -8,7 +8,7 @@ from typing import Any
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
-from graphrag.formats.records import Record, Rows, field_key, known_names
+from graphrag.formats.fields import Record, Rows, field_key, known_names
 from graphrag.formats.rows import CONTAINERS, is_json_lines, read_rows
 from graphrag.formats.sheets import HEADER_WITHIN, delimited_rows
 from graphrag.formats.streams import check_size, read_lines, suffix_of

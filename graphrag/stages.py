@@ -122,10 +122,8 @@ def baseline(
     from graphrag.retrievers.collection import Collection
 
     settings, runs = read_params(params), load_sweep(sweep)
-    collection, judgments = (
-        Collection(settings.dataset, index),
-        read_judgments(Path(settings.judgments)),
-    )
+    collection = Collection(settings.dataset, index)
+    judgments = read_judgments(Path(settings.judgments))
     now = record_baseline(runs, collection, judgments, settings.queries)
     last = latest(read_ledger(ledger), settings.history_name())
     write_json(out, now)

@@ -1,1 +1,1 @@
-"""The `graphloop` command, the one-shot sweep and the workspace scaffold."""
+"""The `graphloop` command: options in, one call, text out."""

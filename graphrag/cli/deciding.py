@@ -91,7 +91,12 @@ def label(
     sheet: Annotated[Path | None, Option("--import", help="Read a graded sheet.")] = None,
 ) -> None:
     """Judge the fewest hits that settle each profile's comparison with the baseline."""
-    from graphrag.cli.grading import grade_by_function, grade_by_keys, progress_lines
+    from graphrag.cli.grading import (
+        SHEET_INSTRUCTIONS,
+        grade_by_function,
+        grade_by_keys,
+        progress_lines,
+    )
     from graphrag.experiment.judging import Session
     from graphrag.loop.workspace import enter_workspace
     from graphrag.phrasing import counted
@@ -104,10 +109,7 @@ def label(
     workspace = enter_workspace()
     session = Session(workspace, profile or [], function.label if function else None)
     if export and (rows := session.export_sheet(export, budget)):
-        say(
-            [f"Wrote {counted(rows, 'row')} to {export.name}. Under grade, write 0 (not relevant),"]
-        )
-        say(["1 (partly), 2 (relevant) or ? (can't tell); then run `graphloop label --import`."])
+        say([f"Wrote {counted(rows, 'row')} to {export.name}.", *SHEET_INSTRUCTIONS])
     elif sheet and (blank := session.import_sheet(sheet)):
         say([f"{counted(blank, 'row')} had no grade."])
     elif function:

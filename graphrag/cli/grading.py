@@ -16,6 +16,10 @@ from graphrag.report.layout import WIDTH, fold
 from graphrag.report.verdict import gap_text
 from graphrag.retrievers.user_code import UserFunction
 
+SHEET_INSTRUCTIONS = (
+    "Under grade, write 0 (not relevant), 1 (partly), 2 (relevant) or ? (can't tell).",
+    "Then run `graphloop label --import FILE`.",
+)
 _GRADES: dict[str, int | None] = {"0": 0, "1": 1, "2": 2, "3": 3, "s": None}
 _UNDO, _QUIT = "u", "q"
 _PROMPT = "0 not relevant, 1 partly, 2 relevant, 3 the very answer, s skip, u undo, q quit: "
@@ -61,13 +65,10 @@ def progress_lines(session: Session, params: Params) -> list[str]:
 
 
 def _described(found: Comparison, top_k: int) -> str:
-    gap = (
-        f"; {gap_text(found.versus, top_k)}"
-        if found.versus and found.outcome != "identical"
-        else ""
-    )
     outcome = _OUTCOMES[found.outcome].format(baseline=found.baseline, amount=_amount(found))
-    return f"{found.profile}: {outcome}{gap}"
+    if found.versus and found.outcome != "identical":
+        outcome += f"; {gap_text(found.versus, top_k)}"
+    return f"{found.profile}: {outcome}"
 
 
 def _amount(found: Comparison) -> str:

@@ -43,7 +43,7 @@ def search(
         return
     marker = partial(index.matches, question) if sys.stdout.isatty() else None
     lines = [line for at, hit in enumerate(hits, 1) for line in hit_lines(at, hit, marker=marker)]
-    among = "that passes --where " * bool(where)
+    among = "that passes --where " if where else ""
     print("\n".join(lines or [f"No document {among}has any of the question's words."]))
 
 

@@ -9,6 +9,7 @@ from graphrag.evaluation.scopes import Scopes, Table
 from graphrag.evaluation.verdicts import Difference
 
 _TIE = 1e-9
+_UPPER_QUANTILE = 0.975  # of a two-sided 95% interval
 _FULL_WEIGHT = 50  # labelled questions
 _EFFECT_VARIANCE = 0.3
 """Of the sequential test's prior on the effect size: it suits a gap of half a deviation."""
@@ -31,7 +32,7 @@ def differences(gaps: Table, scopes: Scopes, alpha: float) -> list[list[Differen
     delta, mean_square = (scopes.sum_questions(gaps**n) / np.maximum(count, 1) for n in (1, 2))
     freedom = np.maximum(count - 1, 1)
     error = np.sqrt(np.maximum(mean_square - delta**2, 0) / freedom)
-    margin = np.where(count > 1, stdtrit(freedom, 0.975) * error, 2)
+    margin = np.where(count > 1, stdtrit(freedom, _UPPER_QUANTILE) * error, np.inf)
     t = np.abs(delta) / np.maximum(error, _TIE)
     # A few equal losses have no variance, and so fool a t-test. No exact test can go below the
     # chance that all the changes fall one way.
@@ -41,6 +42,7 @@ def differences(gaps: Table, scopes: Scopes, alpha: float) -> list[list[Differen
 
     weights = np.minimum(count, _FULL_WEIGHT) * (count > 1)
     corrected = np.array([holm(*row) for row in zip(p_values, weights, strict=True)])
+    # Even with every change one way, the corrected p-value would not be under alpha.
     blind = 2.0 ** (1 - count) * weights.sum(axis=1, keepdims=True) >= alpha * weights
     low, high = (rounded(np.clip(bound, -1, 1)) for bound in (delta - margin, delta + margin))
     columns = wins, count - wins - losses, losses, rounded(delta), low, high

@@ -8,6 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -120,6 +121,7 @@ class Pool:
             return sum(left)
         rivals = len(self._sweep.runs) - 1 if gaps.mean() > 0 else 1
         more = questions_to_settle(gaps, self._gate.hard_fail_p / rivals) - len(gaps)
+        # A question with no relevant hit costs its judgments and tells nothing.
         per_answered = max(len(rows.filter(half_judged=False)), len(gaps)) / len(gaps)
         return math.ceil(min(more * per_answered * float(np.mean(left)), sum(left)))
 
@@ -140,11 +142,12 @@ class Labelling:
 
     def next(self, judgments: Judgments) -> tuple[Query, str] | None:
         """A question and a document's id; None when all is settled or nothing is left."""
-        for _ in range(2):  # the second pass serves a comparison that later labels reopened
-            for self._at in range(self._at, len(self._order)):  # noqa: B020
-                if wanted := self._wanted(self._order[self._at], judgments):
-                    return self._order[self._at], wanted[0]
-            self._at = 0
+        # Earlier questions are tried last, for a comparison that later labels have reopened.
+        for at in chain(range(self._at, len(self._order)), range(self._at)):
+            if wanted := self._wanted(self._order[at], judgments):
+                self._at = at
+                return self._order[at], wanted[0]
+        self._at = 0
         return None
 
     def answered(self, query: Query, judgments: Judgments) -> bool:
@@ -191,6 +194,7 @@ def in_random_order(queries: Sequence[Query]) -> list[Query]:
     clusters: dict[tuple[bool, str], list[Query]] = defaultdict(list)
     for _, query in sorted({query.key(): query for query in reversed(queries)}.items()):
         clusters[bool(query.relevant), query.cluster or ""].append(query)
+    # A cluster's questions are spaced evenly from 0 to 1, and the clusters are then merged.
     places = {
         (is_labelled, (at + 0.5) / len(members), query.key()): query
         for (is_labelled, _), members in clusters.items()

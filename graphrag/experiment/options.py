@@ -23,6 +23,7 @@ from graphrag.retrievers.result_store import ResultStore
 from graphrag.retrievers.weighted import GraphRetriever
 
 CONFIGS = Path("configs")
+_TOP_K = 10  # with no params.yaml
 
 
 def named_profiles(
@@ -76,11 +77,9 @@ def pair_experiment(
 ) -> tuple[Experiment, ResultStore | None]:
     """One profile and the baseline. In a workspace, also what functions gave in this iteration."""
     if queries and not PARAMS.exists():
-        pair, collection = (
-            _pair(baseline, profile, CONFIGS),
-            Collection(dataset) if dataset else None,
-        )
-        return Experiment(pair, read_query_set(queries, qrels), collection, top_k or 10), None
+        pair, query_set = _pair(baseline, profile, CONFIGS), read_query_set(queries, qrels)
+        collection = Collection(dataset) if dataset else None
+        return Experiment(pair, query_set, collection, top_k or _TOP_K), None
 
     def from_home(option: str | Path | None) -> str | None:
         """A name stays as it is, and a path is made relative to the workspace."""

@@ -90,8 +90,12 @@ def change_since(
 ) -> BaselineChange | None:
     """None if the baseline's hits are those that this entry of the ledger has."""
     then = entry.baseline()
-    both = then and then.queries != now.queries and then_and_now(then, now, queries, collection)
-    if not both or not (verdict := judge_change(both, judgments, gate)[1]).rank_shifts:
+    if then is None or then.queries == now.queries:
+        return None
+    if (both := then_and_now(then, now, queries, collection)) is None:
+        return None
+    _, verdict = judge_change(both, judgments, gate)
+    if not verdict.rank_shifts:
         return None
     return BaselineChange(
         entry.iteration.number,

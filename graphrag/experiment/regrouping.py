@@ -28,8 +28,10 @@ def write_groups(workspace: Workspace, out: Path | None) -> list[str]:
     index = Collection(params.dataset).index
     queries = group(own, index)
     write_queries(out, queries)
-    if is_private := not is_in_git(source) and is_in_git(out):
+    wrote = f"Wrote {out}"
+    if not is_in_git(source) and is_in_git(out):
         keep_out_of_git(out)
+        wrote += f", which git ignores as it does {source}"
 
     sizes = Counter(f"cluster:{query.cluster}" for query in queries if query.cluster).most_common()
     sizes += Counter(f"tag:{tag}" for query in queries for tag in query.tags).most_common()
@@ -40,6 +42,6 @@ def write_groups(workspace: Workspace, out: Path | None) -> list[str]:
         *table([["scope", "questions"], *([scope, f"{size:,}"] for scope, size in sizes)]),
         "",
         *(line for note in notes for line in fold(f"note: {note}")),
-        f"Wrote {out}{f', which git ignores as it does {source}' * is_private}.",
+        f"{wrote}.",
         f"Edit it as you like, then set `queries: {out.as_posix()}` in params.yaml.",
     ]

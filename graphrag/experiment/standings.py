@@ -70,7 +70,8 @@ def _staleness(workspace: Workspace, ledger: list[Entry], current: Iteration) ->
     except InputError as error:  # the record is worth seeing even so, as before a `dvc pull`
         return f"Perhaps out of date: {error}."
     changes = selection.context.changes(current.context)
-    changes += ["namespace"] * (params.history_name() != current.namespace)
+    if params.history_name() != current.namespace:
+        changes.append("namespace")
     now = {profile.name: profile.fingerprint for profile in selection.active}
     then = {name: outcome.fingerprint for name, outcome in current.outcomes.items()}
     changes += [f"profile {name}" for name in sorted(now | then) if now.get(name) != then.get(name)]

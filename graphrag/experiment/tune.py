@@ -30,6 +30,7 @@ FEWEST_QUERIES = 2 * FOLDS
 _PULL = 20.0  # towards the starting profile, which a few dozen queries should hardly move
 _PROTECTED_EMPHASIS = 3.0
 _STRIDES = (1.0, 0.75, 0.5, 0.25)  # shares of the way to the fitted weights, to fall back on
+_ROUNDING = 1e-12
 _UNCHANGED = "The weights are unchanged."
 
 
@@ -76,7 +77,7 @@ def tune(
 
     for trial in _trials(collection, labelled, start, emphasis, top_k):
         gains = scopes.mean(trial.scores - trial.scores[:, :1])
-        if safe := bool((gains[..., guarded] >= -1e-12).all()):
+        if safe := bool((gains[..., guarded] >= -_ROUNDING).all()):
             break
     gaps = trial.scores[0] - trial.scores[0, 0]
     versus = [found for found in differences(gaps, scopes, Gate().hard_fail_p)[1] if found]

@@ -1,6 +1,7 @@
 """Text, JSON and YAML, with errors that give the place. Scalars keep their spelling."""
 
 import json
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -102,6 +103,14 @@ def replace_json(path: Path, value: object) -> None:
 def write_text(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text.encode())
+
+
+def append_lines(path: Path, lines: bytes) -> None:
+    """They start on a line of their own, whether or not the file ended in a line break."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab+") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+        file.write(lines if file.read(1) in (b"", b"\n") else b"\n" + lines)
 
 
 def read_json(path: Path, kind: type[Kind]) -> Kind:

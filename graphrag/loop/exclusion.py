@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import PurePosixPath
 
 from msgspec import Struct
@@ -115,19 +116,15 @@ def _retrial(standing: Standing, mark: str, context: Context, rules: Exclusion) 
 
 def _match(profile: Retriever, exclusions: list[Standing]) -> Standing | None:
     """By path, then by name. The points of a grid share a path, so they go by name alone."""
-    is_point = POINT_MARK in profile.name
-    matches = [
-        s
-        for s in exclusions
-        if profile.path and s.profile_path == profile.path
-        if not is_point and POINT_MARK not in s.profile_name
-    ]
-    matches += [
-        s
-        for s in exclusions
-        if (s.profile_name.strip() or _stem(s.profile_path or "")) == profile.name
-    ]
-    return matches[0] if matches else None
+
+    def has_its_path(standing: Standing) -> bool:
+        is_point = POINT_MARK in profile.name or POINT_MARK in standing.profile_name
+        return bool(profile.path) and standing.profile_path == profile.path and not is_point
+
+    def has_its_name(standing: Standing) -> bool:
+        return profile.name == (standing.profile_name.strip() or _stem(standing.profile_path or ""))
+
+    return next(chain(filter(has_its_path, exclusions), filter(has_its_name, exclusions)), None)
 
 
 def _skip(profile: Retriever, standing: Standing) -> Skipped:

@@ -1,6 +1,5 @@
 """The judgments that `graphloop label` collects: a JSON line for each, added as it is made."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,7 +9,7 @@ import msgspec
 from graphrag.errors import InputError
 from graphrag.formats import limits
 from graphrag.formats.streams import read_text
-from graphrag.formats.syntax import convert, parse_json
+from graphrag.formats.syntax import append_lines, convert, parse_json
 from graphrag.model import Judgment, Judgments, Query, question_key
 
 Grade = Annotated[int, msgspec.Meta(ge=-limits.WEIGHT, le=limits.WEIGHT)]
@@ -66,7 +65,7 @@ class JudgmentLog:
             _merge(self.judgments, query.key(), id_, judgment)
         if lines:
             self._added.append(msgspec.json.Encoder().encode_lines(lines))
-            self._append(self._added[-1])
+            append_lines(self._path, self._added[-1])
 
     def undo(self) -> None:
         """Take back the last `add`, and keep what anyone else has added since."""
@@ -75,12 +74,6 @@ class JudgmentLog:
         draft.write_bytes(before + after)
         draft.replace(self._path)
         self.judgments = read_judgments(self._path)
-
-    def _append(self, lines: bytes) -> None:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        with self._path.open("ab+") as file:
-            file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
-            file.write(lines if file.read(1) in b"\n" else b"\n" + lines)
 
 
 def _merge(judgments: Judgments, key: str, id_: str, new: Judgment) -> None:

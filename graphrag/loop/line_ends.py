@@ -4,6 +4,7 @@ import glob
 import os
 from pathlib import Path
 
+from graphrag.formats.syntax import append_lines
 from graphrag.loop.ledger import LEDGER
 from graphrag.loop.params import Params
 from graphrag.loop.tools import git
@@ -19,19 +20,18 @@ def keep_line_ends(params: Params) -> set[Path]:
     paths = [path for path in paths if path.is_relative_to(top)]
     probes = "\0".join(str(path if path.is_file() else path / "any") for path in paths)
     said = git("check-attr", "-z", "--stdin", "text", "eol", stdin=probes).split("\0")
+    values = said[2::3]  # git gives a path, an attribute and its value, for each of the two
     files = {ATTRIBUTES}
-    for path, text, eol in zip(paths, said[2::6], said[5::6], strict=True):
+    for path, text, eol in zip(paths, values[::2], values[1::2], strict=True):
         if text != "unset" and eol == "unspecified":
             home = here if path.is_relative_to(here) else top
             pattern = glob.escape(path.relative_to(home).as_posix()).replace(" ", "[[:space:]]")
-            _append(home / ATTRIBUTES, f"/{pattern}{'' if path.is_file() else '/**'} -text\n")
+            _add_rule(home / ATTRIBUTES, f"/{pattern}{'' if path.is_file() else '/**'} -text\n")
     if not all(path.is_relative_to(here) for path in paths):
         files.add(Path(os.path.relpath(top / ATTRIBUTES)))
     return files
 
 
-def _append(file: Path, line: str) -> None:
-    present = file.read_bytes() if file.exists() else b""
-    if line.encode() not in present:
-        with file.open("ab") as rules:
-            rules.write(b"\n" * (present[-1:] not in b"\n") + line.encode())
+def _add_rule(file: Path, rule: str) -> None:
+    if not file.exists() or rule.encode() not in file.read_bytes():
+        append_lines(file, rule.encode())

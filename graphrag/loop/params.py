@@ -49,8 +49,9 @@ class Params(Struct, frozen=True):
 def read_params(path: Path = PARAMS) -> Params:
     data = read_data(path, limits.PROFILE_BYTES)
     params = convert(data, Params, path)
-    for key in sorted(data.keys() & Exclusion.__struct_fields__[1:]):
-        raise InputError(f'{path}: "{key}" has no effect at the top; move it under "exclusion"')
+    for key in "always_keep", "always_skip", "retry_after":
+        if key in data:
+            raise InputError(f'{path}: "{key}" has no effect at the top; move it under "exclusion"')
     return params
 
 

@@ -6,10 +6,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from graphrag.formats.syntax import append_lines
 from graphrag.loop.pipeline import PIPELINE, declared, read_stages
 from graphrag.loop.tools import ask_git
 
 _PUSHING = re.compile(rb"(&built\s+\{?push: *)true")
+_GITLINK_MODE = "160000"
 
 
 def ignored(paths: Iterable[Path], folder: Path = Path(), index: Path | None = None) -> set[Path]:
@@ -37,8 +39,7 @@ def is_in_git(file: Path) -> bool:
 
 
 def keep_out_of_git(path: Path) -> None:
-    with path.with_name(".gitignore").open("a", encoding="utf-8") as rules:
-        rules.write(f"\n/{glob.escape(path.name)}\n")
+    append_lines(path.with_name(".gitignore"), os.fsencode(f"/{glob.escape(path.name)}\n"))
 
 
 def stop_pushing_if_private(inputs: Sequence[Path]) -> list[str]:
@@ -83,4 +84,4 @@ def _outside_git(files: Sequence[Path]) -> list[Path]:
 def submodules(top: Path, index: Path | None = None) -> list[Path]:
     """The repositories that this one holds as links."""
     entries = (ask_git("-C", str(top), "ls-files", "-z", "--stage", index=index) or "").split("\0")
-    return [top / entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]
+    return [top / entry.partition("\t")[2] for entry in entries if entry.startswith(_GITLINK_MODE)]

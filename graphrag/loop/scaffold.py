@@ -159,7 +159,8 @@ def init_workspace(
         retriever, settings["baseline"] = plan.add_retriever(retriever), PRODUCTION.as_posix()
     else:
         plan.add_template("configs/path_bridge_*.json")
-        plan.add_template(*([] if dataset else ["configs/relation_weight_dense.json"]))
+        if not dataset:
+            plan.add_template("configs/relation_weight_dense.json")
     stages = read_stages(new_pipeline()).values()
     outputs = [Path(path) for stage in stages for path in declared(stage, "outs", "metrics")]
     plan.check_room([*outputs, PARAMS, PIPELINE, LOCK, *([PRODUCTION] if retriever else [])])

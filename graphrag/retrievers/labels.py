@@ -16,17 +16,6 @@ from graphrag.retrievers.protocol import Ranking
 
 CHUNK_MARK = "#"
 
-_NEAR_MISSES: dict[str, Callable[[str], str]] = {
-    "they differ in letter case; write them alike": str.casefold,
-    "they differ in leading zeros, which a spreadsheet drops": lambda id_: id_.lstrip("0"),
-    "one names a chunk and the other its document; label the documents": lambda id_: id_.partition(
-        CHUNK_MARK
-    )[0],
-    "they differ in folder or suffix; write them alike": lambda id_: posixpath.splitext(
-        posixpath.basename(id_.replace("\\", "/"))
-    )[0],
-}
-
 
 class PageFinder(dict[str, str]):
     """Maps an id that a retriever gave to the one that it counts as.
@@ -70,9 +59,9 @@ def resolve_labels(queries: Sequence[Query], collection: Collection | None) -> l
     quotes = {id_: text for q in queries for id_, text in q.quotes.items() if id_ in absent}
     holders = find_quotes(quotes, collection.documents) if quotes else {}
     holders |= {id_: [own] for id_, own in found.items()}
-    return (
-        [_relabelled(query, holders) for query in queries] if holders or quotes else list(queries)
-    )
+    if not holders and not quotes:
+        return list(queries)
+    return [_relabelled(query, holders) for query in queries]
 
 
 def unknown_labels(
@@ -130,7 +119,24 @@ def _relabelled(query: Query, holders: dict[str, list[str]]) -> Query:
 
 
 def _mismatch(labels: list[str], ids: list[str]) -> str:
-    for cause, simplify in _NEAR_MISSES.items():
+    """The likely reason why no label is among the ids."""
+
+    def without_zeros(id_: str) -> str:
+        return id_.lstrip("0")
+
+    def without_chunk(id_: str) -> str:
+        return id_.partition(CHUNK_MARK)[0]
+
+    def bare_name(id_: str) -> str:
+        return posixpath.splitext(posixpath.basename(id_.replace("\\", "/")))[0]
+
+    causes: dict[str, Callable[[str], str]] = {
+        "they differ in letter case; write them alike": str.casefold,
+        "they differ in leading zeros, which a spreadsheet drops": without_zeros,
+        "one names a chunk and the other its document; label the documents": without_chunk,
+        "they differ in folder or suffix; write them alike": bare_name,
+    }
+    for cause, simplify in causes.items():
         simplified = {simplify(id_): id_ for id_ in ids}
         for label in labels:
             if id_ := simplified.get(simplify(label)):

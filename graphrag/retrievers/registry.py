@@ -50,13 +50,15 @@ class Registry:
 
     def __init__(self, sources: Iterable[tuple[str, Source]]) -> None:
         self._sources: dict[str, list[Source]] = defaultdict(list)
-        files = set()
+        seen = set()
         for stem, source in sources:
-            file = stem, isinstance(source, Path) and source.parent.resolve() / source.name
-            if not file[1] or file not in files:  # one file may be named in two ways
-                self._sources[stem].append(source)
-            files.add(file)
+            if isinstance(source, Path):  # one file may be named in two ways
+                if (file := (stem, source.parent.resolve() / source.name)) in seen:
+                    continue
+                seen.add(file)
+            self._sources[stem].append(source)
         self._points: dict[str, list[Point] | None] = {}
+        """None while a profile is being read, which is how a cycle of fusions shows."""
         self._functions: dict[tuple[str, Path], UserFunction] = {}
 
     @classmethod

@@ -57,9 +57,8 @@ class RunFile(Retriever):
             resolve(label, labels): hits
             for label, hits in self._rankings(None if has_chunks else depth).items()
         }
-        if (
-            task.is_whole and self.path and labels.isdisjoint(given)
-        ):  # a mix-up, which must not pass for a bad retriever
+        # A mix-up of files must not pass for a bad retriever.
+        if task.is_whole and self.path and labels.isdisjoint(given):
             raise InputError(
                 f"{self.path} shares no query with the query set: it has labels like "
                 f'"{next(iter(given), "")}", and the set has "{task.queries[0].label}"; '
@@ -68,9 +67,9 @@ class RunFile(Retriever):
 
         @cache
         def unescaped(id_: str) -> str:
-            plain = unescape(id_)
-            is_known = [task.pages.knows(task.pages[spelling]) for spelling in (plain, id_)]
-            return id_ if is_known == [False, True] else plain
+            """An id stays as it is written if it is known only in that form."""
+            plain, pages = unescape(id_), task.pages
+            return id_ if pages.knows(pages[id_]) and not pages.knows(pages[plain]) else plain
 
         if self._hits["id"].str.contains("%", literal=True).any():
             given = {label: [(unescaped(i), s) for i, s in hits] for label, hits in given.items()}

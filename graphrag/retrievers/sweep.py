@@ -53,13 +53,9 @@ def run_profiles(
         titles = [next(known) if number >= 0 else "" for number in numbers[:-1].tolist()]
         covered = list(QuestionTerms(tables, [q.query for q in queries]).covered(numbers[hits]))
         for own, documents in zip(notes, hits, strict=True):
-            if len(strangers := np.unique(documents[(numbers[documents] < 0) & (documents >= 0)])):
-                text = "{amount} retrieved ids are not in the corpus, such as {example}"
-                own.append(Note(text, len(strangers), ids[strangers[0]]))
+            own += _not_in_corpus(documents[(numbers[documents] < 0) & (documents >= 0)], ids)
     for retriever, own in zip(retrievers, notes, strict=True):
-        if retriever.fitted_on and (seen := sum(q.key() in retriever.fitted_on for q in queries)):
-            text = "tuned on {amount} of these queries, which flatter it and promote nothing"
-            own.append(Note(text, seen))
+        own += _tuned_on(retriever, queries)
     runs = [
         Run(
             *(r.name, hits[at], found[at].scores, covered[at], found[at].evidence),
@@ -73,6 +69,17 @@ def run_profiles(
     said = _merged({r.name: own for r, own in zip(retrievers, notes, strict=True)})
     said += collection.index.tables.notes.all() if collection else []
     return Sweep(queries, top_k, runs, ids, titles, paths, unknown, said)
+
+
+def _not_in_corpus(hits: NDArray[np.int32], ids: list[str]) -> list[Note]:
+    text = "{amount} retrieved ids are not in the corpus, such as {example}"
+    return [Note(text, len(np.unique(hits)), ids[hits.min()])] if len(hits) else []
+
+
+def _tuned_on(retriever: Retriever, queries: list[Query]) -> list[Note]:
+    seen = sum(q.key() in retriever.fitted_on for q in queries) if retriever.fitted_on else 0
+    text = "tuned on {amount} of these queries, which flatter it and promote nothing"
+    return [Note(text, seen)] if seen else []
 
 
 def _with_used_paths(

@@ -15,6 +15,7 @@ from graphrag.retrievers.result_store import ResultStore
 
 FULL_DEPTH = 100
 """How many hits a fusion takes from each member, unless top-k is more."""
+_NO_POSITION = -2  # equal to no hit, and to no padding either
 _MANY = 0.1  # of the queries
 # A small sweep looks past top-k, so that the page can say where a lost document went.
 _SPARE_DEPTH = 50
@@ -72,7 +73,7 @@ class Task:
     def deliver(self, retriever: Retriever, results: Results) -> None:
         """As in BEIR, a query that is itself in the corpus does not retrieve itself."""
         if self._own_documents:
-            own = np.full((len(self.queries), 1), -2)
+            own = np.full((len(self.queries), 1), _NO_POSITION)
             own[list(self._own_documents), 0] = self.positions(list(self._own_documents.values()))
             is_other = results.documents != own
             ranks = np.argsort(~is_other, axis=1, kind="stable")

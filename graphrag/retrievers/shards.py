@@ -83,6 +83,7 @@ def in_parallel(scheduler: str | None) -> Iterator[tuple[Runner, int]]:
     pool = ProcessPoolExecutor(worker_count(), initializer=_die_quietly_on_interrupt)
     try:
         yield pool.map, worker_count()
+        pool.shutdown()  # workers that are killed leave their locks, and a warning about them
     except BrokenProcessPool as error:
         raise InputError(
             'a process that ran a "parallel" profile died, perhaps for lack of memory; '

@@ -71,6 +71,14 @@ def test_check_needs_something_to_compare_with(workspace):
     assert "has no reports/baseline.json" in refused("check", "--against", "HEAD~")
 
 
+def test_check_follows_the_questions_to_another_file(labelled):
+    Path("data/operational_queries.json").rename("data/moved.json")
+    edit("params.yaml", "operational_queries", "moved")
+    assert "against itself at iter1: PASS" in said("check")
+    write("data/moved.json", [{"query": "Something new?"}])
+    assert "none of the questions that were asked at iter1" in refused("check")
+
+
 def test_check_runs_the_stage_that_makes_the_baseline(labelled):
     shutil.copy("data/build/hits/runs/default.trec", "made.txt")
     run(

@@ -57,12 +57,14 @@ def _at_revision(revision: str) -> tuple[str, BaselineRecord]:
 
 
 def _last_sealed(workspace: Workspace) -> tuple[str, BaselineRecord]:
-    last = latest(read_ledger(LEDGER), workspace.params.history_name())
+    """Of any namespace if this one is new, as it is when the questions move to another file."""
+    ledger = read_ledger(LEDGER)
+    last = latest(ledger, workspace.params.history_name()) or (ledger[-1] if ledger else None)
     if last and (record := last.baseline()):
         tag = f"{workspace.params.tag_prefix}{last.iteration.number}"
         return tag if tagged_commit(tag) else f"iteration {last.iteration.number}", record
     raise InputError(
-        "no sealed iteration has the baseline's results on these questions; "
+        "no sealed iteration has the baseline's results; "
         "run `graphloop next` once, or give --against REV"
     )
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 PARTS = ("edge", "path", "coverage")
+_STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 RUN_FILE = "run file"
 """The kind of retriever whose results may have been cut short."""
 
@@ -77,8 +78,9 @@ class Query(Struct, frozen=True):
 
 
 def question_key(text: str) -> str:
-    """A hash of the text without case, spacing or final punctuation; empty if that is all."""
-    plain = " ".join(normalize("NFKC", text).casefold().split()).rstrip("?!.。 ")
+    """A hash that ignores case, spacing, curled quotes and final punctuation; empty for no text."""
+    folded = normalize("NFKC", text).casefold().translate(_STRAIGHT_QUOTES)
+    plain = " ".join(folded.split()).rstrip("?!.。 ")
     return plain and xxh3_64_hexdigest(plain.encode(errors="replace"))[:12]
 
 

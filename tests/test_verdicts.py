@@ -150,6 +150,11 @@ def test_asking_each_question_five_times_promotes_no_more():
     assert sum(verdict.status == "HARD-FAIL" for verdict in found) <= 0.05 * len(found)
 
 
+def test_a_question_is_the_same_as_a_word_processor_saves_it():
+    assert Query("a", 'What\'s "C#"?').key() == Query("b", "what\u2019s  \u201cc#\u201d").key()
+    assert Query("a", "What's C#?").key() != Query("a", "What's C++?").key()
+
+
 def test_a_sweep_of_many_equals_seldom_promotes_and_a_real_gain_still_does():
     queries, promoted = asked(60, 60), 0
     for draw in map(random.Random, range(60)):

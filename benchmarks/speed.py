@@ -4,9 +4,11 @@ The corpus is the union of the sets. Their queries are repeated, under new label
 """
 
 import sys
+from functools import partial
 from itertools import count, cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import process_time
 
 import igraph
 import numpy as np
@@ -16,6 +18,9 @@ from msgspec.structs import replace
 from benchmarks.peers import Bm25s
 from benchmarks.timing import process, row, side_by_side, write_lines, write_profiles
 from graphrag import Index, read_documents, read_queries
+
+# A library call is measured in CPU time, summed over its threads, which a busy machine spoils less.
+cpu_seconds = partial(side_by_side, clock=process_time)
 
 
 def sweeps(scratch, documents, queries):
@@ -77,17 +82,17 @@ def searches(documents, texts):
         lambda: default.search(texts, 10),
         lambda: compiled.search(texts, 10),
     )
-    side_by_side(*works, rounds=1)
-    ours, *peers = (len(texts) / seconds for seconds in side_by_side(*works, rounds=9))
+    cpu_seconds(*works, rounds=1)
+    ours, *peers = (len(texts) / seconds for seconds in cpu_seconds(*works, rounds=9))
     peers.append(page_rank_rate(index, texts[:50]))
     for name, rate in zip(
         ["bm25s", "bm25s, numba", "igraph's personalised PageRank"], peers, strict=True
     ):
         row(
             "`search_many`, warm",
-            f"{ours:,.0f} a second",
+            f"{ours:,.0f} a CPU second",
             f"{name}: {rate:,.0f}",
-            f"{ours / rate:.1f}x",
+            f"{ours / rate:.2f}x",
         )
 
 
@@ -97,13 +102,27 @@ def single_calls(documents, texts):
         lambda: [index.search(text) for text in texts],
         lambda: [peer.search([text], 10) for text in texts],
     )
-    ours, theirs = (1000 * seconds / len(texts) for seconds in side_by_side(*works, rounds=5))
+    ours, theirs = (1000 * seconds / len(texts) for seconds in cpu_seconds(*works, rounds=5))
     row(
         "one `search` call",
         f"{ours:.2f} ms",
         f"bm25s: {theirs:.2f} ms",
         f"{ours / theirs:.1f}x its time",
     )
+
+
+def filters_and_depths(documents, texts):
+    halves = [replace(d, metadata={"half": at % 2}) for at, d in enumerate(documents)]
+    search = partial(Index.build(halves).search_many, texts)
+    cases = {
+        "`where=`, half": {"where": {"half": 0}},
+        "top 100": {"k": 100},
+        "top 1,000": {"k": 1000},
+    }
+    usual, *others = cpu_seconds(search, *(partial(search, **case) for case in cases.values()))
+    for name, seconds in zip(cases, others, strict=True):
+        rate = f"{len(texts) / seconds:,.0f} a CPU second"
+        row(f"`search_many`, {name}", rate, "our own top 10", f"{seconds / usual:.1f}x its time")
 
 
 def page_rank_rate(index, texts):
@@ -115,7 +134,7 @@ def page_rank_rate(index, texts):
     questions, _ = index.analyser.analyse(texts)
     seeds = np.split(questions.names["entity"] + passages, questions.name_starts[1:-1])
     seeds = [seed.tolist() for seed in seeds if len(seed)]
-    [seconds] = side_by_side(
+    [seconds] = cpu_seconds(
         lambda: [graph.personalized_pagerank(damping=0.5, reset_vertices=s) for s in seeds],
         rounds=1,
     )
@@ -123,7 +142,7 @@ def page_rank_rate(index, texts):
 
 
 def builds(documents):
-    ours, peer = side_by_side(lambda: Index.build(documents), lambda: Bm25s(documents), rounds=5)
+    ours, peer = cpu_seconds(lambda: Index.build(documents), lambda: Bm25s(documents), rounds=5)
     row("`Index.build`", f"{ours:.2f} s", f"bm25s: {peer:.2f} s", f"{ours / peer:.1f}x its time")
 
 
@@ -156,6 +175,7 @@ def main(sets: list[Path], library_only: bool = False) -> None:
     row(*["---"] * 4)
     searches(documents, [query.query for query in queries])
     single_calls(documents, [query.query for query in queries[:200]])
+    filters_and_depths(documents, [query.query for query in queries[:200]])
     builds(documents)
     if library_only:
         return

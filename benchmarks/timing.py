@@ -18,14 +18,16 @@ ENVIRONMENT = os.environ | {
 }
 
 
-def side_by_side(*works: Callable[[], object], rounds: int = 3) -> list[float]:
+def side_by_side(
+    *works: Callable[[], object], rounds: int = 3, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
     """The median seconds of each, taking turns so that a slow moment hits them all."""
     seconds: list[list[float]] = [[] for _ in works]
     for _ in range(rounds):
         for work, taken in zip(works, seconds, strict=True):
-            start = time.perf_counter()
+            start = clock()
             work()
-            taken.append(time.perf_counter() - start)
+            taken.append(clock() - start)
     return [median(taken) for taken in seconds]
 
 

@@ -6,8 +6,8 @@ from collections import Counter
 import numpy as np
 from plain_matching import ABOVE_TEXT, SHARES, meaning, words
 
+from graphrag.index.latent_topics import DIMENSIONS, UNIT
 from graphrag.index.passages import CONTEXT, OTHER_NAMES, TEXT, TITLE
-from graphrag.index.topics import DIMENSIONS, UNIT
 from graphrag.retrieval import constants as c
 
 

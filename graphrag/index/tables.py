@@ -17,12 +17,12 @@ from graphrag.index.copies import find_copies, sketch
 from graphrag.index.dictionary import Dictionary, build_dictionary
 from graphrag.index.graph import Graph, build_graph
 from graphrag.index.languages import settle
+from graphrag.index.latent_topics import Topics, build_topics
 from graphrag.index.outline import Outline, find_sections
 from graphrag.index.page_kinds import page_kinds
 from graphrag.index.passages import split_document
 from graphrag.index.postings import Postings, build_postings, count_batches, length_norm
 from graphrag.index.strings import Strings
-from graphrag.index.topics import Topics, build_topics
 from graphrag.index.words import Words
 from graphrag.model import Document
 from graphrag.workers import in_threads

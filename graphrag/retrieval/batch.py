@@ -8,7 +8,7 @@ import numpy as np
 from graphrag.index.arrays import Records
 from graphrag.model import EvidencePath, Profile
 from graphrag.retrieval.cluster import run_on_cluster
-from graphrag.retrieval.hits import to_paths
+from graphrag.retrieval.conversion import to_paths
 from graphrag.retrieval.search import Index
 
 

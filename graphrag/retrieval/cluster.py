@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from graphrag.dask_cluster import connected
 from graphrag.errors import InputError
 from graphrag.hashing import hash_code
-from graphrag.retrieval.layout import Found
+from graphrag.retrieval.found import Found
 from graphrag.retrieval.search import Index, Job
 from graphrag.workers import with_progress
 

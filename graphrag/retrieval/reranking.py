@@ -9,7 +9,7 @@ from graphrag.index.reranker import Reranker
 from graphrag.index.tables import Tables
 from graphrag.model import PARTS
 from graphrag.retrieval import constants
-from graphrag.retrieval.layout import Found
+from graphrag.retrieval.found import Found
 
 _PATH, _COVERAGE = PARTS.index("path"), PARTS.index("coverage")
 

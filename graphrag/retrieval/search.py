@@ -20,10 +20,10 @@ from graphrag.index.tables import Tables, build_tables
 from graphrag.model import Document, Hit, Passage, Profile
 from graphrag.retrieval import arguments, constants
 from graphrag.retrieval.arguments import ProfileLike
+from graphrag.retrieval.conversion import to_hits
 from graphrag.retrieval.excerpts import best_place, excerpts
 from graphrag.retrieval.filters import Filters, Where
-from graphrag.retrieval.hits import to_hits
-from graphrag.retrieval.layout import Found, without_unused_paths
+from graphrag.retrieval.found import Found, without_unused_paths
 from graphrag.retrieval.loaded_models import LoadedModels
 from graphrag.retrieval.questions import Analyser, Questions
 from graphrag.retrieval.reranking import rerank

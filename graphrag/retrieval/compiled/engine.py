@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from graphrag.index.arrays import Bools, Floats, Ints, Records, offsets
+from graphrag.index.latent_topics import DIMENSIONS
 from graphrag.index.tables import Tables
-from graphrag.index.topics import DIMENSIONS
 from graphrag.retrieval import constants
 from graphrag.retrieval.compiled import scratch
 from graphrag.retrieval.compiled.jit import kernel
@@ -15,7 +15,7 @@ from graphrag.retrieval.compiled.ranking import rank
 from graphrag.retrieval.compiled.scratch import Array, Lookup, Weighing, Work
 from graphrag.retrieval.compiled.starts import choose_starts
 from graphrag.retrieval.compiled.walk import walk
-from graphrag.retrieval.layout import PATH_STEP, Found, no_hits
+from graphrag.retrieval.found import PATH_STEP, Found, no_hits
 from graphrag.retrieval.questions import Questions
 from graphrag.retrieval.signals import SIGNALS
 from graphrag.retrieval.weights import BY_GROUP, BY_SIGNAL, Weights

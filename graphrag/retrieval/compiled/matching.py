@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
+from graphrag.index.latent_topics import DIMENSIONS
 from graphrag.index.postings import FULL_WEIGHT
-from graphrag.index.topics import DIMENSIONS
 from graphrag.retrieval import constants
 from graphrag.retrieval.compiled.jit import helper
 from graphrag.retrieval.compiled.scratch import Array, Lookup, Work

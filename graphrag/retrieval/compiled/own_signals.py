@@ -2,7 +2,7 @@
 
 import math
 
-from graphrag.index.topics import DIMENSIONS, UNIT
+from graphrag.index.latent_topics import DIMENSIONS, UNIT
 from graphrag.retrieval import constants
 from graphrag.retrieval.compiled.jit import helper
 from graphrag.retrieval.compiled.matching import is_phrase

@@ -10,7 +10,7 @@ from graphrag.index.strings import Strings
 from graphrag.index.tables import Tables
 from graphrag.model import EvidencePath, Hit, Step
 from graphrag.retrieval.excerpts import Matcher, excerpts, sentence_texts
-from graphrag.retrieval.layout import Found
+from graphrag.retrieval.found import Found
 from graphrag.retrieval.questions import Term
 
 Corrections = tuple[tuple[str, str], ...]

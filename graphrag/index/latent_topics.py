@@ -4,11 +4,11 @@ It tells a document on the question's subject from one that only shares its word
 are those of the tf-idf matrix, found by subspace iteration (Halko, Martinsson and Tropp, 2011).
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphrag.index.arrays import Floats, Ints, firsts, unit_rows
+from graphrag.index.arrays import Floats, Ints, unit_rows
 from graphrag.index.postings import Postings
 
 DIMENSIONS = 32
@@ -40,21 +40,9 @@ def build_topics(postings: Postings, owners: Ints) -> Topics:
         return Topics(rows, np.zeros(0, np.int16), np.zeros(0, np.int8))
     rows[kept] = np.arange(len(kept))
 
-    from scipy.sparse import csc_array
     from threadpoolctl import threadpool_limits
 
-    terms = np.repeat(np.arange(len(rows), dtype=np.int32), np.diff(postings.starts))
-    documents = owners[postings.rows["passage"]]
-    heads = firsts(terms, documents)
-    terms, documents = terms[heads], documents[heads]
-    idf = np.log((count + 1) / (frequencies + 0.5), dtype=np.float32)
-    weights = (
-        np.log1p(np.add.reduceat(postings.rows["count"], heads, dtype=np.float32)) * idf[terms]
-    )
-    weights /= np.sqrt(np.bincount(documents, weights * weights), dtype=np.float32)[documents]
-    starts = np.append(firsts(terms), len(terms))
-    tf_idf = csc_array((weights, documents, starts), shape=(count, len(rows)))[:, kept]
-
+    tf_idf = _tf_idf(postings, owners, count)[:, kept]
     sample = tf_idf if count <= _MOST_SAMPLED else tf_idf[:: -(-count // _MOST_SAMPLED)]
     random = np.random.default_rng(0).standard_normal((sample.shape[0], DIMENSIONS), np.float32)
     with threadpool_limits(1):  # more threads only wait on each other, for so few columns
@@ -66,6 +54,22 @@ def build_topics(postings: Postings, owners: Ints) -> Topics:
         np.rint(directions * _TERM_UNIT).astype(np.int16).ravel(),
         np.rint(unit_rows(tf_idf @ directions) * UNIT).astype(np.int8).ravel(),
     )
+
+
+def _tf_idf(postings: Postings, owners: Ints, count: int) -> Any:
+    """A sparse row of unit length for each document, made in place as far as it can be."""
+    from scipy.sparse import csc_array
+
+    frequencies = postings.document_frequencies
+    counts, documents = postings.rows["count"].astype(np.float32), owners[postings.rows["passage"]]
+    starts = postings.starts.astype(np.min_scalar_type(-len(counts) - 1))
+    matrix = csc_array((counts, documents, starts), shape=(count, len(frequencies)))
+    matrix.sum_duplicates()  # of a document's passages
+    weights, documents = matrix.data, matrix.indices
+    np.log1p(weights, out=weights)
+    weights *= np.log((count + 1) / (frequencies + 0.5), dtype=np.float32).repeat(frequencies)
+    weights /= np.sqrt(np.bincount(documents, weights * weights), dtype=np.float32)[documents]
+    return matrix
 
 
 def _orthonormal(columns: Floats) -> Floats:

@@ -122,6 +122,7 @@ def build_tables(documents: Iterable[Document], notes: Sequence[str] = ()) -> Ta
 
     words = Words()
     batches = list(in_threads(partial(read_batch, fields, words), batch_ranges(fields), "Reading"))
+    del fields
     sketches = np.concatenate(list(in_threads(sketch, batches)))
     copies = find_copies(sketches, owners, [document.title for document in ordered])
     passages["copies"] = copies[owners]
@@ -137,6 +138,9 @@ def build_tables(documents: Iterable[Document], notes: Sequence[str] = ()) -> Ta
     passages["title_length"] = np.concatenate([counts.title_lengths for counts in counted])
     found = [pair for counts in counted for pair in counts.words]
     postings = build_postings(counted, owners)
+    dictionary = build_dictionary(found, words, postings.terms)
+    del found, words, sketches  # a large corpus needs their memory for what follows
+    topics = build_topics(postings, owners)
     return Tables(
         contents=Contents.of(ordered, owners, texts, notes),
         passages=passages,
@@ -146,9 +150,9 @@ def build_tables(documents: Iterable[Document], notes: Sequence[str] = ()) -> Ta
         languages=Strings.of(languages),
         language_sizes=np.bincount(passage_languages, minlength=len(languages)),
         postings=postings,
-        dictionary=build_dictionary(found, words, postings.terms),
+        dictionary=dictionary,
         graph=graph,
-        topics=build_topics(postings, owners),
+        topics=topics,
         copy_groups=np.bincount(copies[copies >= 0]),
     )
 

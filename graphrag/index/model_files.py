@@ -50,6 +50,8 @@ def locate_model(name: str) -> ModelFiles:
             f'"{name}" is an ONNX export, and models now run on sentence-transformers; name its '
             "original (`graphloop upgrade` does so for sentence-transformers/all-MiniLM-L6-v2)"
         )
+    if not _HUB_NAME.fullmatch(name):
+        raise InputError(f'the model "{name}" is neither a folder nor a name on the hub; check it')
     repository, commit = _resolve_on_hub(name)
     return ModelFiles(repository, commit, hash_value([commit, precision()]))
 
@@ -103,8 +105,6 @@ def _resolve_on_hub(name: str) -> tuple[str, str]:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from huggingface_hub.errors import EntryNotFoundError
 
-    if not _HUB_NAME.fullmatch(name):
-        raise InputError(f'the model "{name}" is neither a folder nor a name on the hub; check it')
     repositories = [name] if "/" in name else [*(f"{o}/{name}" for o in _DEFAULT_OWNERS), name]
 
     def first_found(find: Callable[..., object]) -> tuple[str, str] | None:

@@ -55,6 +55,13 @@ def repro(*options):
     return [stage for stage in ran if stage != "library"]
 
 
+def streaks():
+    profiles = load("reports/history.json")["profiles"]
+    return {
+        name: "skipped" if p["status"] == "skipped" else p["streak"] for name, p in profiles.items()
+    }
+
+
 def load(path):
     return json.loads(Path(path).read_bytes())
 

@@ -50,7 +50,10 @@ def test_an_upgrade_keeps_the_users_files_streaks_and_exclusions(old_workspace):
 
     edit("stages/index.py", "Index the", "My note. Index the")
     kept = contents("configs", "data/iterations"), Path("params.yaml").read_bytes()
+    dense = write("configs/dense.yaml", "encoder: Xenova/all-MiniLM-L6-v2  # small\n")
     assert "stages/index.py.orig" in graphloop("upgrade")
+    assert dense.read_text() == "encoder: sentence-transformers/all-MiniLM-L6-v2  # small\n"
+    dense.unlink()
     assert "My note" in Path("stages/index.py.orig").read_text()
     assert (contents("configs", "data/iterations"), Path("params.yaml").read_bytes()) == kept
     assert "cp finished.txt configs/mine.trec" in Path("dvc.yaml").read_text()

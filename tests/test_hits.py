@@ -252,3 +252,9 @@ def test_long_repetitive_text_is_indexed(unit):
     document = Document("a", "", f"| x |\n{unit * 100_000}x\nneedle")
     [hit] = Index.build([document]).search("needle")
     assert hit.end == len(document.text)
+
+
+def test_a_field_is_found_however_each_document_spells_it():
+    fields = {"a": {"Owning Team": "x"}, "b": {"owning_team": "x"}, "c": {"Owning Team": "y"}}
+    index = Index.build([Document(id_, "", "refund", metadata=own) for id_, own in fields.items()])
+    assert {hit.id for hit in index.search("refund", where={"owning-team": "x"})} == {"a", "b"}

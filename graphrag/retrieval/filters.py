@@ -16,6 +16,7 @@ import numpy as np
 from graphrag.errors import InputError
 from graphrag.index.arrays import Bools
 from graphrag.index.tables import Tables
+from graphrag.model import plain_key
 from graphrag.phrasing import some
 
 Where = Mapping[str, Any]
@@ -59,12 +60,15 @@ class Filters:
         return self._fields[field]
 
     def _values(self, field: str) -> list[Any]:
-        if any(field in metadata for metadata in self._metadata):
-            return [metadata.get(field) for metadata in self._metadata]
+        """Each document's value, however it spells the field's name."""
+        names = sorted(set[str]().union(*self._metadata))
+        if spellings := [name for name in names if plain_key(name) == plain_key(str(field))]:
+            tried = [field, *spellings]
+            return [next((held[n] for n in tried if n in held), None) for held in self._metadata]
         own = {"id": self._tables.ids, "title": self._tables.titles}
         if field in own:
             return own[field].all()
-        known = [*sorted(set().union(*self._metadata)), *own]
+        known = [*names, *own]
         likely = get_close_matches(str(field), known, 1) or known
         raise InputError(f'where: no document has the field "{field}"; use {some(likely, 10)}')
 

@@ -1,11 +1,9 @@
 """An experiment's inputs, and the steps from them to runs. `evaluate` and the stages share them."""
 
-from __future__ import annotations
-
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from msgspec import Struct
 
@@ -21,9 +19,7 @@ from graphrag.loop.workspace import Workspace
 from graphrag.model import Judgments, Query, QuerySet, Sweep
 from graphrag.retrievers.collection import Collection
 from graphrag.retrievers.protocol import Retriever, with_members
-
-if TYPE_CHECKING:
-    from graphrag.retrievers.result_store import ResultStore
+from graphrag.retrievers.result_store import ResultStore
 
 _RESULTS = Path(".dvc/tmp/graphloop-results")
 
@@ -132,6 +128,4 @@ def iteration_key(ledger: list[Entry]) -> str:
 
 def iteration_store(key: str) -> ResultStore:
     """What users' functions answered in this iteration. The next one asks them afresh."""
-    from graphrag.retrievers.result_store import ResultStore
-
     return ResultStore(_RESULTS, key)

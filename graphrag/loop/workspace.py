@@ -19,17 +19,11 @@ from graphrag.retrievers.protocol import Retriever
 from graphrag.retrievers.registry import Registry
 
 
-def find_workspace() -> Path | None:
+def require_workspace() -> Path:
     """This folder or the nearest above it with a pipeline, relative to this one."""
     for folder in Path.cwd(), *Path.cwd().parents:
         if (folder / PARAMS).is_file() and (folder / PIPELINE).is_file():
             return Path(os.path.relpath(folder))
-    return None
-
-
-def require_workspace() -> Path:
-    if home := find_workspace():
-        return home
     raise InputError(
         "this is not a workspace (no params.yaml and dvc.yaml here or above); "
         "make one with `graphloop init DIR`, or name the inputs with options"

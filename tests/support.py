@@ -111,6 +111,14 @@ def read_ranked(path, notes=None):
     return hits.rows_by_key("label")
 
 
+def hits(report):
+    return dict(report.per_query.select("profile", "hits").rows())
+
+
+def fingerprint(path):
+    return Registry.of_files([Path(path)]).all()[0].fingerprint
+
+
 def write_run(path, rankings):
     lines = (
         f"{label} Q0 {id_} {rank} {-rank} run\n"

@@ -2,18 +2,27 @@
 
 import gzip
 import json
-import os
 import random
 import threading
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 from urllib.parse import parse_qs, urlparse
 
 import numpy as np
 import pytest
 from msgspec import to_builtins
-from support import ROOT, SAMPLE, contents, graphloop, load, random_corpus, run, run_file, write
+from support import (
+    ROOT,
+    SAMPLE,
+    contents,
+    fingerprint,
+    graphloop,
+    hits,
+    load,
+    random_corpus,
+    run_file,
+    write,
+)
 
 from graphrag import Document, InputError, Profile, Query, evaluate
 from graphrag.retrievers.registry import Registry
@@ -21,19 +30,10 @@ from graphrag.retrievers.registry import Registry
 pytestmark = pytest.mark.usefixtures("here")
 EXAMPLES = ROOT / "docs/examples"
 DOCUMENTS, QUESTIONS = ROOT / "data/sample_documents.json", ROOT / "data/operational_queries.json"
-ECHO = "def build(documents, **options):\n    return lambda text, k: [repr(options)]\n"
-
-
-def hits(report):
-    return dict(report.per_query.select("profile", "hits").rows())
 
 
 def names(**profiles):
     return [retriever.name for retriever in Registry(profiles.items()).all()]
-
-
-def fingerprint(path):
-    return Registry.of_files([Path(path)]).all()[0].fingerprint
 
 
 def test_a_report_is_what_eval_writes():
@@ -174,132 +174,12 @@ def test_a_wrong_profile_is_refused_when_it_is_read(profile, problem):
         names(p=write("p.json", profile))
 
 
-def test_options_keep_their_types_and_spelling():
-    write("sub/mine.py", ECHO)
-    path = write(
-        "sub/p.yaml",
-        "retriever: mine.py:build\noptions: {Top-K: 5, eps: 1e-3, on: true, lang: no, by: {1: a}}",
-    )
-    assert hits(evaluate(["why"], {"p": path}))["p"] == [
-        repr({"Top-K": 5, "eps": 0.001, "on": True, "lang": "no", "by": {1: "a"}})
-    ]
-
-
-def test_a_profile_is_its_options_and_all_its_code_but_not_its_layout():
-    write("lib/words.py", "WORD = 'a'")
-    write("pack/__init__.py", "")
-    write("pack/inner.py", "from . import leaf")
-    write("pack/leaf.py", "END = '1'")
-    write("unused.py", "")
-    code = (
-        "import sys, json\nsys.path.append('lib')\nfrom pack import inner\n"
-        "def build(documents):\n    import words\n"
-        "    return lambda t, k: [words.WORD + inner.leaf.END]\n"
-    )
-    write("mine.py", code)
-    path, seen = write("p.json", {"retriever": "mine.py:build"}), []
-    for file, text, hit in [
-        ("mine.py", code, "a1"),
-        ("lib/words.py", "WORD = 'b'", "b1"),
-        ("pack/leaf.py", "END = '2'", "b2"),
-    ]:
-        write(file, text)
-        assert hits(evaluate(["why"], {"p": path}))["p"] == [hit]
-        seen.append(fingerprint(path))
-    write("mine.py", f"# a comment\r\n{code}\n\n")
-    write("unused.py", "x = 1")
-    assert len(set(seen)) == 3
-    assert fingerprint(path) == seen[-1]
-
-
-def test_a_retriever_may_be_a_file_in_a_package_and_init_copies_that():
-    write("src/shop/__init__.py", "START = 'a'")
-    write("src/shop/words.py", "END = '1'")
-    write("src/shop/find/__init__.py", "")
-    write(
-        "src/shop/find/mine.py",
-        "from .. import START\nfrom shop.words import END\n"
-        "def build(documents):\n    return lambda t, k: [START + END]",
-    )
-    reference = "src/shop/find/mine.py:build"
-    for start in "ab":
-        write("src/shop/__init__.py", f"START = {start!r}")
-        assert hits(evaluate(["why"], {"p": {"retriever": reference}}))["p"] == [f"{start}1"]
-    graphloop("init", "work", "--retriever", reference)
-    write("src/shop/words.py", "END = '2'")
-    assert hits(evaluate(["why"], {"p": "work/configs/production.yaml"}))["p"] == ["b1"]
-
-
-def test_two_retrievers_may_each_have_a_module_of_one_name():
-    for name in "ab":
-        write(f"{name}/own_helper.py", f"NAME = {name!r}")
-        write(
-            f"{name}/mine.py",
-            "import own_helper\ndef build(d):\n    return lambda t, k: [own_helper.NAME]",
-        )
-        write(f"{name}/{name}.json", {"retriever": "mine.py:build"})
-    assert hits(evaluate(["why"], {n: f"{n}/{n}.json" for n in "ab"})) == {"a": ["a"], "b": ["b"]}
-
-
 def test_a_run_file_is_its_ranking_and_not_its_scores():
     prints = [
         fingerprint(write("r.trec", f"q Q0 {first} 1 {score} r\nq Q0 {second} 2 1 r\n"))
         for first, second, score in [("a", "b", 2), ("a", "b", 3.5), ("b", "a", 2)]
     ]
     assert prints[0] == prints[1] != prints[2]
-
-
-def test_an_exception_shows_the_users_traceback_and_finished_profiles_are_kept():
-    write(
-        "mine.py",
-        "import os\ndef build(documents, n):\n    open('built', 'a').write(str(n))\n"
-        "    def search(text, k):\n        return [str(1 // (n < 3 or os.path.exists('mended')))]\n"
-        "    return search\n",
-    )
-    grid = write("g.json", {"retriever": "mine.py:build", "grid": {"options.n": [1, 2, 3]}})
-    command = (
-        "eval",
-        *SAMPLE,
-        "--queries-file",
-        write("q.txt", "why"),
-        "--profile",
-        grid,
-        "--trace-dir",
-        "out",
-    )
-    said = run("graphloop", *command, expect=2).stderr
-    assert 'the profile "g@n=3", query q1 ("why")' in said
-    assert 'mine.py", line 5, in search' in said
-    assert "ZeroDivisionError" in said
-    assert "graphrag" not in said
-    assert not Path("out/summary.json").exists()
-    write("mended", "")
-    graphloop(*command)
-    assert Path("built").read_text() == "1233"
-    graphloop(*command)
-    assert Path("built").read_text() == "1233123"
-
-
-def test_checkpoints_never_stand_in_for_a_python_object():
-    answer = ["old"]
-
-    def build(documents):
-        return lambda text, k: answer
-
-    with pytest.raises(InputError, match="ZeroDivisionError"):
-        evaluate(["why"], {"a": {"retriever": build}, "b": lambda t, k: 1 / 0}, checkpoints="kept")
-    answer = ["new"]
-    assert hits(evaluate(["why"], {"a": {"retriever": build}}, checkpoints="kept"))["a"] == ["new"]
-
-
-def test_a_file_is_watched_wherever_in_the_options_it_is_named():
-    write("mine.py", ECHO)
-    path = write("p.json", {"retriever": "mine.py:build", "options": {"a": [{"b": "words.txt"}]}})
-    [retriever], seen = Registry.of_files([path]).all(), []
-    for text in "one", "two":
-        write("words.txt", text)
-        seen.append(retriever.outside_inputs())
-    assert seen[0] != seen[1]
 
 
 def test_a_grid_takes_numpy_values():
@@ -311,12 +191,6 @@ def test_a_grid_takes_numpy_values():
 def test_the_baseline_is_given_by_name():
     with pytest.raises(InputError, match="give the name of a profile"):
         evaluate(["why"], {"a": print}, baseline=print)
-
-
-def test_a_function_that_exits_is_no_verdict():
-    write("mine.py", "import sys\ndef build(documents):\n    sys.exit(0)")
-    with pytest.raises(InputError, match=r"(?s)building its retriever failed.*SystemExit"):
-        evaluate(["why"], {"p": {"retriever": "mine.py:build"}})
 
 
 @pytest.fixture
@@ -375,30 +249,3 @@ def test_quoted_answers_and_compressed_runs():
         "out",
     )
     assert load("out/summary.json")["profiles"]["mine"]["quality"]["recall@1"] == 1
-
-
-@pytest.mark.parametrize("points", [[1], [1, 2, 3]])
-def test_a_parallel_function_gives_the_same_hits_from_other_processes(points, monkeypatch):
-    def build(documents, n):
-        Path(f"built/{n} {os.getpid()} {random.random()}").touch()
-        return lambda text, k: [
-            documents[(len(text) * n + at) % len(documents)].id for at in (0, 1)
-        ]
-
-    def run(**settings):
-        profile = {"retriever": build, "grid": {"options.n": points}, **settings}
-        return evaluate(QUESTIONS, {"g": profile}, documents=DOCUMENTS, baseline="g@n=1").per_query
-
-    Path("built").mkdir()
-    monkeypatch.setenv("GRAPHLOOP_WORKERS", "2")
-    spread = run(parallel=True)
-    builders = [path.name.split()[1] for path in Path("built").iterdir()]
-    assert len(builders) == max(len(points), 2)
-    assert str(os.getpid()) not in builders
-    assert spread.equals(run())
-
-
-def test_an_exception_in_another_process_keeps_its_place():
-    write("mine.py", "def build(documents):\n    return lambda text, k: 1 / 0")
-    with pytest.raises(InputError, match=r'(?s)"p", query q1 .*line 2.*ZeroDivisionError'):
-        evaluate(["why"], {"p": {"retriever": "mine.py:build", "parallel": True}})

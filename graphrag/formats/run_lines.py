@@ -4,12 +4,16 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
 from graphrag.formats.streams import read_text
 from graphrag.formats.syntax import convert, parse_json
+
+CODED = {name: pl.Categorical(pl.Categories(name, "graphloop")) for name in ("label", "id")}
+"""Run files repeat these, so each is stored once for all files, and a hit holds only its code."""
 
 _JSON_START = re.compile(r'\s*\{\s*["}]')
 _TREC = {"label": 0, "id": 2, "rank": 3, "score": 4, "name": 5}
@@ -32,12 +36,13 @@ def read_hits(path: Path) -> pl.DataFrame:
         hits = _trec_hits(lines, path)
     if hits.is_empty():
         raise InputError(f"{path} holds no results; run the retriever that makes it again")
-    # Hashes are far quicker to count than pairs of strings, and only a collision costs both.
-    pair = pl.struct("label", "id")
-    if hits.select(pair.hash().n_unique()).item() < hits.height:
+    hits = hits.select("line", "label", "id", "rank", "score").cast(CODED)  # type: ignore[arg-type]
+    # Hashes are far quicker to sort than pairs, and only a collision costs both.
+    hashes = np.sort(hits.select("label", "id").hash_rows().to_numpy())
+    if (hashes[1:] == hashes[:-1]).any():
         problem = '"{id}" is listed twice for "{label}"; keep one line'
-        _refuse(hits, ~pair.is_first_distinct(), path, problem)
-    return hits.select("line", "label", "id", "rank", "score")
+        _refuse(hits, ~pl.struct("label", "id").is_first_distinct(), path, problem)
+    return hits
 
 
 def _json_hits(text: str, path: Path) -> pl.DataFrame:
@@ -54,8 +59,9 @@ def _json_hits(text: str, path: Path) -> pl.DataFrame:
 
 def _fields(text: str) -> pl.DataFrame:
     """Each line's number, its `width` in fields, and its first fields, named by their position."""
+    has_comments = "#" in text and (text.startswith("#") or "\n#" in text)
     # Programs put one separator between fields and nothing else, which a CSV parser reads quickest.
-    if (" " in text) != ("\t" in text) and not text.startswith("#") and "\n#" not in text:
+    if (" " in text) != ("\t" in text) and not has_comments:
         with suppress(pl.exceptions.PolarsError):
             table = pl.read_csv(
                 text.encode(),

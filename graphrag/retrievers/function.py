@@ -109,7 +109,7 @@ class _Answers:
     def deliver(self) -> None:
         task, depth = self._task, self._task.depth(self._retriever)
         pages = [task.pages.roll_up(self._known[query.query], depth) for query in task.queries]
-        task.deliver(self._retriever, task.tabulate(pages, task.gaps(pages)))
+        task.deliver(self._retriever, task.noting_gaps(task.tabulate(pages)))
 
 
 def _with_text_keys(value: Any) -> Any:

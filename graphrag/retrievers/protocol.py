@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from graphrag.retrievers.task import Results, Task
@@ -27,8 +28,7 @@ class Note(NamedTuple):
         return cls(text.replace("{", "{{").replace("}", "}}"))
 
 
-@runtime_checkable
-class Retriever(Protocol):
+class Retriever(ABC):
     name: str
     path: str | None
     """The profile's file as the user named it, with forward slashes."""
@@ -46,6 +46,7 @@ class Retriever(Protocol):
     settings: Mapping[str, str] = MappingProxyType({})
     """What its file says, as a report may show it."""
 
+    @abstractmethod
     def retrieve(self, task: Task) -> Results:
         """The hits of each of the task's queries."""
 

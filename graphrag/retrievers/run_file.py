@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
-from itertools import pairwise
+from itertools import accumulate
 from typing import TYPE_CHECKING, Self
 
 from graphrag.errors import InputError
@@ -12,7 +12,7 @@ from graphrag.formats.trec import escape, resolve, unescape
 from graphrag.hashing import hash_value
 from graphrag.model import RUN_FILE
 from graphrag.retrievers.labels import CHUNK_MARK
-from graphrag.retrievers.protocol import Note, Ranking, Retriever
+from graphrag.retrievers.protocol import Note, Retriever
 
 if TYPE_CHECKING:
     import polars as pl
@@ -44,19 +44,27 @@ class RunFile(Retriever):
     @cached_property
     def fingerprint(self) -> str:  # type: ignore[override]
         """Of the order alone, so that a stage may write the same ranking with other scores."""
-        ids = self._hits.select("label", "id").group_by("label").all()
+        ids = self._hits.select("label", "id").cast({"id": str}).group_by("label").all()
         return hash_value(dict(zip(ids["label"], ids["id"].list.join("\n"), strict=True)))
 
     def former_fingerprint(self) -> str:
-        return hash_value({label: dict(hits) for label, hits in self._rankings(None).items()})
+        rankings = self._hits.rows_by_key("label")
+        return hash_value({label: dict(hits) for label, hits in rankings.items()})
 
     def retrieve(self, task: Task) -> Results:
-        labels, depth = {query.label for query in task.queries}, task.depth(self)
-        has_chunks = self._hits["id"].str.contains(CHUNK_MARK, literal=True).any()
-        given = {
-            resolve(label, labels): hits
-            for label, hits in self._rankings(None if has_chunks else depth).items()
-        }
+        ids = self._hits["id"].unique().cast(str)
+        is_plain = not ids.str.contains_any([CHUNK_MARK, "%"]).any()
+        tabulate = self._as_written if is_plain else self._as_pages
+        return task.noting_gaps(tabulate(task, self._spans(task)), *self._notes)
+
+    def _spans(self, task: Task) -> list[tuple[int, int]]:
+        """For each of the task's queries, the row of its first hit and how many it has."""
+        labels = {query.label for query in task.queries}
+        lengths, written = (
+            self._hits["label"].rle().struct.unnest().to_dict(as_series=False).values()
+        )
+        spans = zip(accumulate(lengths, initial=0), lengths, strict=False)
+        given = {resolve(label, labels): span for label, span in zip(written, spans, strict=True)}
         # A mix-up of files must not pass for a bad retriever.
         if task.is_whole and self.path and labels.isdisjoint(given):
             raise InputError(
@@ -64,30 +72,35 @@ class RunFile(Retriever):
                 f'"{next(iter(given), "")}", and the set has "{task.queries[0].label}"; '
                 "run it on these queries"
             )
+        return [given.get(query.label, (0, 0)) for query in task.queries]
+
+    def _as_written(self, task: Task, spans: list[tuple[int, int]]) -> Results:
+        import numpy as np
+
+        from graphrag.index.arrays import ranges
+        from graphrag.retrievers.task import Results
+
+        starts, lengths = np.array(spans).T
+        lengths = lengths.clip(max=task.depth(self))
+        ids, scores = self._hits.select("id", "score")[ranges(starts, lengths)]
+        distinct = ids.unique(maintain_order=True)
+        positions = ids.to_physical().replace_strict(
+            distinct.to_physical(), task.positions(distinct.to_list())
+        )
+        return Results.of_rows(lengths, positions, scores)
+
+    def _as_pages(self, task: Task, spans: list[tuple[int, int]]) -> Results:
+        """Where ids are escaped or name chunks, and so several may stand for one document."""
+        hits, pages, depth = self._hits.select("id", "score"), task.pages, task.depth(self)
 
         @cache
         def unescaped(id_: str) -> str:
             """An id stays as it is written if it is known only in that form."""
-            plain, pages = unescape(id_), task.pages
-            return id_ if pages.knows(pages[id_]) and not pages.knows(pages[plain]) else plain
+            plain = unescape(id_)
+            is_literal = plain == id_ or (pages.knows(pages[id_]) and not pages.knows(pages[plain]))
+            return id_ if is_literal else plain
 
-        if self._hits["id"].str.contains("%", literal=True).any():
-            given = {label: [(unescaped(i), s) for i, s in hits] for label, hits in given.items()}
-        rankings = [given.get(query.label, []) for query in task.queries]
-        if has_chunks:
-            rankings = [task.pages.roll_up(ranking, depth) for ranking in rankings]
-        return task.tabulate(rankings, task.gaps(rankings) + self._notes)
-
-    def _rankings(self, depth: int | None) -> dict[str, Ranking]:
-        """By label. A file may hold far more hits than count, so only `depth` become objects."""
-        from graphrag.index.arrays import offsets, ranges
-
-        lengths, labels = self._hits["label"].rle().struct.unnest().get_columns()
-        sizes = lengths.cast(int).to_numpy()
-        kept = sizes if depth is None else sizes.clip(max=depth)
-        hits = self._hits[ranges(offsets(sizes)[:-1], kept)]
-        pairs = list(zip(hits["id"].to_list(), hits["score"].to_list(), strict=True))
-        bounds = pairwise(offsets(kept).tolist())
-        return {
-            label: pairs[start:stop] for label, (start, stop) in zip(labels, bounds, strict=True)
-        }
+        rankings = (
+            ((unescaped(id_), score) for id_, score in hits.slice(*span).rows()) for span in spans
+        )
+        return task.tabulate([pages.roll_up(ranking, depth) for ranking in rankings])

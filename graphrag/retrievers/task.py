@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from graphrag.model import Evidence, EvidencePath, Query
 from graphrag.retrievers.collection import Collection
@@ -33,7 +34,15 @@ class Results:
     evidence: Evidence | None = None
     notes: Sequence[Note] = ()
 
-    def take(self, ranks: NDArray[np.int64]) -> "Results":
+    @classmethod
+    def of_rows(cls, lengths: NDArray[np.int64], documents: ArrayLike, scores: ArrayLike) -> Self:
+        """From the hits of all queries end to end, and how many each query has."""
+        held = np.arange(max(lengths.max(), 1)) < lengths[:, None]
+        results = cls(np.full(held.shape, -1, np.int32), np.zeros(held.shape))
+        results.documents[held], results.scores[held] = documents, scores
+        return results
+
+    def take(self, ranks: NDArray[np.int64]) -> Self:
         """For each query the hits at these ranks, where -1 or a rank past the last gives none."""
         held = (ranks >= 0) & (ranks < self.documents.shape[1])
         at = np.arange(len(self.documents))[:, None], ranks * held
@@ -94,29 +103,29 @@ class Task:
     def positions(self, ids: Sequence[str]) -> list[int]:
         return [self.ids.setdefault(id_, len(self.ids)) for id_ in ids]
 
-    def tabulate(self, rankings: Sequence[Ranking], notes: Sequence[Note] = ()) -> Results:
-        lengths = np.array([len(ranking) for ranking in rankings])
-        held = np.arange(max(lengths.max(), 1)) < lengths[:, None]
-        documents, scores = np.full(held.shape, -1, np.int32), np.zeros(held.shape)
-        documents[held] = self.positions([id_ for ranking in rankings for id_, _ in ranking])
-        scores[held] = [score for ranking in rankings for _, score in ranking]
-        return Results(documents, scores, notes=notes)
+    def tabulate(self, rankings: Sequence[Ranking]) -> Results:
+        return Results.of_rows(
+            np.array([len(ranking) for ranking in rankings]),
+            self.positions([id_ for ranking in rankings for id_, _ in ranking]),
+            [score for ranking in rankings for _, score in ranking],
+        )
 
-    def gaps(self, rankings: Sequence[Ranking]) -> list[Note]:
-        """Where another retriever's results fall short, which makes its rivals look better."""
-        empty, deepest = rankings.count([]), max(map(len, rankings))
+    def noting_gaps(self, results: Results, *others: Note) -> Results:
+        """Note where another retriever's results fall short, which makes its rivals look better."""
+        lengths = (results.documents >= 0).sum(axis=1)
+        empty, deepest = int((lengths == 0).sum()), int(lengths.max())
         reach = min(self.top_k, len(self.collection.index)) if self.collection else self.top_k
         notes = []
         if empty:
-            text = f"no results for {{amount}} of {len(rankings)} queries, which stay counted"
+            text = f"no results for {{amount}} of {len(lengths)} queries, which stay counted"
             notes.append(Note(text, empty))
         if 0 < deepest < reach:
             text = f"shallower than top-k {self.top_k}, with at most {{amount}} hits a query"
             notes.append(Note(text, deepest))
-        elif (short := sum(0 < len(hits) < reach for hits in rankings)) >= _MANY * len(rankings):
-            text = f"shallower than top-k {self.top_k} for {{amount}} of {len(rankings)} queries"
+        elif (short := int((lengths < reach).sum()) - empty) >= _MANY * len(lengths):
+            text = f"shallower than top-k {self.top_k} for {{amount}} of {len(lengths)} queries"
             notes.append(Note(text, short))
-        return notes
+        return replace(results, notes=[*notes, *others])
 
     @cached_property
     def pages(self) -> PageFinder:

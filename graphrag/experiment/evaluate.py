@@ -41,7 +41,7 @@ File = str | PathLike[str]
 class Report:
     """The verdicts of one experiment. Print it, or in a notebook just name it."""
 
-    def __init__(self, sweep: Sweep, experiment: Experiment, selection: Selection) -> None:
+    def __init__(self, sweep: Sweep, experiment: Experiment, selection: Selection | None) -> None:
         self._sweep, self._table = sweep, PerQuery.of(sweep, experiment.judgments)
         self._summary = summarise(sweep, aggregate(self._table, experiment.gate), selection)
         index = experiment.collection.index if experiment.collection else None
@@ -149,14 +149,15 @@ def evaluate(
         read_judgments(Path(judgments)) if judgments else {},
     )
 
-    report = None
+    selection = None
     if action_report:
-        report = Path(action_report).as_posix(), read_action_report(Path(action_report))
-        experiment.recognise({standing.fingerprint for standing in report[1].exclusions()})
-        experiment.recognise({s.context.baseline for s in report[1].registry if s.context})
-    selection = experiment.select(Exclusion(), report)
+        path = Path(action_report)
+        report = read_action_report(path)
+        experiment.recognise({standing.fingerprint for standing in report.exclusions()})
+        experiment.recognise({s.context.baseline for s in report.registry if s.context})
+        selection = experiment.select(Exclusion(), (path.as_posix(), report))
     store = ResultStore(Path(checkpoints, ".graphloop-results"), "call") if checkpoints else None
-    sweep = experiment.only(selection).retrieve(store, scheduler)
+    sweep = (experiment.only(selection) if selection else experiment).retrieve(store, scheduler)
     if store:
         store.clear()
     return Report(sweep, experiment, selection)

@@ -54,22 +54,22 @@ class Summary(Struct, frozen=True, kw_only=True):
 def summarise(
     sweep: Sweep,
     verdicts: dict[str, Verdict],
-    selection: Selection,
+    selection: Selection | None,
     report: ActionReport | None = None,
     baseline_change: BaselineChange | None = None,
 ) -> Summary:
     """A lone sweep has no `report` of its own, as it has no streaks; it can still promote."""
-    baseline = selection.active[0]
-    is_built_in = sweep.runs[0].kind == "graph" and not sweep.runs[0].settings
+    baseline = sweep.runs[0]
+    is_built_in = baseline.kind == "graph" and not baseline.settings
     promoted = [
         Recommendation(
-            profile_name=profile.name,
-            profile_path=profile.path,
+            profile_name=run.name,
+            profile_path=run.settings.get("file"),
             recommended_action="promote-candidate",
             action_reason=PROMOTION,
         )
-        for profile in selection.active
-        if verdicts[profile.name].better
+        for run in sweep.runs
+        if verdicts[run.name].better
     ]
     ranking = _ranking(verdicts, baseline.name)
     harmless = (
@@ -77,15 +77,15 @@ def summarise(
     )
     return Summary(
         baseline=baseline.name,
-        baseline_source=baseline.path or (BUILT_IN if is_built_in else FROM_PYTHON),
+        baseline_source=baseline.settings.get("file", BUILT_IN if is_built_in else FROM_PYTHON),
         top_k=sweep.top_k,
         ranking=ranking,
         best=next(iter(ranking), None),
         best_without_harm=next(harmless, None),
         baseline_change=baseline_change,
-        profile_action_exclusion=selection.consulted,
-        skipped_profiles=selection.skipped,
-        readmitted_profiles=selection.readmitted,
+        profile_action_exclusion=selection.consulted if selection else None,
+        skipped_profiles=selection.skipped if selection else [],
+        readmitted_profiles=selection.readmitted if selection else [],
         actions=report.profiles if report else promoted,
         unknown_relevant=sweep.unknown_relevant,
         notes=sweep.notes + _label_notes(verdicts),

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from graphrag.evaluation.quality import Hits, Labels
+from graphrag.evaluation.quality import GradedHits, Hits
 from graphrag.evaluation.scopes import Table
 from graphrag.model import RUN_FILE, Judgments, Query, Sweep
 
@@ -64,27 +64,22 @@ def quality_columns(sweep: Sweep, hits: Hits, judgments: Judgments) -> Columns:
 
 
 def _columns(sweep: Sweep, hits: Hits, queries: list[Query]) -> Columns:
-    labels, ndcg = Labels(queries, sweep.ids, sweep.top_k), f"ndcg@{sweep.top_k}"
-    measures = labels.measure(hits)
+    graded, ndcg = GradedHits(hits, queries, sweep.ids, sweep.top_k), f"ndcg@{sweep.top_k}"
+    measures = graded.measures()
     gaps = measures[ndcg] - measures[ndcg][0]
     at_best = gaps
     if (pooled := _is_pooled(queries) & ~_lost_an_answer_since(sweep, queries)).any():
-        room = labels.unjudged_gain(hits, hits[:1]) * pooled
+        room = graded.unjudged_gain() * pooled
         at_best = np.where(gaps < 0, np.minimum(gaps + room, 0), gaps)
     figures = measures | {
         "baseline_ndcg": np.broadcast_to(measures[ndcg][0], gaps.shape),
         "ndcg_delta": gaps,
         "ndcg_delta_at_best": at_best,
-        "ndcg_delta_for_promotion": _for_promotion(sweep, hits, labels, gaps),
+        "ndcg_delta_for_promotion": _for_promotion(sweep, hits, queries, gaps),
     }
     tells = [can_tell(query, sweep.unknown_relevant) for query in queries]
     columns = {name: np.where(tells, values, np.nan) for name, values in figures.items()}
-    return columns | {f"judged@{sweep.top_k}": _judged_share(labels, hits)}
-
-
-def _judged_share(labels: Labels, hits: Hits) -> Table:
-    unjudged = (np.isnan(labels.grades(hits)) & (hits >= 0)).sum(axis=2)
-    return 1 - unjudged / np.maximum((hits >= 0).sum(axis=2), 1)
+    return columns | {f"judged@{sweep.top_k}": graded.judged_share()}
 
 
 def _is_pooled(queries: list[Query]) -> NDArray[np.bool_]:
@@ -111,10 +106,11 @@ def _lost_an_answer_since(sweep: Sweep, queries: list[Query]) -> NDArray[np.bool
     )
 
 
-def _for_promotion(sweep: Sweep, hits: Hits, labels: Labels, gaps: Table) -> Table:
+def _for_promotion(sweep: Sweep, hits: Hits, queries: list[Query], gaps: Table) -> Table:
     """The gaps without two advantages: having been tuned on a query, and a baseline cut short."""
     if sweep.runs[0].kind == RUN_FILE and (hits[0] < 0).any():
-        ndcg = labels.measure(np.where(hits[0] < 0, -1, hits))[f"ndcg@{sweep.top_k}"]
+        cut = GradedHits(np.where(hits[0] < 0, -1, hits), queries, sweep.ids, sweep.top_k)
+        ndcg = cut.measures()[f"ndcg@{sweep.top_k}"]
         gaps = ndcg - ndcg[0]
     if any(run.fitted_on for run in sweep.runs):
         keys = [query.key() for query in sweep.queries]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from graphrag.evaluation.compare import REASONS, shifts
 from graphrag.evaluation.evidence import quality_columns, with_judgments
+from graphrag.evaluation.quality import Hits
 from graphrag.model import Judgments, Query, Sweep
 
 
@@ -39,11 +40,11 @@ class PerQuery:
             orient="row",
         )
         names = pl.Series("profile", [run.name for run in runs])
-        frame = pl.concat([asked] * len(runs)).select(
+        frame = pl.concat([asked] * len(runs), rechunk=True).select(
             names.gather(np.arange(len(runs)).repeat(len(queries))),
             pl.all(),
-            hits=_lists(sweep.ids, hits),
-            reasons=_lists(REASONS, np.where(holds, np.arange(len(REASONS)), -1)),
+            hits=_id_lists(sweep.ids, hits),
+            reasons=_reason_lists(holds),
             **_flat(figures, hits.shape[:2]),
         )
         return cls(frame)
@@ -58,7 +59,8 @@ class PerQuery:
 
     def __getitem__(self, column: str | pl.Expr) -> NDArray[Any]:
         """By profile and query, with NaN for null."""
-        return self.frame.select(column).to_series().to_numpy().reshape(len(self.profiles), -1)
+        values = self.frame[column] if isinstance(column, str) else self.frame.select(column)[:, 0]
+        return values.to_numpy().reshape(len(self.profiles), -1)
 
     def rows(self, profile: str) -> pl.DataFrame:
         return self.frame.slice(self.profiles.index(profile) * self._length, self._length)
@@ -91,7 +93,17 @@ def _flat(figures: Mapping[str, NDArray[Any]], shape: tuple[int, ...]) -> dict[s
     }
 
 
-def _lists(names: "list[str] | tuple[str, ...]", positions: NDArray[Any]) -> pl.Series:
-    """The names at the positions along the last axis, where -1 is none."""
-    flat = pl.Series([*names, None], dtype=pl.String).gather(positions.ravel())
-    return flat.reshape((-1, positions.shape[-1])).arr.to_list().list.drop_nulls()
+def _id_lists(ids: list[str], hits: Hits) -> pl.Series:
+    flat = pl.Series([*ids, None], dtype=pl.String).gather(hits.ravel())  # the last is "no hit"
+    lists = flat.reshape((-1, hits.shape[-1])).arr.to_list()
+    return lists.list.drop_nulls() if flat.has_nulls() else lists
+
+
+def _reason_lists(holds: NDArray[np.bool_]) -> pl.Series:
+    """Each row is one of the few subsets of `REASONS`, which its bits number."""
+    subsets = [
+        [reason for at, reason in enumerate(REASONS) if bits >> at & 1]
+        for bits in range(2 ** len(REASONS))
+    ]
+    bits = holds.reshape(-1, len(REASONS)) @ (1 << np.arange(len(REASONS)))
+    return pl.Series(subsets, dtype=pl.List(pl.String)).gather(bits)

@@ -22,76 +22,79 @@ def cutoffs(top_k: int) -> list[int]:
     return [top_k, *(k for k in (1, 2, 5, 10) if k < top_k)]
 
 
-class Labels:
-    """The grades of some queries, made ready to measure any hits against."""
+class GradedHits:
+    """Some rankings for each query, with the grades that the queries give their hits."""
 
-    def __init__(self, queries: Sequence[Query], ids: Sequence[str], top_k: int) -> None:
-        self._queries, self._top_k = queries, top_k
+    def __init__(
+        self, hits: Hits, queries: Sequence[Query], ids: Sequence[str], top_k: int
+    ) -> None:
+        self._hits, self._queries, self._top_k = hits, queries, top_k
         self._position = {id_: at for at, id_ in enumerate(ids)}
+        self._grades = self._looked_up()
+        self._is_unjudged = np.isnan(self._grades) & (hits >= 0)
         answers = [sorted(_answer_grades(query), reverse=True) for query in queries]
-        self.wanted = np.array([len(grades) for grades in answers])
-        self._ideal = np.zeros((len(queries), min(max(self.wanted.max(), 1), top_k)))
+        self._wanted = np.array([len(grades) for grades in answers])
+        self._ideal = np.zeros((len(queries), min(max(self._wanted.max(), 1), top_k)))
         for row, grades in zip(self._ideal, answers, strict=True):
             row[: len(grades)] = grades[: len(row)]
 
-    def grades(self, hits: Hits) -> Table:
-        """The grade of every hit; NaN where no one has judged it, or there is no hit."""
-        judged = sorted(
-            (self._pair(number, self._position[id_]), grade)
-            for number, query in enumerate(self._queries)
-            for id_, grade in query.relevant.items()
-            if id_ in self._position
-        )
-        pairs, grades = np.array([*judged, (np.iinfo(np.int64).max, 0)]).T
-        wanted = self._pair(np.arange(len(self._queries))[:, None], hits)
-        at = np.searchsorted(pairs, wanted)
-        return np.where(pairs[at] == wanted, grades[at], np.nan)
-
-    def measure(self, hits: Hits) -> dict[str, Table]:
+    def measures(self) -> dict[str, Table]:
         """Each measure at each cutoff. All are 0 for a query with no relevant document."""
-        grades = self.grades(hits)
-        relevant = grades > 0
-        gains, answered = self._once_for_alternatives(hits, np.where(relevant, grades, 0))
+        relevant = self._grades > 0
+        answered = self._new_answers(relevant)
+        gains = np.where(answered, self._grades, 0)
         first = np.where(relevant.any(axis=2), relevant.argmax(axis=2) + 1, np.inf)
         measures = {}
         for k in cutoffs(self._top_k):
-            found = answered[..., :k].sum(axis=2)
-            measures[f"recall@{k}"] = found / np.maximum(self.wanted, 1)
-            measures[f"precision@{k}"] = relevant[..., :k].sum(axis=2) / k
+            found = _count(answered[..., :k])
+            measures[f"recall@{k}"] = found / np.maximum(self._wanted, 1)
+            measures[f"precision@{k}"] = _count(relevant[..., :k]) / k
             measures[f"ndcg@{k}"] = _dcg(gains[..., :k]) / self._ideal_dcg(k)
             measures[f"mrr@{k}"] = (first <= k) / first
-            measures[f"all_found@{k}"] = ((found == self.wanted) & (found > 0)).astype(float)
+            measures[f"all_found@{k}"] = ((found == self._wanted) & (found > 0)).astype(float)
         return measures
 
-    def unjudged_gain(self, hits: Hits, others: Hits) -> Table:
-        """The most nDCG that `hits` would gain on `others`, were their unjudged hits relevant."""
-        discount = _discounts(hits.shape[-1])
-        theirs = np.zeros(hits.shape)
-        for rank in range(others.shape[-1]):
-            theirs[hits == others[..., rank, None]] = discount[rank]
-        unjudged = np.isnan(self.grades(hits)) & (hits >= 0)
-        lead = (np.maximum(discount - theirs, 0) * unjudged).sum(axis=2)
-        return lead * self._ideal[:, 0] / self._ideal_dcg(self._top_k)
+    def judged_share(self) -> Table:
+        return 1 - _count(self._is_unjudged) / np.maximum(_count(self._hits >= 0), 1)
 
-    def _once_for_alternatives(self, hits: Hits, gains: Table) -> tuple[Table, NDArray[np.int64]]:
-        """Each hit's gain, and how many answers it is the first to give."""
-        answered = (gains > 0).astype(np.int64)
+    def unjudged_gain(self) -> Table:
+        """The most nDCG that each run would gain on the first, were its unjudged hits relevant."""
+        discounts, leads = _discounts(self._hits.shape[2]), np.zeros(self._hits.shape[:2])
+        in_first = np.zeros(len(self._position) + 1)  # by document; the last takes "no hit"
+        for number, hits in enumerate(self._hits.swapaxes(0, 1)):
+            in_first[hits[0]] = discounts
+            lead = np.maximum(discounts - in_first[hits], 0) * self._is_unjudged[:, number]
+            leads[:, number], in_first[hits[0]] = lead.sum(axis=1), 0
+        return leads * self._ideal[:, 0] / self._ideal_dcg(self._top_k)
+
+    def _looked_up(self) -> Table:
+        """The grade of every hit; NaN where no one has judged it, or there is no hit."""
+        grades = np.full(self._hits.shape, np.nan)
+        by_document = np.full(len(self._position) + 1, np.nan)  # the last takes "no hit"
+        for number, query in enumerate(self._queries):
+            if judged := self._held(query.relevant):
+                by_document[list(judged)] = list(judged.values())
+                grades[:, number] = by_document[self._hits[:, number]]
+                by_document[list(judged)] = np.nan
+        return grades
+
+    def _new_answers(self, relevant: NDArray[np.bool_]) -> NDArray[np.int32]:
+        """How many answers each hit is the first to give. Alternatives are one answer."""
+        answered = relevant.astype(np.int32)
         for number, query in enumerate(self._queries):
             if groups := _groups(query):
-                holds = np.array([np.isin(hits[:, number], self._held(ids)) for ids in groups])
+                hits = self._hits[:, number]
+                holds = np.array([np.isin(hits, list(self._held(group))) for group in groups])
                 firsts = (holds & (holds.cumsum(axis=2) == 1)).sum(axis=0)
                 answered[:, number] = np.where(holds.any(axis=0), firsts, answered[:, number])
-        return gains * (answered > 0), answered
+        return answered
 
-    def _held(self, ids: Mapping[str, int]) -> list[int]:
-        return [self._position[id_] for id_ in ids if id_ in self._position]
+    def _held(self, grades: Mapping[str, int]) -> dict[int, int]:
+        """The grades by position, for the ids that have one."""
+        return {self._position[id_]: g for id_, g in grades.items() if id_ in self._position}
 
     def _ideal_dcg(self, k: int) -> Table:
-        return np.where(self.wanted > 0, _dcg(self._ideal[:, :k]), 1)
-
-    def _pair(self, query: Any, document: Any) -> Any:
-        """One number for a query and a document, which may be -1."""
-        return np.int64(len(self._position) + 1) * query + document + 1
+        return np.where(self._wanted > 0, _dcg(self._ideal[:, :k]), 1)
 
 
 def _groups(query: Query) -> list[dict[str, int]]:
@@ -106,8 +109,14 @@ def _groups(query: Query) -> list[dict[str, int]]:
 def _answer_grades(query: Query) -> list[int]:
     """An answer is a relevant document, or a group of alternatives."""
     groups = _groups(query)
-    alone = (g for id_, g in query.relevant.items() if not any(id_ in group for group in groups))
+    grouped = {id_ for group in groups for id_ in group}
+    alone = (grade for id_, grade in query.relevant.items() if id_ not in grouped)
     return [grade for grade in alone if grade > 0] + [max(group.values()) for group in groups]
+
+
+def _count(by_rank: NDArray[Any]) -> NDArray[np.int32]:
+    """The sum over ranks. Along so short an axis, einsum is several times as fast as `sum`."""
+    return np.einsum("...r->...", by_rank, dtype=np.int32)
 
 
 def _discounts(depth: int) -> Table:

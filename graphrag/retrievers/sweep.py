@@ -32,9 +32,9 @@ def run_profiles(
     found = list(with_progress(map(task.results, retrievers), len(retrievers), "Profiles"))
 
     deepest = max(int((results.documents >= 0).sum(axis=1).max()) for results in found)
-    ranks = np.arange(min(max(deepest, 1), top_k))[None]
+    width = min(max(deepest, 1), top_k)
     further = [task.results(r).documents[:, top_k : task.sure_depth(r)] for r in retrievers]
-    found, paths = _with_used_paths([results.take(ranks) for results in found], task.paths)
+    found, paths = _with_used_paths([results.first(width) for results in found], task.paths)
     answers = {id_ for query in queries for id_ in query.relevant if id_ in task.ids}
     hits = np.stack([results.documents for results in found])
     ids, positions = _renumbered(hits, list(task.ids), paths, answers)

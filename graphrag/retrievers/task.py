@@ -1,9 +1,9 @@
 """What the retrievers of one sweep share: the questions, the documents and each other's results."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -42,18 +42,36 @@ class Results:
         results.documents[held], results.scores[held] = documents, scores
         return results
 
-    def take(self, ranks: NDArray[np.int64]) -> Self:
-        """For each query the hits at these ranks, where -1 or a rank past the last gives none."""
-        held = (ranks >= 0) & (ranks < self.documents.shape[1])
-        at = np.arange(len(self.documents))[:, None], ranks * held
+    def first(self, depth: int) -> Self:
+        """Cut, or padded, to this many ranks."""
+
+        def fitted(hits: NDArray[Any], none: int) -> NDArray[Any]:
+            if (short := depth - hits.shape[1]) > 0:
+                return np.insert(hits, [hits.shape[1]] * short, none, axis=1)
+            return np.ascontiguousarray(hits[:, :depth])
+
+        return self._mapped(fitted)
+
+    def without(self, is_dropped: NDArray[np.bool_]) -> Self:
+        """The later hits of each query move up."""
+        is_kept = ~is_dropped
+        is_filled = np.arange(is_kept.shape[1]) < is_kept.sum(axis=1, keepdims=True)
+
+        def closed_up(hits: NDArray[Any], none: int) -> NDArray[Any]:
+            moved = np.full_like(hits, none)
+            moved[is_filled] = hits[is_kept]
+            return moved
+
+        return self._mapped(closed_up)
+
+    def _mapped(self, change: Callable[[NDArray[Any], int], NDArray[Any]]) -> Self:
+        """`change` takes each array by query and rank, and what stands in it for no hit."""
         old = self.evidence
         evidence = old and Evidence(
-            old.parts[at] * held[..., None],
-            old.baseline_parts[at] * held[..., None],
-            np.where(held, old.paths[at], -1),
+            change(old.parts, 0), change(old.baseline_parts, 0), change(old.paths, -1)
         )
-        documents = np.where(held, self.documents[at], -1)
-        return replace(self, documents=documents, scores=self.scores[at] * held, evidence=evidence)
+        documents, scores = change(self.documents, -1), change(self.scores, 0)
+        return replace(self, documents=documents, scores=scores, evidence=evidence)
 
 
 @dataclass
@@ -84,9 +102,7 @@ class Task:
         if self._own_documents:
             own = np.full((len(self.queries), 1), _NO_POSITION)
             own[list(self._own_documents), 0] = self.positions(list(self._own_documents.values()))
-            is_other = results.documents != own
-            ranks = np.argsort(~is_other, axis=1, kind="stable")
-            results = results.take(np.where(np.take_along_axis(is_other, ranks, 1), ranks, -1))
+            results = results.without(results.documents == own)
         self._results[retriever.name] = results
 
     def depth(self, retriever: Retriever) -> int:

@@ -3,6 +3,7 @@
 import html
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,7 @@ from graphrag.report.files import PER_QUERY_FILE, output_files, write_summary
 from graphrag.report.html import render_html
 from graphrag.report.inputs import ReportInputs
 from graphrag.report.shifts import write_shifts
-from graphrag.report.summary import summarise
+from graphrag.report.summary import Summary, summarise
 from graphrag.report.text import overview
 from graphrag.report.traces import write_traces
 from graphrag.retrievers.collection import Collection, Documents
@@ -42,13 +43,22 @@ class Report:
     """The verdicts of one experiment. Print it, or in a notebook just name it."""
 
     def __init__(self, sweep: Sweep, experiment: Experiment, selection: Selection | None) -> None:
-        self._sweep, self._table = sweep, PerQuery.of(sweep, experiment.judgments)
-        self._summary = summarise(sweep, aggregate(self._table, experiment.gate), selection)
-        index = experiment.collection.index if experiment.collection else None
-        self._shown = ReportInputs(self._summary, sweep, self._table, experiment.judgments, index)
-        self._inputs = [
-            Path(retriever.path) for retriever in experiment.retrievers if retriever.path
-        ]
+        self._sweep, self._selection = sweep, selection
+        self._judgments, self._gate = experiment.judgments, experiment.gate
+        self._index = experiment.collection.index if experiment.collection else None
+        self._inputs = [Path(each.path) for each in experiment.retrievers if each.path]
+
+    @cached_property
+    def _table(self) -> PerQuery:
+        return PerQuery.of(self._sweep, self._judgments)
+
+    @cached_property
+    def _summary(self) -> Summary:
+        return summarise(self._sweep, aggregate(self._table, self._gate), self._selection)
+
+    @property
+    def _shown(self) -> ReportInputs:
+        return ReportInputs(self._summary, self._sweep, self._table, self._judgments, self._index)
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -70,10 +80,10 @@ class Report:
 
         What an earlier `save` wrote there is replaced. Any other file in the way is an InputError.
         """
-        folder, names = Path(folder), output_files(self._table.profiles)
+        folder, names = Path(folder), output_files(run.name for run in self._sweep.runs)
         check_folder(folder, names)
         claim_folder(folder, names, self._inputs)
-        with ThreadPoolExecutor(1) as aside:
+        with ThreadPoolExecutor(1) as aside:  # which writes while this thread judges the runs
             traces = aside.submit(write_traces, self._sweep, folder)
             shifts = aside.submit(write_shifts, self._table, folder)
             self._table.save(folder / PER_QUERY_FILE)

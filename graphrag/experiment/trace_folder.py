@@ -1,11 +1,13 @@
 """The folder that a report is saved to. A list kept in it tells our files from the user's."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
 from graphrag.formats.syntax import convert, read_data, replace_json
+from graphrag.workers import in_threads
 
 _LIST = ".graphloop-files.json"
 
@@ -25,13 +27,11 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
 def claim_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> None:
     """Delete what an earlier report wrote, bar this one's inputs, and list these files as ours."""
     needed = {path.resolve() for path in inputs}
-    kept = set(names)
-    for name in _listed(folder):
-        if (folder / name).resolve() in needed:
-            kept.add(name)
-        elif _is_inside(folder, name):
-            (folder / name).unlink(missing_ok=True)
-    replace_json(folder / _LIST, sorted(kept))
+    listed = _listed(folder)
+    kept = {name for name in listed if (folder / name).resolve() in needed}
+    stale = [folder / name for name in listed - kept if _is_inside(folder, name)]
+    list(in_threads(partial(Path.unlink, missing_ok=True), stale))
+    replace_json(folder / _LIST, sorted(kept.union(names)))
 
 
 def _listed(folder: Path) -> set[str]:
@@ -43,5 +43,5 @@ def _listed(folder: Path) -> set[str]:
 
 def _is_inside(folder: Path, name: str) -> bool:
     """Without `..`, and through no symbolic link."""
-    path = folder.resolve() / name
-    return path.resolve() == path and path.is_relative_to(folder.resolve())
+    home = folder.resolve()
+    return (home / name).resolve() == home / name and (home / name).is_relative_to(home)

@@ -99,13 +99,14 @@ class Pools:
         sweep, scored = self._sweep, self._scored
         graph = [run.evidence for run in sweep.runs if run.evidence]
         shape = len(sweep.queries), len(graph), scored
-        parts, paths = np.zeros((*shape, len(PARTS))), np.zeros(shape, np.int64)
+        parts, paths = np.zeros((*shape, len(PARTS)), np.int32), np.zeros(shape, np.int32)
         for at, evidence in enumerate(graph):
-            parts[:, at], paths[:, at] = evidence.parts[:, :scored], evidence.paths[:, :scored]
+            own = evidence.parts[:, :scored].astype(np.float64).clip(-_LARGEST_PART, _LARGEST_PART)
+            parts[:, at], paths[:, at] = (100 * own).round(), evidence.paths[:, :scored]
         is_used = np.bincount(paths[paths >= 0], minlength=len(sweep.paths)) > 0
         firsts = np.where(paths < 0, len(is_used), paths).min((1, 2), initial=len(is_used))
         return {
-            "parts": (100 * parts.clip(-_LARGEST_PART, _LARGEST_PART)).round().astype(np.int32),
+            "parts": parts,
             "firstPaths": firsts,
             "hitPaths": np.where(paths < 0, -1, paths - firsts[self._rows]),
             "paths": [

@@ -1,18 +1,21 @@
 """The text that the page shows of each document in a pool. A passage is stored once."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from graphrag.index.arrays import Ints, offsets, ranges
-from graphrag.index.postings import FULL_WEIGHT
-from graphrag.index.tables import Tables
 from graphrag.model import Sweep
 from graphrag.report.page_hits import Pools
-from graphrag.retrieval.questions import Term
-from graphrag.retrieval.search import Index
+
+if TYPE_CHECKING:
+    from graphrag.index.tables import Tables
+    from graphrag.retrieval.questions import Term
+    from graphrag.retrieval.search import Index
 
 MOST_BYTES = 7_000_000
 """Of UTF-8, before packing."""
@@ -95,6 +98,8 @@ def _bm25(
     corpus: Tables, terms: Sequence[Sequence[Term]], queries: Ints, passages: Ints
 ) -> np.ndarray:
     """The score of each passage for the query beside it. The queries are in ascending order."""
+    from graphrag.index.postings import FULL_WEIGHT  # a page without a corpus needs no index
+
     bounds = np.searchsorted(queries, np.arange(len(terms) + 1))
     askers = defaultdict(list)
     for query in np.unique(queries).tolist():

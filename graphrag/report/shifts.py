@@ -9,6 +9,7 @@ from graphrag.formats.syntax import write_text
 from graphrag.model import PARTS
 from graphrag.phrasing import printable
 from graphrag.report.layout import query_line
+from graphrag.workers import in_threads
 
 _FIRST = pl.col("first_difference")
 
@@ -22,13 +23,26 @@ def rank_shift_path(profile: str) -> str:
 
 
 def write_shifts(table: PerQuery, folder: Path) -> None:
-    headings = pl.Series([printable(query_line(query)) for query in table.queries])
-    for name in table.profiles:
+    baseline = table.profiles[0]
+    headings = [printable(query_line(query)) for query in table.queries]
+    before = [printable(", ".join(hits)) for hits in table.rows(baseline)["hits"].to_list()]
+
+    def write(name: str) -> None:
         rows = table.against_baseline(name)
-        write_text(folder / diff_path(name), _diffs(rows).write_ndjson())
-        moved = rows.with_columns(heading=headings).filter(_FIRST > 0)
-        title = f"{name} against {table.profiles[0]}: {len(moved)} of {len(rows)} queries shifted"
-        write_text(folder / rank_shift_path(name), printable(title) + "\n" + _entries(moved))
+        with (folder / diff_path(name)).open("wb") as file:
+            _diffs(rows).write_ndjson(file)
+        lists = pl.col("reasons", "hits").list.join(", ")
+        entries = [
+            f"\n{headings[at]}\n  from rank {rank}: {reasons}\n"
+            f"  baseline: {before[at]}\n  profile:  {printable(after)}\n"
+            for at, (rank, reasons, after) in enumerate(rows.select(_FIRST, lists).rows())
+            if rank
+        ]
+        title = f"{name} against {baseline}: {len(entries)} of {len(rows)} queries shifted"
+        write_text(folder / rank_shift_path(name), "".join([printable(title), "\n", *entries]))
+
+    (folder / diff_path("")).parent.mkdir(parents=True, exist_ok=True)
+    list(in_threads(write, table.profiles))
 
 
 def _diffs(rows: pl.DataFrame) -> pl.DataFrame:
@@ -41,13 +55,4 @@ def _diffs(rows: pl.DataFrame) -> pl.DataFrame:
         *(f"{part}_delta" for part in PARTS),
         "baseline",
         profile="hits",
-    )
-
-
-def _entries(moved: pl.DataFrame) -> str:
-    lists = pl.col("reasons", "baseline", "hits").list.join(", ")
-    return "".join(
-        f"\n{heading}\n  from rank {rank}: {reasons}\n"
-        f"  baseline: {printable(before)}\n  profile:  {printable(after)}\n"
-        for heading, rank, reasons, before, after in moved.select("heading", _FIRST, lists).rows()
     )

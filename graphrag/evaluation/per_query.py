@@ -55,7 +55,7 @@ class PerQuery:
 
     def save(self, path: Path) -> None:
         with path.open("wb") as file:
-            self.frame.rechunk().write_parquet(file)
+            self.frame.rechunk().write_parquet(file, statistics=False)
 
     def __getitem__(self, column: str | pl.Expr) -> NDArray[Any]:
         """By profile and query, with NaN for null."""

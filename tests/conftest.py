@@ -1,10 +1,12 @@
 import os
 import shutil
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
-from support import ROOT, git, graphloop, run
+from filelock import FileLock
+from support import ROOT, git, graphloop, repro
 
 from graphrag import Index, read_documents
 
@@ -22,6 +24,9 @@ def own_environment(tmp_path_factory):
         patch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
         patch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+        # Tests start many processes: spare each the bytecode compiler and BLAS's threads.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        patch.setenv("OPENBLAS_NUM_THREADS", "1")
         for name in [
             name for name in os.environ if name.startswith(("GIT_AUTHOR", "GIT_COMMITTER", "EMAIL"))
         ]:
@@ -35,21 +40,59 @@ def sample():
 
 
 @pytest.fixture(scope="session")
-def first_iteration(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("template") / "workspace"
-    graphloop("init", folder)
-    run("dvc", "repro", cwd=folder)
-    git("add", "--all", cwd=folder)
-    git("commit", "-m", "Start", cwd=folder)
-    return folder
+def prepared(tmp_path_factory):
+    """Run `make` in a new folder, or in a copy of `start`, once for all of xdist's workers."""
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared
+
+    def prepare(name, make, start=None):
+        folder = shared / name
+        with FileLock(shared / f"{name}.lock"):
+            if not folder.exists():
+                draft = tmp_path_factory.mktemp(name)
+                if start:
+                    shutil.copytree(start, draft, dirs_exist_ok=True)
+                with chdir(draft):
+                    make()
+                draft.rename(folder)
+        return folder
+
+    return prepare
 
 
 @pytest.fixture
-def workspace(first_iteration, tmp_path, monkeypatch):
+def enter_copy(tmp_path, monkeypatch):
+    """Make a copy of a prepared folder the current folder."""
+
+    def enter(original):
+        folder = shutil.copytree(original, tmp_path / "work space")
+        monkeypatch.chdir(folder)
+        return folder
+
+    return enter
+
+
+@pytest.fixture(scope="session")
+def first_iteration(prepared):
+    def make():
+        graphloop("init", ".")
+        repro()
+        git("add", "--all")
+        git("commit", "-m", "Start")
+
+    return prepared("first-iteration", make)
+
+
+@pytest.fixture
+def workspace(first_iteration, enter_copy):
     """The sample's workspace, up to date and committed, as the current folder."""
-    folder = shutil.copytree(first_iteration, tmp_path / "work space")
-    monkeypatch.chdir(folder)
-    return folder
+    return enter_copy(first_iteration)
+
+
+@pytest.fixture
+def second_iteration(first_iteration, prepared, enter_copy):
+    """As `workspace`, after one `graphloop next`."""
+    return enter_copy(prepared("second-iteration", lambda: graphloop("next"), first_iteration))
 
 
 @pytest.fixture

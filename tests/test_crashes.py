@@ -4,12 +4,10 @@ import os
 import resource
 import shutil
 import signal
-import subprocess
-import time
 from pathlib import Path
 
 import pytest
-from support import edit, git, graphloop, load, refused, run, write
+from support import edit, git, graphloop, load, refused, repro, run, write
 
 from graphrag.loop.ledger import LEDGER, read_ledger
 
@@ -17,12 +15,16 @@ THEIRS = "A  staged.txt\n?? loose.txt"
 
 
 @pytest.fixture(autouse=True)
-def busy_user(workspace):
+def busy_user(first_iteration, prepared, enter_copy):
     """An edit that `next` must commit, beside files that it must leave alone."""
-    (workspace / "configs/relation_weight_dense.json").unlink()
-    write("staged.txt", "staged")
-    write("loose.txt", "loose")
-    git("add", "staged.txt")
+
+    def make():
+        Path("configs/relation_weight_dense.json").unlink()
+        repro()
+        write("loose.txt", "loose")
+        git("add", write("staged.txt", "staged"))
+
+    enter_copy(prepared("busy-user", make, first_iteration))
 
 
 def script(path, body):
@@ -43,22 +45,11 @@ def killed(**environment):
     run("graphloop", "next", expect=-signal.SIGKILL, env=environment, start_new_session=True)
 
 
-@pytest.mark.parametrize(
-    ("call", "sealed", "when"),
-    [
-        ("update-index*", False, "after"),
-        ("commit*", False, "after"),
-        ("tag*iter1*", False, "before"),
-        ("tag*iter1*", False, "after"),
-        ("cat-file*baseline.json", False, "after"),
-        ("update-index*", True, "before"),
-        ("commit*", True, "after"),
-    ],
-)
-def test_a_kill_at_any_step_is_finished_by_the_next_run(tmp_path, call, sealed, when):
+def killed_at_git(call, when, sealed=False):
+    """Kill `next` before or after a git call, on one side of the sealing of the ledger's entry."""
     real = shutil.which("git")
-    script(
-        tmp_path / "bin/git",
+    stand_in = script(
+        "../bin/git",
         f"""case "$*" in {call})
               if [ {"" if sealed else "!"} -d data/iterations/0001 ]; then
                 [ {when} = after ] && {real} "$@"
@@ -67,49 +58,50 @@ def test_a_kill_at_any_step_is_finished_by_the_next_run(tmp_path, call, sealed, 
             esac
             exec {real} "$@" """,
     )
-    killed(PATH=f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
-    tagged = git("tag", "--format=%(objectname)")
+    killed(PATH=f"{stand_in.parent.resolve()}{os.pathsep}{os.environ['PATH']}")
+
+
+def test_a_kill_at_each_step_is_finished_by_the_next_run():
+    """Each run has to recover from the last kill to reach the step at which it is killed."""
+    killed_at_git("update-index*", "after")
+    killed_at_git("commit*", "after")
+    killed_at_git("tag*iter1*", "before")
+    killed_at_git("tag*iter1*", "after")
+    tagged = git("rev-parse", "iter1")
+    killed_at_git("cat-file*baseline.json", "after")
+    killed_at_git("update-index*", "before", sealed=True)
+    killed_at_git("commit*", "after", sealed=True)
     graphloop("next")
     assert_one_iteration_was_sealed()
-    assert tagged in ("", git("rev-parse", "iter1"))
+    assert git("rev-parse", "iter1") == tagged
 
 
-@pytest.mark.parametrize("iteration", [1, 2])
-def test_a_kill_in_mid_stage(tmp_path, iteration):
-    fuse = write(tmp_path / "fuse", "")
-    bomb = f"""
-    import json, os, pathlib
-    number = json.loads(history.read_text())["iteration"]
-    if os.path.exists({str(fuse)!r}) and number == {iteration}:
-        (reports / "summary.json").write_text("{{")
+def test_a_kill_in_mid_stage_and_inside_a_commit_hook():
+    bomb = """
+    import json, os
+    if os.getenv("KILL_IN_ITERATION") == str(json.loads(history.read_text())["iteration"]):
+        (reports / "summary.json").write_text("{")
         os.kill(0, 9)
     report("""
     edit("stages/report.py", "\n    report(", bomb)
-    killed()
-    fuse.unlink()
-    graphloop("next")
-    assert_one_iteration_was_sealed()
-
-
-def test_a_kill_inside_a_commit_hook():
+    killed(KILL_IN_ITERATION="1")
     hook = script(".git/hooks/pre-commit", "kill -9 0")
     killed()
     hook.unlink()
+    killed(KILL_IN_ITERATION="2")
     graphloop("next")
     assert_one_iteration_was_sealed()
 
 
-@pytest.mark.parametrize(
-    ("message", "outcome"), [("Record", "Nothing was sealed"), ("Seal", "is safe")]
-)
-def test_a_hook_that_refuses(message, outcome):
-    hook = script(
-        ".git/hooks/commit-msg", f'grep -q {message} "$1" || exit 0; echo "not today"; exit 1'
-    )
-    said = refused("next")
-    assert "not today" in said
-    assert outcome in said
-    assert git("diff", "--cached", "--name-only") == "staged.txt"
+def test_a_hook_that_refuses_either_commit():
+    for message, outcome in ("Record", "Nothing was sealed"), ("Seal", "is safe"):
+        hook = script(
+            ".git/hooks/commit-msg", f'grep -q {message} "$1" || exit 0; echo "not today"; exit 1'
+        )
+        said = refused("next")
+        assert "not today" in said
+        assert outcome in said
+        assert git("diff", "--cached", "--name-only") == "staged.txt"
     hook.unlink()
     graphloop("next")
     assert_one_iteration_was_sealed()
@@ -144,51 +136,34 @@ def test_what_would_stop_it_is_refused_before_anything_changes(tmp_path):
     assert read_ledger(LEDGER) == []
 
 
-def test_two_at_once(tmp_path):
-    reached, go = tmp_path / "reached", tmp_path / "go"
-    script(
-        ".git/hooks/pre-commit",
-        f'touch "{reached}"; for _ in $(seq 600); do [ -e "{go}" ] && break; sleep 0.1; done',
-    )
-    with subprocess.Popen(["graphloop", "next"], stdout=subprocess.DEVNULL) as first:
-        while not reached.exists() and first.poll() is None:
-            time.sleep(0.05)
-        assert "another `graphloop next`" in refused("next")
-        go.touch()
-    assert first.returncode == 0
+def test_a_second_next_is_refused_while_the_first_commits(tmp_path):
+    script(".git/hooks/pre-commit", f'graphloop next 2> "{tmp_path}/said"; [ $? = 2 ]')
+    graphloop("next")
+    assert "another `graphloop next`" in (tmp_path / "said").read_text()
     assert_one_iteration_was_sealed()
 
 
-def test_two_branches_that_sealed_the_same_number_do_not_merge_quietly():
+def test_two_branches_that_sealed_the_same_number_are_noticed():
     git("commit", "--all", "-m", "Mine")
     git("branch", "other")
-    for branch, weight, count in ("main", 2, 1), ("other", 3, 2):
-        git("switch", branch)
-        edit("params.yaml", "tag_prefix: iter", f"tag_prefix: {branch}")
-        write("configs/mine.json", {"weights": {"edge": weight}})
-        for _ in range(count):
-            graphloop("next")
+    graphloop("next")
+    git("switch", "other")
+    edit("params.yaml", "tag_prefix: iter", "tag_prefix: other")
+    edit("params.yaml", "warn_stable: 0.75", "warn_stable: 0.5")
+    graphloop("next")
+    graphloop("next")
+
     git("switch", "main")
+    assert "Mismatch" not in graphloop("status")
+    git("tag", "--force", "iter1", "other1")  # as if fetched from someone else's clone
+    assert "Mismatch: the tag iter1" in graphloop("status")
+    assert "the tag iter1 does not hold" in refused("next")
+
     assert "data/iterations/0001" in git("merge", "other", expect=1)
     git("merge", "--abort")
     git("merge", "-X", "ours", "other")
     assert "restore the ledger" in refused("status")
     assert "restore the ledger" in run("dvc", "repro", expect=255).stderr
-
-
-def test_a_tag_that_disagrees_with_the_ledger_is_noticed():
-    git("commit", "--all", "-m", "Mine")
-    git("switch", "--create", "other")
-    write("configs/mine.json", {"weights": {"edge": 3}})
-    graphloop("next")
-    theirs = git("rev-parse", "iter1")
-    git("tag", "--delete", "iter1")  # as if it were in someone else's clone
-    git("switch", "main")
-    graphloop("next")
-    assert "Mismatch" not in graphloop("status")
-    git("tag", "--force", "iter1", theirs)
-    assert "Mismatch: the tag iter1" in graphloop("status")
-    assert "the tag iter1 does not hold" in refused("next")
 
 
 def test_dvcs_hooks_work_from_an_environment_that_is_not_activated():

@@ -14,19 +14,16 @@ def said(*arguments, **options):
     return " ".join(graphloop(*arguments, **options).split())
 
 
-@pytest.fixture(scope="module")
-def sealed(first_iteration, tmp_path_factory):
-    folder = shutil.copytree(first_iteration, tmp_path_factory.mktemp("sealed") / "workspace")
-    edit(folder / "params.yaml", "sample_queries", "operational_queries")
-    edit(folder / "params.yaml", "top_k: 3", "top_k: 5")
-    graphloop("next", cwd=folder)
-    return folder
-
-
 @pytest.fixture
-def labelled(sealed, tmp_path, monkeypatch):
+def labelled(first_iteration, prepared, enter_copy):
     """The sample with its labelled questions, and one sealed iteration."""
-    monkeypatch.chdir(shutil.copytree(sealed, tmp_path / "work space"))
+
+    def make():
+        edit("params.yaml", "sample_queries", "operational_queries")
+        edit("params.yaml", "top_k: 3", "top_k: 5")
+        graphloop("next")
+
+    enter_copy(prepared("labelled", make, first_iteration))
 
 
 def test_check_guards_the_baseline_and_ignores_experiments(labelled, tmp_path):

@@ -156,8 +156,7 @@ def test_experiments_remotes_and_views(workspace, tmp_path):
     assert load("reports/summary.json")["top_k"] == 5
 
 
-def test_another_query_set_has_its_own_history(workspace):
-    graphloop("next")
+def test_another_query_set_has_its_own_history(second_iteration):
     edit("params.yaml", "sample_queries", "operational_queries")
     edit("params.yaml", "namespace: null", "namespace: operational")
     repro()
@@ -281,8 +280,7 @@ def test_a_wheel_makes_a_workspace_that_notices_an_upgrade(here, monkeypatch):
     assert "index" in repro()
 
 
-def test_each_stage_declares_all_that_it_imports(workspace):
-    graphloop("next")
+def test_each_stage_declares_all_that_it_imports(second_iteration):
     shutil.copy(ROOT / "docs/examples/bm25_chunks.py", "configs")
     write("configs/mine.json", {"retriever": "bm25_chunks.py:build"})
     write("configs/both.json", {"fuse": ["mine", "default"]})

@@ -2,8 +2,7 @@
 
 import os
 import signal
-import time
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from support import contents, random_corpus, run_profiles
@@ -25,7 +24,7 @@ def test_a_cluster_with_no_workers_is_refused(sample, tmp_path, monkeypatch):
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(tmp_path):
     distributed = pytest.importorskip("distributed")
-    documents, queries = random_corpus(0, size=300, questions=6000)
+    documents, queries = random_corpus(0, size=300, questions=600)
     Index.build(documents).save(tmp_path / "index")
     index, profiles = (
         Index.open(tmp_path / "index"),
@@ -33,19 +32,18 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(tmp_path):
     )
     save_sweep(run_profiles(index, queries, profiles, 5), tmp_path / "local")
 
-    options = {
-        "n_workers": 2,
-        "threads_per_worker": 1,
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-    }
-    with distributed.LocalCluster(**options) as cluster, ThreadPoolExecutor() as pool:
-        pids = {worker.worker_address: worker.pid for worker in cluster.workers.values()}
-        running = pool.submit(run_profiles, index, queries, profiles, 5, cluster.scheduler_address)
-        while not (busy := [a for a, w in list(cluster.scheduler.workers.items()) if w.processing]):
-            assert not running.done(), running.result()
-            time.sleep(0.001)
-        os.kill(pids[busy[0]], signal.SIGKILL)
-        save_sweep(running.result(timeout=120), tmp_path / "cluster")
-        assert busy[0] not in cluster.scheduler.workers
+    class FirstToWorkDies(distributed.WorkerPlugin):
+        def transition(self, key, start, finish, **details):
+            if finish == "executing":
+                with suppress(FileExistsError):
+                    (tmp_path / "died").mkdir()
+                    os.kill(os.getpid(), signal.SIGKILL)
+
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=2, **options) as cluster:
+        with cluster.get_client() as client:
+            client.register_plugin(FirstToWorkDies())
+        found = run_profiles(index, queries, profiles, 5, cluster.scheduler_address)
+    save_sweep(found, tmp_path / "cluster")
+    assert (tmp_path / "died").exists()
     assert contents(tmp_path / "cluster") == contents(tmp_path / "local")

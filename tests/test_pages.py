@@ -11,7 +11,7 @@ from support import write
 
 from graphrag import InputError
 from graphrag.formats.documents import corpus_files, read_corpus
-from graphrag.formats.pages import kinds
+from graphrag.formats.pages import kinds, parsing
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -287,6 +287,17 @@ def test_without_the_extra_they_are_counted(monkeypatch):
         site({"a.pdf": pdf(), "b.pdf": pdf()})
     assert "2 files (2 .pdf): to read PDF and Word" in site({"c.md": ""})[1][0]
     assert corpus_files(Path("docs")) == [Path("docs/c.md")]
+
+
+def test_processes_read_the_same_as_one(monkeypatch):
+    pages = SOURCES | {"u.md": "---\nweight: 1.10\nrank: 2\n---\n", "broken.pdf": ""}
+    alone = site(pages)
+    monkeypatch.setenv("GRAPHLOOP_WORKERS", "2")
+    monkeypatch.setattr(parsing, "_SECONDS_WORTH_A_POOL", 0)
+    monkeypatch.setattr(parsing, "import_module", None)  # so this process can't read any
+    assert site(pages) == alone
+    with pytest.raises(InputError, match=r"latin\.md is not UTF-8"):
+        site({"latin.md": b"caf\xe9"})
 
 
 def test_substitutions_never_bring_in_the_clock():

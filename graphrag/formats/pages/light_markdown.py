@@ -9,11 +9,13 @@ from selectolax.lexbor import LexborNode
 
 from graphrag.formats.pages.page import Addressing, Link, Page
 
-_UNSEEN = "script, style, template, noscript, svg, iframe, object, select, td.linenos, .headerlink"
-_INLINE = (
-    "a, abbr, acronym, b, bdi, bdo, big, cite, code, data, del, dfn, em, font, i, ins, kbd, label, "
-    "mark, nobr, q, s, samp, small, span, strike, strong, sub, sup, time, tt, u, var, wbr"
-)
+_UNSEEN = {"script", "style", "template", "noscript", "svg", "iframe", "object", "select"}
+_UNSEEN_CLASS = {"td": "linenos", "a": "headerlink"}  # Sphinx's and MkDocs's decorations
+_INLINE = {
+    *("a", "abbr", "acronym", "b", "bdi", "bdo", "big", "cite", "code", "data", "del", "dfn", "em"),
+    *("font", "i", "ins", "kbd", "label", "mark", "nobr", "q", "s", "samp", "small", "span"),
+    *("strike", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr"),
+}
 _ADDRESSING: dict[str | None, Addressing] = {kind.name: kind for kind in Addressing}
 _HEADINGS = {f"h{level}": "#" * level for level in range(1, 7)}
 _LOOKS_LIKE_A_BLOCK = re.compile(r"(?m)^(?=#{1,6}(?: |$)|```|~~~)")
@@ -24,19 +26,18 @@ _MOST_COLUMNS = 200
 
 def page_of(root: LexborNode) -> Page:
     """The title is the first top-level heading. The tree is used up."""
-    for node in reversed(root.css(_UNSEEN)):
-        node.decompose()
-    for node in root.css("br, img"):
-        node.replace_with(_LINE_BREAK if node.tag == "br" else _alt_text(node))
-    links = [
-        Link(a.attrs.sget("href"), _one_line(a.text()), _addressing(a)) for a in root.css("a[href]")
-    ]
-    for node in root.css(_INLINE):
-        if node.mem_id != root.mem_id:  # `!=` would compare their HTML
+    elements = _seen_elements(root)
+    for tag, node in elements:
+        if tag in ("br", "img"):
+            node.replace_with(_LINE_BREAK if tag == "br" else _alt_text(node))
+    links = [_link(node) for tag, node in elements if tag == "a" and "href" in node.attrs]
+    for tag, node in elements:
+        if tag in _INLINE:
             node.unwrap(delete_empty=True)
     root.merge_text_nodes()
-    for node in root.css("p:has(> table)"):  # as a page with no doctype is parsed
-        node.unwrap()
+    for tag, node in elements:
+        if tag == "table" and node.parent and node.parent.tag == "p":  # in a page with no doctype
+            node.parent.unwrap()
     writer = _Writer()
     writer.write_children(root, _DEPTH)
     return Page(writer.title, "".join(writer.parts).lstrip("\n"), links)
@@ -48,8 +49,26 @@ def as_paragraph(text: str) -> str:
     return _LOOKS_LIKE_A_BLOCK.sub(r"\\", text) if may_open else text
 
 
-def _addressing(link: LexborNode) -> Addressing:
-    return _ADDRESSING.get(link.attrs.get("data-addressing"), Addressing.URL)
+def _seen_elements(root: LexborNode) -> list[tuple[str | None, LexborNode]]:
+    """Remove what a browser would not show. Return the other elements below the root, by tag.
+
+    One walk of the tree costs less than a single CSS selector.
+    """
+    elements = [(node.tag, node) for node in root.traverse()][1:]
+    unseen = [
+        node
+        for tag, node in elements
+        if tag in _UNSEEN
+        or (tag in _UNSEEN_CLASS and _UNSEEN_CLASS[tag] in node.attrs.sget("class").split())
+    ]
+    for node in reversed(unseen):
+        node.decompose()
+    return _seen_elements(root) if unseen else elements
+
+
+def _link(anchor: LexborNode) -> Link:
+    addressing = _ADDRESSING.get(anchor.attrs.get("data-addressing"), Addressing.URL)
+    return Link(anchor.attrs.sget("href"), _one_line(anchor.text()), addressing)
 
 
 def _alt_text(image: LexborNode) -> str:

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from graphrag.formats.fields import whole_characters
 from graphrag.formats.listing import ABOUT_THE_FOLDER, left_out
-from graphrag.formats.pages.kinds import KINDS, is_installed, read_page
+from graphrag.formats.pages.kinds import KINDS, is_installed
 from graphrag.formats.pages.linking import linked_documents
 from graphrag.formats.pages.page import UnreadableError
+from graphrag.formats.pages.parsing import read_pages
 from graphrag.formats.streams import suffix_of
 from graphrag.model import Corpus
 from graphrag.phrasing import counted
+from graphrag.workers import with_progress
 
 _PURPOSE = "(dev|tests?|docs?|ci|lint)"
 _NOT_PROSE = re.compile(
@@ -35,12 +37,12 @@ def read_page_folder(files: dict[str, Path]) -> Corpus:
     names, pages = _pages(files), {}
     unread, flawed = defaultdict(list), defaultdict(list)
     unread["not pages of a kind that is read"] = sorted(files.keys() - set(names))
-    for name in names:
-        try:
-            page = pages[whole_characters(name)] = read_page(files[name])
-        except UnreadableError as error:
-            unread[str(error)].append(name)
+    parsed = with_progress(read_pages([files[name] for name in names]), len(names), "Reading pages")
+    for name, page in zip(names, parsed, strict=True):
+        if isinstance(page, UnreadableError):
+            unread[str(page)].append(name)
             continue
+        pages[whole_characters(name)] = page
         if page.flaw:
             flawed[page.flaw].append(name)
     documents, broken = linked_documents(pages)

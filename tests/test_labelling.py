@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support import graphloop, load, refused, repro, run_file, run_profiles, write, write_run
+from support import graphloop, judge, load, refused, repro, run_file, run_profiles, write, write_run
 
 from graphrag import Query
 from graphrag.evaluation.verdicts import Gate
@@ -23,21 +23,27 @@ def judge(question, document):
 """
 
 
-def simulate(seed, rates, size=80):
-    """Label two runs that each find the answer at a given rate. Return the result and its cost."""
-    draw, queries = random.Random(seed), [Query(f"q{n}", f"{seed} {n}") for n in range(size)]
-    runs = [
-        run_file(name, {q.label: ["answer" if draw.random() < rate else name] for q in queries})
-        for name, rate in zip(("base", "new"), rates, strict=True)
-    ]
-    sweep, judgments = run_profiles(None, queries, runs, 1), {}
-    labelling = Labelling([Pool(sweep, ["new"], set(sweep.ids), Gate())], queries, None)
+def label(queries, rankings, judgments):
+    """Add to the judgments until the last profile is settled. Only "answer" is relevant."""
+    sweep = run_profiles(None, queries, [run_file(*named) for named in rankings.items()], 1)
+    labelling = Labelling([Pool(sweep, list(rankings)[-1:], set(sweep.ids), Gate())], queries, None)
     labelling.restart(judgments)
     while item := labelling.next(judgments):
         query, id_ = item
         judgments.setdefault(query.key(), {})[id_] = Judgment(int(id_ == "answer"), "me", False)
         labelling.answered(query, judgments)
-    return labelling.comparisons(judgments)[0].outcome, sum(map(len, judgments.values()))
+    return labelling.comparisons(judgments)[0].outcome
+
+
+def simulate(seed, rates, size=80):
+    """Label two runs that each find the answer at a given rate. Return the result and its cost."""
+    draw, queries = random.Random(seed), [Query(f"q{n}", f"{seed} {n}") for n in range(size)]
+    rankings = {
+        name: {q.label: ["answer" if draw.random() < rate else name] for q in queries}
+        for name, rate in zip(("base", "new"), rates, strict=True)
+    }
+    judgments = {}
+    return label(queries, rankings, judgments), sum(map(len, judgments.values()))
 
 
 def test_equal_profiles_are_seldom_called_different_although_it_keeps_looking():
@@ -50,6 +56,19 @@ def test_a_clear_gap_is_settled_early(rates, expected):
     outcomes, costs = zip(*(simulate(seed, rates) for seed in range(5)), strict=True)
     assert set(outcomes) == {expected}
     assert sorted(costs)[2] < 50
+
+
+@pytest.mark.parametrize("agreeing", ["answer", "miss"])
+def test_a_later_profile_is_not_credited_for_the_questions_that_happen_to_be_judged(agreeing):
+    """Where its hits were judged it wins or ties. On the other half, it loses every answer."""
+    queries = [Query(f"q{n}", f"question {n}") for n in range(120)]
+    base = {q.label: ["answer" if n % 4 else "miss"] for n, q in enumerate(queries)}
+    found = [agreeing, "junk", "answer", "junk"]
+    later = {q.label: [found[n % 4]] for n, q in enumerate(queries)}
+    grades = {"answer": Judgment(1, "me", False), "miss": Judgment(0, "me", False)}
+    judgments = {q.key(): dict(grades) for q in queries}
+    assert not judge(queries, base, later, 1, judgments).gains
+    assert label(queries, {"base": base, "later": later}, judgments) in ("worse", "unclear")
 
 
 def test_the_order_is_spread_over_clusters_and_follows_the_text():

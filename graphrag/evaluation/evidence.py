@@ -2,7 +2,8 @@
 
 A query counts if it has a relevant document that could be retrieved. Judgments made with
 `graphloop label` count only once they cover the hits of both the profile and the baseline, since
-whichever side had been judged first would look the better.
+whichever side had been judged first would look the better. Until then, a question on which only
+the profile has unjudged hits can count against its promotion, and never for it.
 """
 
 from typing import Any
@@ -16,6 +17,7 @@ from graphrag.evaluation.scopes import Table
 from graphrag.model import RUN_FILE, Judgments, Query, Sweep
 
 Columns = dict[str, NDArray[Any]]
+_FOR_PROMOTION = "ndcg_delta_for_promotion"
 _POOLED_SHARE = 0.5
 """Where this share of the labelled queries has a grade of 0, all are taken to come from pools."""
 
@@ -53,6 +55,9 @@ def quality_columns(sweep: Sweep, hits: Hits, judgments: Judgments) -> Columns:
             name: np.where(from_judgments, judged[name], own) if name in judged else share
             for name, own in columns.items()
         }
+        # Were these left out, a profile could gain on just the questions where it follows another.
+        lacks_own = half_judged & (share[0] == 1) & np.isnan(columns[_FOR_PROMOTION])
+        columns[_FOR_PROMOTION][lacks_own] = np.minimum(judged[_FOR_PROMOTION], 0)[lacks_own]
         by_model = from_judgments & [_rests_on_a_model(q, judgments) for q in sweep.queries]
     labelled = ~np.isnan(columns["ndcg_delta"])
     return columns | {

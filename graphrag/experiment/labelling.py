@@ -55,7 +55,7 @@ class Pool:
         }
         self._verdicts: dict[str, Verdict] = {}
         self._table: PerQuery | None = None
-        self._open = set(self._runs) - self._identical
+        self._settled: dict[str, Outcome] = {}
 
     def update(self, judgments: Judgments) -> None:
         """Go through the same gates as `dvc repro`, on the queries that have any label."""
@@ -63,19 +63,21 @@ class Pool:
         rows = [at for at, key in enumerate(self._keys) if queries[at].relevant or key in judgments]
         self._table = PerQuery.of(_some_queries(self._sweep, rows), judgments) if rows else None
         self._verdicts = aggregate(self._table, self._gate) if self._table else {}
-        self._open = {name for name in self._runs if self._settled(name) is None}
+        outcomes = {name: self._outcome(name, judgments) for name in self._runs}
+        self._settled = {name: outcome for name, outcome in outcomes.items() if outcome}
 
     def wanted(self, query: Query, judgments: Judgments, passed: set[str]) -> set[str]:
         """The ids to judge for this question. `passed` are those that the judge can't tell."""
         if (row := self._row.get(query.key())) is None:
             return set()
-        return set().union(*(self._missing(name, row, judgments, passed) for name in self._open))
+        unsettled = self._runs.keys() - self._settled.keys()
+        return set().union(*(self._missing(name, row, judgments, passed) for name in unsettled))
 
     def comparisons(
         self, judgments: Judgments, passed: dict[str, set[str]]
     ) -> Iterator[Comparison]:
         for name in self._runs:
-            verdict, outcome = self._verdicts.get(name), self._settled(name)
+            verdict, outcome = self._verdicts.get(name), self._settled.get(name)
             left: list[int] = []
             if outcome is None:
                 for key, row in self._row.items():
@@ -86,7 +88,7 @@ class Pool:
             remaining, baseline = self._estimate(name, left), self._sweep.runs[0].name
             yield Comparison(name, baseline, outcome, versus, remaining, remaining < sum(left))
 
-    def _settled(self, name: str) -> Outcome | None:
+    def _outcome(self, name: str, judgments: Judgments) -> Outcome | None:
         if name in self._identical:
             return "identical"
         verdict, tolerance = self._verdicts.get(name), self._gate.tolerance
@@ -97,7 +99,17 @@ class Pool:
         if (verdict.overall_status, verdict.gate) == ("HARD-FAIL", "quality"):
             return "worse"
         is_close = max(map(abs, versus.interval)) <= tolerance
-        return "level" if is_close and versus.questions >= _FEWEST_FOR_LEVEL else None
+        if is_close and versus.questions >= _FEWEST_FOR_LEVEL:
+            return None if self._has_unfinished_question(name, judgments) else "level"
+        return None
+
+    def _has_unfinished_question(self, name: str, judgments: Judgments) -> bool:
+        """A profile looks level where it has the baseline's hits, which were judged already."""
+        for key in judgments.keys() & self._row.keys():
+            skipped = {id_ for id_, judgment in judgments[key].items() if judgment.grade is None}
+            if self._missing(name, self._row[key], judgments, skipped):
+                return True
+        return False
 
     def _missing(self, name: str, row: int, judgments: Judgments, passed: set[str]) -> set[str]:
         """Nothing, if a hit that can't be judged keeps the question from ever counting."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 
@@ -39,10 +40,12 @@ class Session:
         results. `judge` is a function's name, or None for a person."""
         params, ledger = workspace.params, read_ledger(LEDGER)
         last = latest(ledger, params.history_name())
-        active = Experiment.of(workspace).select_next(ledger, params).active
+        experiment = Experiment.of(workspace)
+        active = [profile.name for profile in experiment.select_next(ledger, params).active]
         asked = [retriever.name for retriever in workspace.registry.select(profiles)]
-        experiment = Experiment.of(workspace, [*(profile.name for profile in active), *asked])
-        sweep = experiment.retrieve(iteration_store(iteration_key(ledger)))
+        retrievers = workspace.registry.select([*active, *asked], workspace.baseline)
+        store = iteration_store(iteration_key(ledger))
+        sweep = replace(experiment, retrievers=retrievers).retrieve(store)
         assert experiment.collection
         self._collection, self.index = experiment.collection, experiment.collection.index
 

@@ -1,5 +1,6 @@
 """What reaches a commit or a remote, and what never does."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -111,16 +112,18 @@ def test_a_corpus_that_is_a_clone_is_committed_as_its_files():
     assert git("status", "--porcelain") == ""
 
 
-def test_judgments_of_ignored_questions_do_not_quote_them():
+def test_neither_judgments_nor_cluster_names_quote_ignored_questions():
     git("init")
     write(".gitignore", "q.txt\n")
     options = pages("docs")
-    write("q.txt", "merger with quetzal\nsoup")
+    write("q.txt", "".join(f"merger with quetzal {n}\nsoup {n}\n" for n in range(10)))
     graphloop("init", "work", *options)
     write("work/configs/mine.trec", "q1 Q0 b.md 1 1 r\n")
     graphloop("label", input="111", cwd="work")
-    graphloop("group", cwd="work")
+    assert re.search(r"cluster:topic-\d +10 +.*quetzal", graphloop("group", cwd="work"))
+    edit("work/params.yaml", "q.txt", "q_grouped.csv")
     graphloop("next", cwd="work")
     git("add", "--all")
     assert "work/data/judgments.jsonl" in committed()
+    assert "cluster:topic-2" in git("show", "HEAD:work/metrics/scopes.json")
     assert "quetzal" not in git("log", "--patch") + git("diff", "--cached")

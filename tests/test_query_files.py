@@ -124,6 +124,10 @@ TABBED = "51\tAirbus subsidies\n52\tR&D < 5%\n"
         ("q.tsv", TABBED),
         ("q.txt", TABBED),
         ("q.txt", f"id\ttext\n{TABBED}"),
+        ("q.txt", TABBED.replace("\t", ",")),
+        ("q.txt", '51; "Airbus subsidies"\r\n\r\n52; R&D < 5%'),
+        ("q.txt", f"ID,Question\n{TABBED}".replace("\t", ",")),
+        ("q.csv", TABBED.replace("\t", ",")),
         ("q.tsv", f"qid\tquery\n{TABBED}"),
         ("q.json", {"qid": [51, 52], "question": ["Airbus subsidies", "R&D < 5%"]}),
     ],
@@ -137,6 +141,25 @@ def test_questions_with_ids(name, content):
 def test_two_columns_that_are_not_id_and_text_are_refused(text):
     with pytest.raises(InputError, match="no column is named query"):
         read_queries(write("q.tsv", text))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["2019, who won?"],
+        ["2019, who won?", "Well, who lost?"],
+        ["v2, what is new?", "v2, what is gone?"],
+        ["1,000 ways to save", "2,500 ways to spend"],
+        ["question", "Who won, and why?"],
+    ],
+)
+def test_a_comma_in_a_line_of_text_is_no_separator(lines):
+    assert [query.query for query in read_queries(write("q.txt", "\n".join(lines)))] == lines
+
+
+def test_ids_and_texts_with_bare_commas_are_ambiguous():
+    with pytest.raises(InputError, match="line 2: 3 cells under 2 columns; put quotes"):
+        read_queries(write("q.txt", "1,Who won?\n2,Who lost,billing"))
 
 
 @pytest.mark.parametrize("column", ["relevant_doc_ids", "Gold", "ground_truth", "expected_ids"])

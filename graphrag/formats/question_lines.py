@@ -1,4 +1,4 @@
-"""Questions in a text file: one on each line, `id<TAB>text`, or TREC topics."""
+"""Questions in a text file: one on each line, a table, or TREC topics."""
 
 import html
 import re
@@ -9,7 +9,7 @@ from graphrag.errors import InputError
 from graphrag.formats import limits
 from graphrag.formats.fields import Fields, Rows
 from graphrag.formats.rows import read_rows
-from graphrag.formats.sheets import HEADER_WITHIN, delimited_rows
+from graphrag.formats.sheets import delimited_rows, is_delimited
 from graphrag.formats.streams import read_text, suffix_of
 
 _TEXT_SUFFIXES = ("", ".txt", ".text")
@@ -33,11 +33,10 @@ def text_rows(path: Path, fields: Fields) -> Rows:
             return _xml_topics(text, path)
     if suffix_of(path) not in _TEXT_SUFFIXES:
         return read_rows(path, fields, "query", limits.TABLE_BYTES)  # which names the formats
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    head = lines[:HEADER_WITHIN]
-    if 2 * sum("\t" in line.strip() for _, line in head) > len(head):
+    if is_delimited(path, fields, "query"):
         return delimited_rows(path, fields, "query")
-    return ((f"{path}, line {number}", line) for number, line in lines)
+    lines = enumerate(text.split("\n"), 1)
+    return ((f"{path}, line {number}", line) for number, line in lines if line.strip())
 
 
 def _sgml_topics(text: str, path: Path) -> Rows:

@@ -1,6 +1,7 @@
 """Rows under a header: CSV, TSV and Excel. Titles above the header and empty rows are skipped."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -15,6 +16,12 @@ from graphrag.formats.writing import unguard_cell
 
 HEADER_WITHIN = 30  # lines
 _SEPARATORS = ",\t;|"
+_ID_AND_TEXT = re.compile(
+    r"""(?x) \s* "? (?P<id> [^\s,;|"\d]*+ \d [^\s,;|"]*+ ) "?  # one word, with a digit in it
+    (?P<separator> [,;|] ) (?! \d{3}\b )                     # but not that of 1,000
+    .* [^\W\d] .*
+    """
+)
 
 
 class _Header(NamedTuple):
@@ -25,16 +32,19 @@ class _Header(NamedTuple):
     separator: str = "\t"
 
 
+def is_delimited(path: Path, fields: Fields, needed: str) -> bool:
+    """Whether a text file is a table, and not one text on each line."""
+    head = list(islice(filter(str.strip, read_lines(path)), HEADER_WITHIN))
+    if 2 * sum("\t" in line.strip() for line in head) > len(head):
+        return True
+    header = _written_header(head[:1], path, fields, needed)
+    return bool(header and len(header.known) > 1) or _id_separator(head) is not None
+
+
 def delimited_rows(path: Path, fields: Fields, needed: str) -> Rows:
-    """The header settles the separator. Lines of `id<TAB>text` need none."""
-    csv.field_size_limit(2 * limits.DOCUMENT_CHARACTERS)
+    """The header settles the separator. Lines of an id and a text need no header."""
     head = list(islice(read_lines(path), HEADER_WITHIN))
-    splits = (
-        (number, _cells(line, separator), separator)
-        for number, line in enumerate(head, 1)
-        for separator in _SEPARATORS
-    )
-    header = _find_header(splits, path, fields, needed)
+    header = _written_header(head, path, fields, needed)
     # A lone known name further down may as well be the text of a row.
     is_sure = header and (len(header.known) > 1 or not any(map(str.strip, head[: header.end - 1])))
     if not is_sure and needed in ("text", "query"):
@@ -118,6 +128,16 @@ def _row(header: _Header, cells: list[Any]) -> dict[str, Any]:
     return dict.fromkeys(header.names, "") | dict(zip(header.names, texts, strict=False))
 
 
+def _written_header(head: list[str], path: Path, fields: Fields, needed: str) -> _Header | None:
+    csv.field_size_limit(2 * limits.DOCUMENT_CHARACTERS)
+    splits = (
+        (number, _cells(line, separator), separator)
+        for number, line in enumerate(head, 1)
+        for separator in _SEPARATORS
+    )
+    return _find_header(splits, path, fields, needed)
+
+
 def _find_header(
     lines: Iterable[tuple[int, list[str], str]], path: Path, fields: Fields, needed: str
 ) -> _Header | None:
@@ -135,16 +155,28 @@ def _find_header(
 
 
 def _implied_header(head: list[str], fields: Fields, needed: str) -> _Header | None:
-    """The header that lines of `id<TAB>text` lack, as in MS MARCO; None for any other lines."""
+    """The header that lines of an id and a text lack; None for any other lines."""
+    separator = "\t" if _are_tabbed_pairs(head, fields) else _id_separator(head)
+    return _Header(0, [next(iter(fields)), needed], [], separator) if separator else None
+
+
+def _are_tabbed_pairs(head: list[str], fields: Fields) -> bool:
+    """Whether most lines are `id<TAB>text`, as in MS MARCO, and the first names no columns."""
     rows = [line.strip().split("\t") for line in head if line.strip()]
     pairs = [row for row in rows if len(row) == 2 and " " not in row[0].strip()]
     if 2 * len(pairs) <= len(rows) or all(text.isdigit() for _, text in pairs):
-        return None
+        return False
     is_numbered = [any(map(str.isdigit, row[0])) for row in rows]
-    opens_with_names = field_key(rows[0][0]) in known_names(fields) or (
-        len(rows) > 2 and not is_numbered[0] and all(is_numbered[1:])
-    )
-    return None if opens_with_names else _Header(0, [next(iter(fields)), needed], [])
+    is_odd_one_out = len(rows) > 2 and not is_numbered[0] and all(is_numbered[1:])
+    return not is_odd_one_out and field_key(rows[0][0]) not in known_names(fields)
+
+
+def _id_separator(head: list[str]) -> str | None:
+    """That of lines like `q1,text`. Prose has commas too, so each line must have its own id."""
+    lines = list(filter(None, map(str.strip, head)))
+    found = list(filter(None, map(_ID_AND_TEXT.fullmatch, lines)))
+    ids, separators = {line["id"] for line in found}, {line["separator"] for line in found}
+    return separators.pop() if len(ids) == len(lines) > 1 and len(separators) == 1 else None
 
 
 def _split(path: Path, header: _Header) -> Iterator[tuple[str, list[str]]]:

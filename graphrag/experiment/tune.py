@@ -118,7 +118,7 @@ def _trials(
     """The fit, and then ever shorter strides towards it, each scored by real searches."""
     fold_of, centre = folds(queries), signal_weights(start)
     cases = examples(collection.index, queries, start)
-    fits = cross_fit(cases, fold_of, emphasis, centre, _PULL, 0 * centre)
+    fits = cross_fit(cases, fold_of, emphasis, centre, _PULL)
     for stride in _STRIDES:
         moved = (centre + stride * (weights - centre) for weights in fits)
         profiles = [with_weights(start, weights, f"fit/{at}") for at, weights in enumerate(moved)]

@@ -16,7 +16,7 @@ from graphrag.retrieval.signals import GROUPS, SIGNALS
 from graphrag.retrieval.weights import relation_weights, signal_weights
 
 FOLDS = 5
-_EDGE, _PATH = len(GROUPS["edge"]), len(GROUPS["edge"]) + len(GROUPS["path"])
+_EDGE_SIGNALS, _PATH_SIGNALS = (np.isin(SIGNALS, GROUPS[part]) for part in ("edge", "path"))
 
 
 class Example(NamedTuple):
@@ -37,8 +37,8 @@ def examples(index: Index, queries: Sequence[Query], start: Profile) -> list[Exa
     candidates = (found for shard in shards for found in index.engine(job, shard).candidates())
     made = []
     for query, (steps, signals) in zip(queries, candidates, strict=True):
-        signals[:, :_EDGE] *= relations[steps["edge_relation"], None]
-        signals[:, _EDGE:_PATH] *= relations[steps["relation"], None]
+        signals[:, _EDGE_SIGNALS] *= relations[steps["edge_relation"], None]
+        signals[:, _PATH_SIGNALS] *= relations[steps["relation"], None]
         grades = np.maximum(list(query.relevant.values()), 0)
         held = steps["document"][:, None] == index.tables.find(list(query.relevant))
         shares = held @ grades / max(grades.sum(), 1)
@@ -64,21 +64,16 @@ def objective_of(cases: Sequence[Example]) -> Objective:
 
 
 def cross_fit(
-    cases: Sequence[Example],
-    fold: Ints,
-    emphasis: Floats,
-    centre: Floats,
-    pull: float,
-    floor: Floats,
+    cases: Sequence[Example], fold: Ints, query_weights: Floats, prior: Floats, l2: float
 ) -> list[Floats]:
     """The weights fitted without each fold in turn, and last those fitted on all.
 
-    `pull` draws them towards `centre`, none falls below `floor`, and `emphasis` is how much
-    each query counts.
+    None is negative, and an L2 penalty draws them towards `prior`.
     """
-    objective = objective_of(cases)
+    objective, zeros = objective_of(cases), np.zeros(len(prior))
     return [
-        objective.fit(centre, pull, emphasis * (fold != held), floor) for held in range(FOLDS + 1)
+        objective.fit(prior, l2, query_weights * (fold != held_out), zeros)
+        for held_out in range(FOLDS + 1)
     ]
 
 

@@ -20,7 +20,8 @@ from benchmarks.timing import row
 from graphrag import read_documents, read_queries
 from graphrag.evaluation.per_query import PerQuery
 from graphrag.evaluation.verdicts import Gate
-from graphrag.experiment.labelling import Labelling, Pool
+from graphrag.experiment.labelling import Labelling
+from graphrag.experiment.pool import Pool
 from graphrag.model import Judgment, Sweep
 from graphrag.retrievers.collection import Collection
 from graphrag.retrievers.registry import Registry

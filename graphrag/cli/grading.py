@@ -7,7 +7,7 @@ import typer
 
 from graphrag.cli.common import say
 from graphrag.experiment.judging import Session
-from graphrag.experiment.labelling import Comparison
+from graphrag.experiment.pool import Comparison
 from graphrag.loop.params import Params
 from graphrag.model import Query
 from graphrag.phrasing import counted

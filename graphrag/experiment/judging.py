@@ -8,7 +8,8 @@ from pathlib import Path
 
 from graphrag.errors import InputError
 from graphrag.experiment.design import Experiment, iteration_key, iteration_store
-from graphrag.experiment.labelling import Comparison, Labelling, Pool
+from graphrag.experiment.labelling import Labelling
+from graphrag.experiment.pool import Comparison, Pool
 from graphrag.experiment.regression import NOW, THEN, record_baseline, then_and_now
 from graphrag.formats import limits
 from graphrag.formats.fields import Record

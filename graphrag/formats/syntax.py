@@ -90,13 +90,21 @@ def convert(value: Any, kind: type[Kind], place: object, remedy: str = "correct 
 
 
 def write_json(path: Path, value: object) -> None:
-    write_text(path, msgspec.json.format(msgspec.json.encode(value)).decode() + "\n")
+    write_text(path, _json_text(value))
 
 
 def replace_json(path: Path, value: object) -> None:
-    """As `write_json`, but a kill leaves the old file or the new one, and never half of one."""
-    draft = path.with_name(f"{path.name}.new")
-    write_json(draft, value)
+    replace_text(path, _json_text(value))
+
+
+def _json_text(value: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(value)).decode() + "\n"
+
+
+def replace_text(path: Path, text: str) -> None:
+    """As `write_text`, but a kill leaves the old file or the new one, and never half of one."""
+    draft = path.with_name(f".{path.name}.new")
+    write_text(draft, text)
     draft.replace(path)
 
 

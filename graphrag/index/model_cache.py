@@ -11,6 +11,7 @@ import numpy as np
 from xxhash import xxh3_64_digest, xxh3_128_digest
 
 from graphrag.cache import cache_folder
+from graphrag.formats.fields import whole_characters
 from graphrag.index.arrays import Floats
 from graphrag.workers import with_progress
 
@@ -42,9 +43,8 @@ class ModelCache:
         inputs = [_well_formed(item) for item in inputs]
         keys = [_key(item) for item in inputs]
         known = self._read(keys)
-        new = [
-            (k, item) for k, item in dict(zip(keys, inputs, strict=True)).items() if k not in known
-        ]
+        distinct = dict(zip(keys, inputs, strict=True))
+        new = [(key, item) for key, item in distinct.items() if key not in known]
 
         def computed() -> Iterator[tuple[bytes, Floats]]:
             for at in range(0, len(new), _SAVE_EVERY):
@@ -105,8 +105,8 @@ class ModelCache:
 def _well_formed(item: Input) -> Input:
     """A command line can hold a lone surrogate, which no tokenizer takes."""
     if isinstance(item, str):
-        return item.encode(errors="replace").decode()
-    return _well_formed(item[0]), _well_formed(item[1])
+        return whole_characters(item)
+    return whole_characters(item[0]), whole_characters(item[1])
 
 
 def _key(item: str | tuple[str, str]) -> bytes:

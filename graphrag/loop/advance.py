@@ -11,14 +11,14 @@ from filelock import FileLock, Timeout
 from msgspec import Struct
 
 from graphrag.errors import InputError
-from graphrag.formats.syntax import Kind, convert, parse_json, read_json, replace_json
+from graphrag.formats.syntax import read_json, replace_json
 from graphrag.hashing import hash_value
 from graphrag.loop.baseline_record import BASELINE_RECORD, record_at
 from graphrag.loop.commits import commit_pipeline, refuse_ignored
 from graphrag.loop.history import HISTORY, History
 from graphrag.loop.ledger import ACTION_REPORT, ACTIONS, LEDGER, read_ledger, seal
 from graphrag.loop.params import read_params
-from graphrag.loop.records import ActionReport
+from graphrag.loop.records import ActionReport, read_committed
 from graphrag.loop.tags import stray_tags, tagged_commit
 from graphrag.loop.tools import ask_git, dvc, git
 from graphrag.loop.workspace import Workspace
@@ -143,14 +143,13 @@ def _seal_from_commit(journal: _Journal) -> None:
     if len(ledger) >= journal.iteration:
         return
 
-    def committed(path: Path, kind: type[Kind]) -> Kind:
-        place = f"{journal.commit}:./{path.as_posix()}"
-        return convert(parse_json(git("cat-file", "blob", place), place), kind, place)
-
-    current = committed(HISTORY, History).current
+    history = read_committed(journal.commit, HISTORY, History)
+    report = read_committed(journal.commit, ACTIONS, ActionReport)
+    if not history or not report:
+        raise InputError(f"{journal.tag} lacks {HISTORY} or {ACTIONS}, so it can't be sealed")
+    current = history.current
     if not current.number == journal.iteration == len(ledger) + 1:
         raise InputError(
             f"{journal.tag} holds iteration {current.number}, which does not come next in {LEDGER}"
         )
-    report = committed(ACTIONS, ActionReport)
     seal(LEDGER, ledger, current, report, _SCRATCH, record_at(journal.commit))

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from graphrag.formats.syntax import convert, parse_json
-from graphrag.loop.records import FORMAT, read_stored
-from graphrag.loop.tools import ask_git
+from graphrag.formats.syntax import convert
+from graphrag.loop.records import FORMAT, read_committed, read_stored
 
 BASELINE_FILE = "baseline.json"
 BASELINE_RECORD = Path("reports", BASELINE_FILE)
@@ -38,6 +37,4 @@ def read_record(path: Path) -> BaselineRecord:
 
 
 def record_at(revision: str) -> BaselineRecord | None:
-    place = f"{revision}:./{BASELINE_RECORD.as_posix()}"
-    text = ask_git("cat-file", "blob", place)
-    return None if text is None else convert(parse_json(text, place), BaselineRecord, place)
+    return read_committed(revision, BASELINE_RECORD, BaselineRecord)

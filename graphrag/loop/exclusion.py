@@ -13,7 +13,8 @@ from graphrag.loop.records import ActionReport, Context, Standing
 from graphrag.retrievers.grids import POINT_MARK
 from graphrag.retrievers.protocol import Retriever
 
-_SLOW_CHANGES = {"corpus", "library"}
+_ROUTINE_CHANGES = {"corpus", "library"}
+"""These change so often that they earn a retrial only after `retry_after` skips."""
 
 
 class Active(Struct, frozen=True):
@@ -76,7 +77,7 @@ def select(
     exclusions = report[1].exclusions() if report else []
     active, skipped, readmitted = [], [], []
     for profile in profiles:
-        name, path, mark = profile.name, profile.path, profile.fingerprint
+        name, path = profile.name, profile.path
         standing = _match(profile, exclusions)
         if name in skip and rules.enabled:
             skipped.append(Skipped(name, path, None, "always-skip", "listed in always_skip"))
@@ -88,11 +89,11 @@ def select(
         elif name in keep:
             reason = "listed in always_keep"
         else:
-            reason = _retrial(standing, mark, context, rules) if standing else ""
+            reason = _retrial(standing, profile, context, rules) if standing else ""
         if standing and not reason:
             skipped.append(_skip(profile, standing))
             continue
-        active.append(Active(name, path, mark))
+        active.append(Active(name, path, profile.fingerprint))
         if standing or name in skip:
             readmitted.append(Readmitted(name, reason))
 
@@ -101,13 +102,13 @@ def select(
     return Selection(active, skipped, readmitted, consulted, context)
 
 
-def _retrial(standing: Standing, mark: str, context: Context, rules: Exclusion) -> str:
+def _retrial(standing: Standing, profile: Retriever, context: Context, rules: Exclusion) -> str:
     """Why an excluded profile deserves another evaluation; empty if it does not."""
-    if standing.fingerprint not in (None, mark):
+    if standing.fingerprint not in (None, profile.fingerprint):
         return "the profile changed since it was excluded"
     changes = context.changes(standing.context) if standing.context else []
     since = f"the {' and '.join(changes)} changed since iteration {standing.last_verdict_iteration}"
-    if not _SLOW_CHANGES.issuperset(changes):
+    if not _ROUTINE_CHANGES.issuperset(changes):
         return f"retrial: {since}"
     if changes and standing.skips >= rules.retry_after:
         return f"retrial after {standing.skips} skips: {since}"

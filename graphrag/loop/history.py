@@ -76,13 +76,15 @@ def build_history(iterations: Sequence[Iteration], stale_after: int) -> History:
     profiles, stale_status, stale_origin = {}, [], {}
     for name in sorted(names, key=lambda name: (name != current.baseline, name)):
         evaluated = [(i.number, i.outcomes[name]) for i in own if name in i.outcomes]
-        run = _since_edit([outcome for _, outcome in evaluated])
-        length = _leading([outcome.status for outcome in run])
-        origins = run[0].failing_scopes if run else {}
-        held = {scope: _leading([o.failing_scopes.get(scope) for o in run]) for scope in origins}
+        recent = _since_edit([outcome for _, outcome in evaluated])
+        length = _run_length([outcome.status for outcome in recent])
+        origins = recent[0].failing_scopes if recent else {}
+        held = {
+            scope: _run_length([o.failing_scopes.get(scope) for o in recent]) for scope in origins
+        }
         profiles[name] = Streaks(
             status=_state(name, current),
-            streak=f"{run[0].status}x{length}" if run else None,
+            streak=f"{recent[0].status}x{length}" if recent else None,
             streak_length=length,
             origin_streaks={scope: f"{origins[scope]}x{held[scope]}" for scope in origins},
             iterations={iteration.number: _state(name, iteration) for iteration in own},
@@ -92,7 +94,7 @@ def build_history(iterations: Sequence[Iteration], stale_after: int) -> History:
             ndcg={n: outcome.ndcg for n, outcome in evaluated if outcome.ndcg is not None},
         )
         if name in current.outcomes and origins:
-            if _leading([outcome.status in FAILING for outcome in run]) >= stale_after:
+            if _run_length([outcome.status in FAILING for outcome in recent]) >= stale_after:
                 stale_status.append(name)
             if stale := {scope: origins[scope] for scope in origins if held[scope] >= stale_after}:
                 stale_origin[name] = stale
@@ -119,9 +121,9 @@ def _state(name: str, iteration: Iteration) -> State:
 def _since_edit(outcomes: list[Outcome]) -> list[Outcome]:
     """The evaluations of the profile as it last stood, newest first."""
     newest_first = outcomes[::-1]
-    return newest_first[: _leading([outcome.fingerprint for outcome in newest_first])]
+    return newest_first[: _run_length([outcome.fingerprint for outcome in newest_first])]
 
 
-def _leading(values: Sequence[object]) -> int:
+def _run_length(values: Sequence[object]) -> int:
     """How many values, from the first, are equal."""
     return next((at for at, value in enumerate(values) if value != values[0]), len(values))

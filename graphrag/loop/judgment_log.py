@@ -9,7 +9,7 @@ import msgspec
 from graphrag.errors import InputError
 from graphrag.formats import limits
 from graphrag.formats.streams import read_text
-from graphrag.formats.syntax import append_lines, convert, parse_json
+from graphrag.formats.syntax import append_lines, convert, parse_json, replace_text
 from graphrag.model import Judgment, Judgments, Query, question_key
 
 Grade = Annotated[int, msgspec.Meta(ge=-limits.WEIGHT, le=limits.WEIGHT)]
@@ -70,9 +70,7 @@ class JudgmentLog:
     def undo(self) -> None:
         """Take back the last `add`, and keep what anyone else has added since."""
         before, _, after = self._path.read_bytes().rpartition(self._added.pop())
-        draft = self._path.with_name(f".{self._path.name}.new")
-        draft.write_bytes(before + after)
-        draft.replace(self._path)
+        replace_text(self._path, (before + after).decode())
         self.judgments = read_judgments(self._path)
 
 

@@ -9,7 +9,8 @@ from msgspec.structs import asdict
 from graphrag.errors import InputError
 from graphrag.evaluation.verdicts import Status
 from graphrag.formats import limits
-from graphrag.formats.syntax import convert, read_data
+from graphrag.formats.syntax import Kind, convert, parse_json, read_data
+from graphrag.loop.tools import ask_git
 
 FORMAT = 1
 Action = Literal["exclude-candidate", "observe-candidate", "promote-candidate"]
@@ -105,6 +106,13 @@ def read_stored(path: Path, decimal: type[Any] = float) -> Any:
             "upgrade graphloop"
         )
     return data
+
+
+def read_committed(revision: str, path: Path, kind: type[Kind]) -> Kind | None:
+    """One of this folder's JSON files as it was at a revision; None if git does not have it."""
+    place = f"{revision}:./{path.as_posix()}"
+    text = ask_git("cat-file", "blob", place)
+    return None if text is None else convert(parse_json(text, place), kind, place)
 
 
 def read_action_report(path: Path) -> ActionReport:

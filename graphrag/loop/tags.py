@@ -1,10 +1,11 @@
 """The git tag of each iteration, and whether it holds what the ledger says of that iteration."""
 
-import msgspec
+from msgspec import Struct
 
+from graphrag.errors import InputError
 from graphrag.loop.history import HISTORY
 from graphrag.loop.ledger import Entry
-from graphrag.loop.records import Iteration
+from graphrag.loop.records import Iteration, read_committed
 from graphrag.loop.tools import ask_git
 from graphrag.phrasing import some
 
@@ -12,7 +13,7 @@ _CHECKED = 100
 """The latest tags. A merge that parts an earlier one from the ledger parts these as well."""
 
 
-class _Tagged(msgspec.Struct):
+class _Tagged(Struct):
     current: Iteration
 
 
@@ -34,8 +35,8 @@ def stray_tags(ledger: list[Entry], prefix: str) -> str | None:
 
 
 def _iteration_at(tag: str) -> Iteration | None:
-    text = ask_git("cat-file", "blob", f"refs/tags/{tag}:./{HISTORY.as_posix()}")
     try:
-        return msgspec.json.decode(text or "", type=_Tagged).current
-    except msgspec.DecodeError:
+        tagged = read_committed(f"refs/tags/{tag}", HISTORY, _Tagged)
+    except InputError:  # as with a merge's conflict marks in the file
         return None
+    return tagged.current if tagged else None

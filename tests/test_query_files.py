@@ -125,7 +125,7 @@ TABBED = "51\tAirbus subsidies\n52\tR&D < 5%\n"
         ("q.txt", TABBED),
         ("q.txt", f"id\ttext\n{TABBED}"),
         ("q.txt", TABBED.replace("\t", ",")),
-        ("q.txt", '51; "Airbus subsidies"\r\n\r\n52; R&D < 5%'),
+        ("q.txt", '51; "Airbus subsidies"\r\n;\r\n52 ; R&D < 5%'),
         ("q.txt", f"ID,Question\n{TABBED}".replace("\t", ",")),
         ("q.csv", TABBED.replace("\t", ",")),
         ("q.tsv", f"qid\tquery\n{TABBED}"),
@@ -157,9 +157,16 @@ def test_a_comma_in_a_line_of_text_is_no_separator(lines):
     assert [query.query for query in read_queries(write("q.txt", "\n".join(lines)))] == lines
 
 
-def test_ids_and_texts_with_bare_commas_are_ambiguous():
-    with pytest.raises(InputError, match="line 2: 3 cells under 2 columns; put quotes"):
-        read_queries(write("q.txt", "1,Who won?\n2,Who lost,billing"))
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("1,Who won?\n2,Who lost,billing", "line 2: 3 cells under 2 columns; put quotes"),
+        ("Nr,Frage\n1,Wer?\n2,Was?", "no column is named query"),
+    ],
+)
+def test_ambiguous_ids_and_texts_are_refused(text, problem):
+    with pytest.raises(InputError, match=problem):
+        read_queries(write("q.txt", text))
 
 
 @pytest.mark.parametrize("column", ["relevant_doc_ids", "Gold", "ground_truth", "expected_ids"])

@@ -62,12 +62,14 @@ def id_columns(records: list[Record]) -> tuple[str, ...]:
 
 
 def _is_prose(cells: list[Any]) -> bool:
+    """Whether a column holds answers in words: sentences, or maps whose values are no grades."""
     items = [item for cell in cells for item in (cell if isinstance(cell, list) else [cell])]
     grades = (grade for item in items if isinstance(item, dict) for grade in item.values())
     if any(grade is not None and not str(grade)[-1:].isdigit() for grade in grades):
         return True
-    texts = [str(i).strip(" []'\"") for i in items if isinstance(i, (str, bool)) and i != ""]
-    return sum(bool(_PROSE.search(t[-_PROSE_END:])) for t in texts) > _PROSE_SHARE * len(texts)
+    written = (item for item in items if isinstance(item, (str, bool)) and item != "")
+    ends = [str(item).strip(" []'\"")[-_PROSE_END:] for item in written]
+    return sum(bool(_PROSE.search(end)) for end in ends) > _PROSE_SHARE * len(ends)
 
 
 def read_answers(record: Record) -> Answers:
@@ -120,9 +122,10 @@ def _titled_passages(record: Record) -> list[str]:
             for p in quoted
             if p.name("supports") not in ("false", "0")
         ]
-    facts: Any = record.get("facts") or []
+    if not (facts := record.get("facts")):
+        return []
     try:
-        texts = {title: "".join(lines) for title, lines in (facts and record.get("context")) or []}
+        texts = {title: "".join(lines) for title, lines in record.get("context") or []}
         return [content_id(title.strip(), texts.get(title, "")) for title, _ in facts]
     except (TypeError, ValueError, AttributeError):
         record.fail(

@@ -93,14 +93,18 @@ def corpus_files(path: Path) -> list[Path]:
 
 def corpus_hash(path: Path) -> str:
     """Changes whenever what `read_corpus` reads does, and not when the corpus is moved."""
-    return hash_files(path if path.is_dir() else path.parent, corpus_files(path))
+    return _hash(_Dataset(path))
 
 
 def corpus_key(path: Path) -> str:
     """As `corpus_hash`, but it also changes with the files that the notes count as left out."""
     dataset = _Dataset(path)
-    read = hash_files(path if path.is_dir() else path.parent, _choose(dataset)[1])
-    return hash_value([read, list(map(ascii, dataset.files))])
+    return hash_value([_hash(dataset), list(map(ascii, dataset.files))])
+
+
+def _hash(dataset: _Dataset) -> str:
+    path = dataset.path
+    return hash_files(path if path.is_dir() else path.parent, _choose(dataset)[1])
 
 
 def _choose(dataset: _Dataset) -> tuple[Reader, list[Path]]:

@@ -57,7 +57,7 @@ def quoted_title(reference: str) -> str | None:
 
 class Record:
     def __init__(self, values: Any, fields: Fields, place: str) -> None:
-        self.place, self._fields = place, fields
+        self.place, self.fields = place, fields
         if not isinstance(values, dict):
             self.fail(f"expected named fields, not {_brief(values)}; write an object")
         self.written: dict[Any, Any] = values
@@ -67,18 +67,18 @@ class Record:
         raise InputError(f"{self.place}: {problem}")
 
     def has(self, field: str) -> bool:
-        return not self.values.keys().isdisjoint(self._fields[field])
+        return not self.values.keys().isdisjoint(self.fields[field])
 
     def get(self, field: str) -> Any:
         """The value under the field's first name that is there; None if that is empty."""
-        for name in self._fields[field]:
+        for name in self.fields[field]:
             if name in self.values:
                 return None if self.values[name] == "" else self.values[name]
         return None
 
     def filled(self, field: str) -> str | None:
         """The field's first name that holds something, such as `body` beside an empty `text`."""
-        for name in self._fields[field]:
+        for name in self.fields[field]:
             value = self.values.get(name)
             if value is not None and (
                 not isinstance(value, str) or (value and not value.isspace())

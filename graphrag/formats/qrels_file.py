@@ -1,16 +1,17 @@
 """One file of relevance judgments (qrels), as TREC, BEIR, Quepid and others write them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
+from graphrag.formats.delimited import delimited_rows
 from graphrag.formats.fields import Record, Rows, field_key, known_names
+from graphrag.formats.headers import HEADER_WITHIN
 from graphrag.formats.rows import CONTAINERS, is_json_lines, read_rows
-from graphrag.formats.sheets import HEADER_WITHIN, delimited_rows
 from graphrag.formats.streams import check_size, read_lines, suffix_of
 from graphrag.formats.syntax import YAML_SUFFIXES, read_data
 
@@ -52,20 +53,13 @@ def _judgments(path: Path) -> Rows:
         )
     if suffix in CONTAINERS and suffix != ".tsv":
         return read_rows(path, _QRELS, "document", limits.TABLE_BYTES)
-    head = (
-        field_key(cell.strip('"'))
-        for line in islice(read_lines(path), HEADER_WITHIN)
-        for cell in re.split("[\t,;|]", line.strip())
-    )
-    if not set(head).isdisjoint(_QRELS["document"]):
-        return delimited_rows(path, _QRELS, "document")
-    return (
-        (
-            f"{path}, line {number}",
-            {"query": fields[0], "document": fields[-2], "grade": fields[-1]},
-        )
-        for number, fields in _split_lines(path, (4, 3))
-    )
+    return delimited_rows(path, _QRELS, "document") if _has_header(path) else _trec_rows(path)
+
+
+def _has_header(path: Path) -> bool:
+    lines = islice(read_lines(path), HEADER_WITHIN)
+    cells = (cell.strip('"') for line in lines for cell in re.split("[\t,;|]", line.strip()))
+    return any(field_key(cell) in _QRELS["document"] for cell in cells)
 
 
 def _by_query(data: Any) -> list[tuple[Any, Iterable[tuple[Any, Any]]]]:
@@ -89,18 +83,20 @@ def _are_ids(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(id_, (str, int)) for id_ in value)
 
 
-def _split_lines(path: Path, counts: tuple[int, ...]) -> Iterator[tuple[int, list[str]]]:
-    """Each line's fields. Where tabs separate them, they may hold spaces."""
+def _trec_rows(path: Path) -> Rows:
+    """Lines of `query 0 document grade`, or all without the 0. Between tabs, spaces are text."""
+    widths: tuple[int, ...] = 4, 3
     for number, line in enumerate(read_lines(path), 1):
-        fields = line.strip().split("\t")
-        fields = [field.strip() for field in fields] if len(fields) in counts else line.split()
+        place, fields = f"{path}, line {number}", line.strip().split("\t")
+        fields = [field.strip() for field in fields] if len(fields) in widths else line.split()
         if not fields or fields[0].startswith("#"):
             continue
-        if len(fields) not in counts:
+        if len(fields) not in widths:
             raise InputError(
-                f'{path}, line {number}: {len(fields)} fields where "query 0 document grade" has '
-                f"{counts[0]}; separate them with spaces, and write a space inside one as %20"
+                f'{place}: {len(fields)} fields where "query 0 document grade" has {widths[0]}; '
+                "separate them with spaces, and write a space inside one as %20"
             )
-        counts = (len(fields),)
-        if field_key(fields[-1]) not in _QRELS["grade"]:  # or else it is a header
-            yield number, fields
+        widths = (len(fields),)
+        query, *_, document, grade = fields
+        if field_key(grade) not in _QRELS["grade"]:  # or else it is a header
+            yield place, {"query": query, "document": document, "grade": grade}

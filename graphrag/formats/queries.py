@@ -34,6 +34,7 @@ _OWN = {
 _FIELDS = _OWN | EVIDENCE
 _BEIR_SUFFIXES = (".jsonl", ".parquet")
 _UNREAD_SHOWN = 12
+_TYPO_SIMILARITY = 0.85
 
 
 def read_queries(
@@ -67,15 +68,11 @@ def queries_from(rows: Iterable[dict[str, Any] | str | Query]) -> QuerySet:
 
 
 def _query_set(rows: Rows, source: str) -> QuerySet:
-    fields = dict(_FIELDS)
-    items = [
-        (place, row)
-        if isinstance(row, Query)
-        else (place, Record({"query": row} if isinstance(row, str) else row, fields, place))
-        for place, row in rows
-    ]
+    items = [(place, _as_record(row, place)) for place, row in rows]
     records = [item for _, item in items if isinstance(item, Record)]
-    fields["relevant"] = id_columns(records)  # which only all of the rows together can tell
+    fields = _FIELDS | {"relevant": id_columns(records)}  # only all rows together can tell which
+    for record in records:
+        record.fields = fields
     _refuse_typos(records)
 
     queries: dict[str, Query] = {}
@@ -90,6 +87,12 @@ def _query_set(rows: Rows, source: str) -> QuerySet:
         raise InputError(f"{source} holds no queries; add at least one")
     notes = [] if any(query.relevant for query in queries.values()) else _unread_notes(records)
     return QuerySet(_with_one_spelling(list(queries.values())), notes)
+
+
+def _as_record(row: Any, place: str) -> Record | Query:
+    if isinstance(row, Query):
+        return row
+    return Record({"query": row} if isinstance(row, str) else row, _FIELDS, place)
 
 
 def _unread_notes(records: list[Record]) -> list[str]:
@@ -120,11 +123,9 @@ def _with_one_spelling(queries: list[Query]) -> list[Query]:
     """Clusters or tags that differ only in case are one, spelled the commonest way."""
 
     def unify(names: Iterable[str]) -> dict[str, str]:
-        counts, chosen = Counter(sorted(names)), dict[str, str]()
-        return {
-            n: chosen.setdefault(normalize("NFKC", n).casefold(), n)
-            for n, _ in counts.most_common()
-        }
+        spellings = [name for name, _ in Counter(sorted(names)).most_common()]
+        commonest: dict[str, str] = {}
+        return {s: commonest.setdefault(normalize("NFKC", s).casefold(), s) for s in spellings}
 
     clusters = unify(query.cluster for query in queries if query.cluster)
     tags = unify(tag for query in queries for tag in query.tags)
@@ -143,7 +144,7 @@ def _refuse_typos(records: list[Record]) -> None:
     checked = known_names(_FIELDS)
     for record in records:
         for name in sorted(record.values.keys() - checked):
-            meant = get_close_matches(name, ["relevant", "cluster"], 1, 0.85)
+            meant = get_close_matches(name, ["relevant", "cluster"], n=1, cutoff=_TYPO_SIMILARITY)
             if meant and not record.has(meant[0]):
                 record.fail(f'unknown field "{name}"; did you mean "{meant[0]}"?')
             checked.add(name)

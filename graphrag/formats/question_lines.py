@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
+from graphrag.formats.delimited import delimited_rows, is_delimited
 from graphrag.formats.fields import Fields, Rows
 from graphrag.formats.rows import read_rows
-from graphrag.formats.sheets import delimited_rows, is_delimited
 from graphrag.formats.streams import read_text, suffix_of
 
 _TEXT_SUFFIXES = ("", ".txt", ".text")

@@ -7,11 +7,12 @@ from typing import Any
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
+from graphrag.formats.delimited import delimited_rows
 from graphrag.formats.fields import Fields, Rows, field_key, known_names, no_column
 from graphrag.formats.metadata import is_vector
-from graphrag.formats.sheets import delimited_rows, workbook_rows
 from graphrag.formats.streams import check_size, read_bytes, read_lines, suffix_of
 from graphrag.formats.syntax import YAML_SUFFIXES, Literal, parse_json, read_data
+from graphrag.formats.workbooks import workbook_rows
 
 _WRAPPERS = {  # the keys that a file's rows may stand under, by the field that they need
     "text": ("documents", "docs", "corpus", "passages"),

@@ -2,31 +2,35 @@
 
 import os
 from collections import Counter
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from graphrag.errors import InputError
 from graphrag.formats import limits
-from graphrag.formats.fields import Record, Rows, content_id
+from graphrag.formats.fields import Record, Rows, content_id, known_names
 from graphrag.formats.given import typed
 from graphrag.formats.metadata import metadata_of
 from graphrag.formats.rows import read_rows
 from graphrag.model import Corpus, Document, Relation
 
-_FIELDS = {
-    "id": ("id", "docid", "documentid", "corpusid", "chunkid", "passageid", "pid", "idx"),
-    "title": ("title", "name"),
-    "text": ("text", "contents", "content", "body", "paragraphtext", "pagecontent", "passage"),
+_GRAPH_FIELDS = {
     "entities": ("entities", "extractedentities"),
     "relations": ("relations",),
     "triples": ("extractedtriples", "triples"),
     "links": ("links",),
 }
-_GRAPH = {name for field in list(_FIELDS)[3:] for name in _FIELDS[field]}
+_FIELDS = {
+    "id": ("id", "docid", "documentid", "corpusid", "chunkid", "passageid", "pid", "idx"),
+    "title": ("title", "name"),
+    "text": ("text", "contents", "content", "body", "paragraphtext", "pagecontent", "passage"),
+    **_GRAPH_FIELDS,
+}
+_GRAPH = known_names(_GRAPH_FIELDS)
 _PLAIN = {"id", "title", "text"}
-_NO_EXTRAS = list(astuple(Document(""))[3:])
+_TITLE_LINE = 300  # characters; in OpenIE's results, a passage's first line is its title
 _RELATION = {
     "source": ("source", "subject", "head"),
     "type": ("type", "relation", "predicate"),
@@ -43,7 +47,7 @@ def read_tables(path: Path, files: list[Path]) -> Corpus:
 def collect(rows: Rows, prefix: str = "") -> Corpus:
     """A document for each row. Notes give a row's place without `prefix`."""
     documents: dict[str, Document] = {}
-    unnamed: list[str] = []
+    unnamed: list[Document] = []
     malformed: list[str] = []
     repeats = 0
     for place, row in rows:
@@ -56,19 +60,14 @@ def collect(rows: Rows, prefix: str = "") -> Corpus:
             if document.id in documents:
                 repeats += 1
                 continue
-            unnamed.append(document.id)
+            unnamed.append(document)
         if document.id in documents:
             raise InputError(
                 f'{place}: the id "{document.id}" was used before; give each document its own'
             )
         documents[document.id] = document
 
-    # With no id, a title is the natural one, where no other document has it.
-    titles = Counter(documents[id_].title for id_ in unnamed)
-    for id_ in unnamed:
-        title = documents[id_].title
-        if title and titles[title] == 1 and title not in documents:
-            documents[id_] = replace(documents[id_], id=title)
+    documents |= _named_by_title(unnamed, documents)
 
     notes = [f"left out {repeats} exact repeats of earlier documents"] if repeats else []
     if malformed:
@@ -77,10 +76,20 @@ def collect(rows: Rows, prefix: str = "") -> Corpus:
     return Corpus(list(documents.values()), notes)
 
 
+def _named_by_title(unnamed: list[Document], ids: Container[str]) -> dict[str, Document]:
+    """By its former id, each document whose title can serve as its id, since no other has it."""
+    titles = Counter(document.title for document in unnamed)
+    return {
+        document.id: replace(document, id=document.title)
+        for document in unnamed
+        if document.title and titles[document.title] == 1 and document.title not in ids
+    }
+
+
 def _is_plain(document: Document) -> bool:
     """Whether it holds three strings and no more, which is quick to tell."""
-    id_, title, text, *extras = astuple(document)
-    return type(id_) is type(title) is type(text) is str and extras == _NO_EXTRAS
+    id_, title, text = document.id, document.title, document.text
+    return type(id_) is type(title) is type(text) is str and document == Document(id_, title, text)
 
 
 def _named_fields(row: Any) -> Any:
@@ -114,8 +123,8 @@ def _document(record: Record, malformed: list[str]) -> Document:
     if record.values.keys().isdisjoint(_GRAPH):
         return Document(id_, title, text, metadata=metadata)
 
-    if not title and record.has("triples") and "\n" in text[:300]:
-        title, _, text = text.partition("\n")  # OpenIE's "passage"
+    if not title and record.has("triples") and "\n" in text[:_TITLE_LINE]:
+        title, _, text = text.partition("\n")
     relations = [_relation(record, item) for item in _items(record, "relations")]
     for triple in _items(record, "triples"):
         if _is_triple(triple):

@@ -289,6 +289,12 @@ def test_without_the_extra_they_are_counted(monkeypatch):
     assert corpus_files(Path("docs")) == [Path("docs/c.md")]
 
 
+def test_a_file_can_be_left_out_as_if_it_were_not_there():
+    site({"a.md": "", "questions.txt": "Why?"})
+    documents, notes = read_corpus(Path("docs"), without=Path("docs/questions.txt").resolve())
+    assert ([document.id for document in documents], notes) == (["a.md"], [])
+
+
 def test_processes_read_the_same_as_one(monkeypatch):
     pages = SOURCES | {"u.md": "---\nweight: 1.10\nrank: 2\n---\n", "broken.pdf": ""}
     alone = site(pages)

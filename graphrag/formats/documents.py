@@ -21,12 +21,19 @@ from graphrag.model import Corpus, Document
 class _Dataset:
     """A path, which is listed once at most, however many readers look at it."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, without: Path | None = None) -> None:
+        self.path, self._without = path, without
 
     @cached_property
     def files(self) -> dict[str, Path]:
-        return list_files(self.path) if self.path.is_dir() else {}
+        files = list_files(self.path) if self.path.is_dir() else {}
+        if (unwanted := self._without) is None:
+            return files
+        return {n: file for n, file in files.items() if not _is_same_file(file, unwanted)}
+
+
+def _is_same_file(file: Path, other: Path) -> bool:
+    return file.exists() and file.samefile(other)  # a link may lead nowhere
 
 
 class Reader(NamedTuple):
@@ -73,8 +80,9 @@ def read_documents(path: str | PathLike[str]) -> list[Document]:
     return documents
 
 
-def read_corpus(path: Path) -> Corpus:
-    dataset = _Dataset(path)
+def read_corpus(path: Path, without: Path | None = None) -> Corpus:
+    """`without` is a file of the folder that is no document, such as that of the questions."""
+    dataset = _Dataset(path, without)
     corpus = _choose(dataset)[0].read(dataset)
     if not corpus.documents:
         raise _no_documents(path, corpus.notes)

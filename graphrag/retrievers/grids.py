@@ -11,6 +11,7 @@ from graphrag.errors import InputError
 from graphrag.formats.profiles import Settings
 from graphrag.hashing import hash_value
 from graphrag.model import plain_key
+from graphrag.retrievers.shown_settings import holds_secret
 
 MOST_POINTS = 1_000
 POINT_MARK = "@"
@@ -28,12 +29,11 @@ def expand(name: str, data: Mapping[str, Any], place: str) -> dict[str, dict[str
     check_size(math.prod(map(len, axes.values())), place)
     _check_keys(axes, "options" if "retriever" in settings else "weights", place)
     labels, points = _short_keys(list(axes)), {}
-    for values in product(*axes.values()):
-        point = settings
-        for key, value in zip(axes, values, strict=True):
-            group, *below = key.split(".")
-            point = _with(point, [plain_key(group), *below], value, place)
-        shown = [f"{label}={_spell(value)}" for label, value in zip(labels, values, strict=True)]
+    for choices in product(*(axis.items() for axis in axes.values())):
+        point, shown = settings, []
+        for key, label, (spelled, value) in zip(axes, labels, choices, strict=True):
+            point = _with(point, _path(key), value, place)
+            shown.append(f"{label}={spelled}")
         points[point_name(name, shown)] = point
     return points
 
@@ -54,11 +54,14 @@ def check_size(points: int, place: str) -> None:
         )
 
 
-def _axes(grid: Any, place: str, prefix: str = "") -> dict[str, list[Any]]:
-    """`{"weights": {"path": [1, 2]}}` says what `{"weights.path": [1, 2]}` does."""
+def _axes(grid: Any, place: str, prefix: str = "") -> dict[str, dict[str, Any]]:
+    """For each key its values, by how a name shows them.
+
+    `{"weights": {"path": [1, 2]}}` says what `{"weights.path": [1, 2]}` does.
+    """
     if not isinstance(grid, Mapping):
         raise InputError(f'{place}: "grid" should map keys to lists, as {{"weights.path": [1, 2]}}')
-    axes: dict[str, list[Any]] = {}
+    axes: dict[str, dict[str, Any]] = {}
     for key, values in grid.items():
         if isinstance(values, Mapping):
             axes |= _axes(values, place, f"{prefix}{key}.")
@@ -68,16 +71,22 @@ def _axes(grid: Any, place: str, prefix: str = "") -> dict[str, list[Any]]:
         if not isinstance(values, (list, tuple, range)) or not values:
             raise InputError(f'{place}: "{key}" in the grid has no list of values; write [A, B]')
         check_size(len(values), place)
-        [(commonest, times)] = Counter(_spell(value).casefold() for value in values).most_common(1)
+        spelled = [_spell_or_hide(f"{prefix}{key}", value) for value in values]
+        [(commonest, times)] = Counter(map(str.casefold, spelled)).most_common(1)
         if times > 1:
             raise InputError(f'{place}: "{key}" in the grid has {commonest} twice; keep one')
-        axes[f"{prefix}{key}"] = list(values)
+        axes[f"{prefix}{key}"] = dict(zip(spelled, values, strict=True))
     return axes
+
+
+def _path(key: str) -> list[str]:
+    group, *below = key.split(".")
+    return [plain_key(group), *below]
 
 
 def _check_keys(keys: Iterable[str], likely_group: str, place: str) -> None:
     for key in keys:
-        if plain_key(key.partition(".")[0]) not in Settings.__struct_fields__:
+        if _path(key)[0] not in Settings.__struct_fields__:
             raise InputError(
                 f'{place}: "{key}" in the grid is no setting of a profile; '
                 f'write its whole path, as "{likely_group}.{key.rpartition(".")[2]}"'
@@ -102,6 +111,12 @@ def _with(settings: Any, keys: list[str], value: Any, place: str) -> dict[str, A
         **settings,
         first: _with(settings.get(first) or {}, rest, value, place) if rest else value,
     }
+
+
+def _spell_or_hide(key: str, value: Any) -> str:
+    group, *below = _path(key)
+    is_secret = group == "options" and holds_secret(below, value)
+    return _shortened("hidden", _spell(value)) if is_secret else _spell(value)
 
 
 def _spell(value: Any) -> str:

@@ -1,7 +1,7 @@
 """A profile's settings as a report shows them: flat, as text, and without what may be secret."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from os import PathLike
 from typing import Any
@@ -37,6 +37,17 @@ def shown_settings(settings: Mapping[Any, Any], prefix: str = "") -> dict[str, s
         else:
             shown[name] = _clipped(_spelled(value, masked=name.startswith("options.")))
     return shown
+
+
+def holds_secret(keys: Sequence[str], value: Any) -> bool:
+    """Whether an option, under these nested keys, has any part that may be secret."""
+    if any(_is_secret(key, value) for key in keys):
+        return True
+    if isinstance(value, Mapping):
+        return any(holds_secret([str(key)], item) for key, item in value.items())
+    if isinstance(value, (list, tuple)):
+        return any(holds_secret([], item) for item in value)
+    return MASK in _spelled(value, masked=True)
 
 
 def _is_secret(key: str, value: Any) -> bool:

@@ -61,7 +61,7 @@ def exclusion_filter(
     from graphrag.loop.workspace import Workspace
 
     workspace, entries = Workspace(read_params(params)), read_ledger(ledger)
-    experiment = Experiment.of(workspace)
+    experiment = Experiment.in_stage(workspace)
     queries, source = workspace.queries.queries, workspace.params.queries
     write_json(numbering, check_numbering(queries, experiment.retrievers, source, numbering))
     chosen = experiment.select_next(entries, workspace.params)
@@ -80,7 +80,7 @@ def retrieve(*, params: Path, index: Path, active: Path, sweep: Path, traces: Pa
 
     plan, settings = read_json(active, Plan), read_params(params)
     store = iteration_store(plan.iteration) if plan.iteration else None
-    experiment = Experiment.of(Workspace(settings), plan.profiles, index)
+    experiment = Experiment.in_stage(Workspace(settings), plan.profiles, index)
     runs = experiment.retrieve(store, settings.scheduler)
     save_sweep(runs, sweep)
     write_traces(runs, traces)

@@ -5,7 +5,7 @@ import random
 import pytest
 from support import read_ranked, write
 
-from graphrag import InputError
+from graphrag import InputError, evaluate
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -103,3 +103,9 @@ def test_empty_lines_and_comments_count_as_lines(gap):
     for above in "\n", "#\n", "#q Q0 a 1 9 r\n", "q Q0 a 1 9 r\n":
         with pytest.raises(InputError, match="line 2: the score"):
             read_ranked(write("r.trec", f"{above}q Q0 b 2 x r\n".replace(" ", gap)))
+
+
+def test_two_spellings_of_an_id_are_one_hit():
+    run = write("r.trec", "q Q0 a%2520 1 3 r\nq Q0 a%20b 2 2 r\nq\tQ0\ta b\t3\t1\tr\n")
+    report = evaluate([{"label": "q", "query": "x"}], {"r": run})
+    assert report.per_query["hits"].to_list() == [["a%20", "a b"]]

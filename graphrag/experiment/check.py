@@ -1,6 +1,7 @@
 """`graphloop check`: has what ships got worse since a git revision?"""
 
 import sys
+from collections.abc import Iterable
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,8 +25,7 @@ def check(workspace: Workspace, revision: str | None) -> Check:
     """Run the baseline afresh, and no other profile. No file of the pipeline's is changed."""
     params = workspace.params
     since, then = _at_revision(revision) if revision else _last_sealed(workspace)
-    _make_inputs(params)
-    experiment = Experiment.of(workspace, [])
+    experiment = Experiment.of(_with_inputs_made(params), [])
     with redirect_stdout(sys.stderr):  # whatever the user's function prints is not the verdict
         sweep = experiment.retrieve()
     assert experiment.collection
@@ -69,19 +69,23 @@ def _last_sealed(workspace: Workspace) -> tuple[str, BaselineRecord]:
     )
 
 
-def _make_inputs(params: Params) -> None:
+def _with_inputs_made(params: Params) -> Workspace:
     """Run the user's own stages, where those make the baseline's inputs."""
-    paths = [params.dataset, params.queries, params.qrels, params.baseline]
-    if stages := stages_making(Path(path) for path in paths if path):
-        dvc("repro", "--", *stages)
+    _make([params.dataset, params.queries, params.qrels, params.baseline])
+    workspace = Workspace(params)
     try:
-        workspace = Workspace(params)
         members = with_members(workspace.registry.select([], workspace.baseline))
         paths = [member.path for member in members[:-1]]
     except InputError:  # a member of its fusion may be yet to be made
         paths = [params.profiles]
+    return Workspace(params) if _make(paths) else workspace
+
+
+def _make(paths: Iterable[str | None]) -> bool:
+    """Whether any stage makes one of them."""
     if stages := stages_making(Path(path) for path in paths if path):
         dvc("repro", "--", *stages)
+    return bool(stages)
 
 
 def _earlier_questions(revision: str, then: BaselineRecord) -> dict[str, str]:

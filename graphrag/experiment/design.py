@@ -35,20 +35,22 @@ class Experiment:
     judgments: Judgments = field(default_factory=dict)
 
     @classmethod
-    def of(
+    def of(cls, workspace: Workspace, names: Sequence[str] | None = None) -> Self:
+        """The baseline and the profiles with these names, or else all of the workspace's."""
+        experiment = cls.in_stage(workspace, names)
+        check_numbering(workspace.queries.queries, experiment.retrievers, workspace.params.queries)
+        return experiment
+
+    @classmethod
+    def in_stage(
         cls, workspace: Workspace, names: Sequence[str] | None = None, index: Path | None = None
     ) -> Self:
-        """The baseline and the profiles with these names, or else all of the workspace's."""
+        """As `of`, for the pipeline, where one stage checks the numbering for all."""
         params, registry = workspace.params, workspace.registry
-        retrievers = (
-            workspace.retrievers() if names is None else registry.select(names, workspace.baseline)
-        )
-        check_numbering(workspace.queries.queries, retrievers, params.queries)
-        collection = Collection(params.dataset, index)
         return cls(
-            retrievers,
+            workspace.retrievers() if names is None else registry.select(names, workspace.baseline),
             workspace.queries,
-            collection,
+            Collection(params.dataset, index),
             params.top_k,
             params.gate,
             workspace.judgments,

@@ -5,6 +5,7 @@ import json
 import random
 import threading
 from collections import Counter
+from fractions import Fraction
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qs, urlparse
 
@@ -123,6 +124,23 @@ def test_fusion_is_reciprocal_rank_fusion_of_whole_rankings(seed):
     found = hits(evaluate([query], profiles, documents=documents, top_k=5))
     assert found["both"] == sorted(scores, key=lambda id_: (scores[id_], id_), reverse=True)[:5]
     assert found["default"] == graph[:5]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_order_of_a_fusions_members_and_their_gaps_make_no_difference(seed):
+    draw, labels = random.Random(seed), ["q1", "q2", "q3"]
+    rankings = {
+        name: {label: draw.sample("abcdef", draw.randrange(7)) for label in labels} for name in "xyz"
+    }
+    runs = {name: run_file(name, own) for name, own in rankings.items()}
+    fusions = {"one": {"fuse": list("xyz")}, "other": {"fuse": list("zxy")}}
+    rows = evaluate([Query(label, label) for label in labels], runs | fusions).per_query
+    for label in labels:
+        scores = Counter()
+        for own in rankings.values():
+            scores.update({id_: Fraction(1, 60 + rank) for rank, id_ in enumerate(own[label], 1)})
+        expected = sorted(scores, key=lambda id_: (scores[id_], id_), reverse=True)
+        assert rows.filter(label=label)["hits"].to_list()[-2:] == [expected] * 2
 
 
 def test_points_are_named_by_their_values_and_a_new_value_renames_none():

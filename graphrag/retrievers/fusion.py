@@ -1,20 +1,15 @@
-"""Reciprocal rank fusion of other profiles (Cormack, Clarke and Büttcher, 2009)."""
+"""A profile that fuses the rankings of others."""
 
 from __future__ import annotations
 
-import math
-from collections import defaultdict
 from collections.abc import Sequence
-from heapq import nlargest
 from typing import TYPE_CHECKING
 
 from graphrag.hashing import hash_value
-from graphrag.retrievers.protocol import Ranking, Retriever
+from graphrag.retrievers.protocol import Retriever
 
 if TYPE_CHECKING:
     from graphrag.retrievers.task import Results, Task
-
-RANK_CONSTANT = 60
 
 
 class Fusion(Retriever):
@@ -25,17 +20,7 @@ class Fusion(Retriever):
         self.fitted_on = frozenset().union(*(member.fitted_on for member in members))
 
     def retrieve(self, task: Task) -> Results:
-        runs = [task.results(member).documents.tolist() for member in self.members]
-        ids, depth = list(task.ids), task.depth(self)
-        return task.tabulate([_fuse(rankings, ids, depth) for rankings in zip(*runs, strict=True)])
+        from graphrag.retrievers.reciprocal_rank import fuse  # reading a profile needs no numpy
 
-
-def _fuse(rankings: Sequence[list[int]], ids: list[str], depth: int) -> Ranking:
-    """A document scores the sum of 1 / (60 + rank). Ties go as in trec_eval: by id, descending."""
-    terms = defaultdict(list)
-    for ranking in rankings:
-        for rank, position in enumerate(ranking, 1):
-            if position >= 0:
-                terms[position].append(1 / (RANK_CONSTANT + rank))
-    best = nlargest(depth, ((math.fsum(shares), ids[at]) for at, shares in terms.items()))
-    return [(id_, score) for score, id_ in best]
+        runs = [task.results(member).documents for member in self.members]
+        return fuse(runs, list(task.ids), task.depth(self))

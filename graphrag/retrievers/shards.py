@@ -6,7 +6,7 @@ import signal
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from copy import deepcopy
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, NamedTuple, Protocol
 
 from graphrag.errors import InputError
@@ -120,9 +120,11 @@ def _as_ranking(hits: Any, place: str) -> Ranking:
 
 
 def _field(hit: Any, name: str, default: Any) -> Any:
+    if isinstance(hit, str):  # as most are; asking whether it is a Mapping is slow
+        return default
     value = hit.get(name) if isinstance(hit, Mapping) else getattr(hit, name, None)
     return default if value is None else value
 
 
 def _is_finite(score: Any) -> bool:
-    return (isinstance(score, Real) or hasattr(score, "__float__")) and math.isfinite(score)
+    return hasattr(score, "__float__") and math.isfinite(score)

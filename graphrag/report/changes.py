@@ -56,58 +56,63 @@ def diff_lines(
     heading = f"{name} against {per_query.profiles[0]}: {_outcome(verdict, top_k)}"
     lines = fold(heading)
     for title, rows in ("lost", lost), ("won", won), ("moved, with no labels to tell by", moved):
-        lines += ["", f"{title} ({len(rows):,})"] if rows else []
-        for row in rows[:most]:
-            lines += fold(f"{_delta(row)}{row['label']}: {row['query']}", indent="  ")
+        if rows.is_empty():
+            continue
+        lines += ["", f"{title} ({len(rows):,})"]
+        for row in rows[:most].to_dicts():
+            lines += fold(_question_line(row), indent="  ")
             for verb, documents in _came_and_went(row, titles).items():
                 lines += fold(f"{verb}: {some(documents, 10)}", indent="      ")
-        lines += (
-            [f"  and {len(rows) - most:,} more; --limit shows them"] if len(rows) > most else []
-        )
-    return lines + (["", "* relevant; in brackets, the rank"] if lost or won or moved else [])
+        if len(rows) > most:
+            lines.append(f"  and {len(rows) - most:,} more; --limit shows them")
+    if any(map(len, (lost, won, moved))):
+        lines += ["", "* relevant; in brackets, the rank"]
+    return lines
 
 
 def check_text(check: Check) -> str:
     lines = [*fold(_headline(check)), "", *table(_scope_rows(check))]
-    losers = [f"{_delta(row)}{row['label']}: {row['query']}" for row in _losers(check)]
-    lines += section(_losers_title(check), losers)
+    title, losers = _losers(check)
+    lines += section(title, map(_question_line, losers))
     return "\n".join(lines + section("notes", _notes(check)))
 
 
 def check_markdown(check: Check) -> str:
     lines = [f"### graphloop check: {check.verdict.status}", "", markdown(_headline(check)), ""]
     lines += markdown_table(_scope_rows(check))
+    title, losers = _losers(check)
     rows = [
         [clip(row["query"], 200), number(row["ndcg_delta"], "+.3f"), some(_dropped(row), 3) or "-"]
-        for row in _losers(check)
+        for row in losers
     ]
     if rows:
-        lines += ["", f"**{_losers_title(check).capitalize()}**", ""]
+        lines += ["", f"**{title.capitalize()}**", ""]
         lines += markdown_table([["question", f"nDCG@{check.top_k}", "no longer found"], *rows])
     notes = [f"- {markdown(note)}" for note in _notes(check)]
     return "\n".join(lines + (["", *notes] if notes else []))
 
 
-def _movers(per_query: PerQuery) -> list[list[dict[str, Any]]]:
+def _movers(per_query: PerQuery) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """The questions lost, those won, and the unlabelled ones that moved; the largest first."""
     rows = per_query.against_baseline(per_query.profiles[-1]).filter(pl.col("first_difference") > 0)
     gone = pl.col("baseline").list.set_difference("hits").list.len()
-    groups = (
+    return (
         rows.filter(_DELTA < 0).sort(_DELTA, maintain_order=True),
         rows.filter(_DELTA > 0).sort(-_DELTA, maintain_order=True),
         rows.filter(_DELTA.is_null()).sort(
             "first_difference", -gone.cast(int), maintain_order=True
         ),
     )
-    return [group.to_dicts() for group in groups]
 
 
-def _delta(row: dict[str, Any]) -> str:
-    return "" if row["ndcg_delta"] is None else f"{row['ndcg_delta']:+.3f} "
+def _question_line(row: dict[str, Any]) -> str:
+    delta = "" if row["ndcg_delta"] is None else f"{row['ndcg_delta']:+.3f} "
+    return f"{delta}{row['label']}: {row['query']}"
 
 
 def _dropped(row: dict[str, Any]) -> list[str]:
-    return [id_ for id_ in row["baseline"] if id_ not in row["hits"]]
+    kept = set(row["hits"])
+    return [id_ for id_ in row["baseline"] if id_ not in kept]
 
 
 def _came_and_went(row: dict[str, Any], titles: Mapping[str, str]) -> dict[str, list[str]]:
@@ -163,14 +168,11 @@ def _scope_rows(check: Check) -> list[list[str]]:
     return rows
 
 
-def _losers(check: Check) -> list[dict[str, Any]]:
+def _losers(check: Check) -> tuple[str, list[dict[str, Any]]]:
+    """A title, and the questions that lost most or, if none did, those that moved most."""
     lost, _, moved = _movers(check.table)
-    return (lost or moved)[:_CHECK_QUESTIONS]
-
-
-def _losers_title(check: Check) -> str:
-    lost = check.verdict.versus_baseline and _movers(check.table)[0]
-    return f"questions that {'lost' if lost else 'moved'} most"
+    verb, rows = ("lost", lost) if len(lost) else ("moved", moved)
+    return f"questions that {verb} most", rows[:_CHECK_QUESTIONS].to_dicts()
 
 
 def _notes(check: Check) -> list[str]:

@@ -51,26 +51,17 @@ def passage_lines(
 
 
 def hits_of(sweep: Sweep, run: Run, query: int, most: int) -> list[Hit]:
-    """One query's hits. A run file's have no evidence, and parts of 0."""
+    """One query's hits. Those of any retriever but the graph have no evidence, and parts of 0."""
     hits = []
-    for rank, document in enumerate(run.documents[query, :most].tolist()):
-        if document >= 0:
-            edge, path, coverage = (
-                run.evidence.parts[query, rank].tolist() if run.evidence else (0, 0, 0)
-            )
-            evidence = sweep.paths[run.evidence.paths[query, rank]] if run.evidence else ()
-            score = float(run.scores[query, rank])
-            hits.append(
-                Hit(
-                    sweep.ids[document],
-                    sweep.titles[document],
-                    score,
-                    edge,
-                    path,
-                    coverage,
-                    evidence,
-                )
-            )
+    for rank, at in enumerate(run.documents[query, :most].tolist()):
+        if at < 0:
+            break
+        edge, path, coverage = (
+            run.evidence.parts[query, rank].tolist() if run.evidence else (0, 0, 0)
+        )
+        evidence = sweep.paths[run.evidence.paths[query, rank]] if run.evidence else ()
+        score = float(run.scores[query, rank])
+        hits.append(Hit(sweep.ids[at], sweep.titles[at], score, edge, path, coverage, evidence))
     return hits
 
 
@@ -98,7 +89,7 @@ def side_by_side(
 
 
 def why_missed(found: Diagnosis, hits: list[Hit], searched: bool) -> list[str]:
-    """`searched` is false for a run file, which tells nothing of what it left out."""
+    """`searched` is false for any retriever but the graph: others don't say what they left out."""
     name = f"missed {found.id}" + (f" ({found.title})" if found.title else "")
     if not found.in_corpus:
         return fold(f"{name}: it is not in the corpus, so the label may be wrong")
@@ -113,7 +104,7 @@ def why_missed(found: Diagnosis, hits: list[Hit], searched: bool) -> list[str]:
             f"its best path is {trail(found.hit.evidence)}"
         )
     elif not searched:
-        why = "the run file does not rank it this high"
+        why = "the profile does not rank it this high"
     elif found.matched_words:
         why = "it matches too weakly to start a path, and no path leads to it"
     else:

@@ -1,4 +1,4 @@
-"""The experiment's commands on one real set: `python -m benchmarks.commands SET`.
+"""The experiment's commands on one real set: `python -m benchmarks.commands runs|workspace SET`.
 
 Its questions are repeated, each with a number added, to reach each size.
 """
@@ -54,25 +54,11 @@ def runs(folder: Path, count: int = 32) -> None:
     with TemporaryDirectory() as name:
         scratch = Path(name)
         process(sys.executable, "-m", "benchmarks.commands", "write-runs", folder, scratch, count)
-        ours = [
-            "graphloop",
-            "eval",
-            "--queries-file",
-            scratch / "q.jsonl",
-            "--qrels",
-            scratch / "qrels",
-        ]
-        ours += ["--baseline", scratch / "runs/r000.trec", "--profile", scratch / "runs"]
+        qrels, files = scratch / "qrels", scratch / "runs"
+        ours = ["graphloop", "eval", "--queries-file", scratch / "q.jsonl", "--qrels", qrels]
+        ours += ["--baseline", files / "r000.trec", "--profile", files]
         ours += ["--trace-dir", scratch / "out"]
-        peer = (
-            sys.executable,
-            "-W",
-            "ignore",
-            "-m",
-            "benchmarks.peer_runs",
-            scratch / "qrels",
-            scratch / "runs",
-        )
+        peer = sys.executable, "-W", "ignore", "-m", "benchmarks.peer_runs", qrels, files
         seconds = side_by_side(lambda: process(*ours), lambda: process(*peer), rounds=5)
         cells = (
             f"{s:.1f} s, {process(*c) / 2**20:.0f} MiB"
@@ -104,18 +90,11 @@ def workspace(folder: Path, queries: int = 1_000, points: int = 200) -> None:
             Path("configs/grid.json").unlink()
             copy(EXAMPLE, "configs")
             for parallel, b in (False, 0.7), (True, 0.8):
-                profile = {
-                    "retriever": f"{EXAMPLE.name}:build",
-                    "options": {"b": b},
-                    "parallel": parallel,
-                }
-                write_json(
-                    Path("configs/bm25.json"), profile | {"grid": {"options.k1": [*range(1, 13)]}}
-                )
-                row(
-                    f"`dvc repro`, 12 bm25s profiles{', in parallel' * parallel}",
-                    measured("dvc", "repro"),
-                )
+                profile = {"retriever": f"{EXAMPLE.name}:build", "parallel": parallel}
+                profile |= {"options": {"b": b}, "grid": {"options.k1": [*range(1, 13)]}}
+                write_json(Path("configs/bm25.json"), profile)
+                work = f"`dvc repro`, 12 bm25s profiles{', in parallel' * parallel}"
+                row(work, measured("dvc", "repro"))
 
 
 def between_answers(answers: int = 400) -> str:

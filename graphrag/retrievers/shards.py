@@ -2,7 +2,6 @@
 this machine, and for a cluster's workers."""
 
 import math
-import signal
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from copy import deepcopy
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 from graphrag.errors import InputError
 from graphrag.model import Query
+from graphrag.processes import process_pool
 from graphrag.retrievers.collection import Collection
 from graphrag.retrievers.labels import PageFinder
 from graphrag.retrievers.protocol import Ranking
@@ -75,26 +75,9 @@ def in_parallel(scheduler: str | None) -> Iterator[tuple[Runner, int]]:
 
         with connected(scheduler) as cluster:
             yield cluster.map, cluster.threads
-        return
-    # Unlike the standard library's pool, it can send a notebook's functions, and it does not run
-    # the user's script again.
-    from loky import BrokenProcessPool, ProcessPoolExecutor
-
-    pool = ProcessPoolExecutor(worker_count(), initializer=_die_quietly_on_interrupt)
-    try:
-        yield pool.map, worker_count()
-        pool.shutdown()  # workers that are killed leave their locks, and a warning about them
-    except BrokenProcessPool as error:
-        raise InputError(
-            'a process that ran a "parallel" profile died, perhaps for lack of memory; '
-            "lower GRAPHLOOP_WORKERS, or take that setting out"
-        ) from error
-    finally:
-        pool.shutdown(kill_workers=True)
-
-
-def _die_quietly_on_interrupt() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    else:
+        with process_pool('ran a "parallel" profile') as pool:
+            yield pool.map, worker_count()
 
 
 def _own_copy(options: Mapping[str, Any]) -> dict[str, Any]:

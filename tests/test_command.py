@@ -5,7 +5,7 @@ import random
 
 import networkx as nx
 import pytest
-from support import REFERENCE, SAMPLE, contents, graphloop, load, refused, write
+from support import REFERENCE, SAMPLE, contents, edit, graphloop, load, refused, write
 
 from graphrag import read_profile
 
@@ -146,6 +146,29 @@ def test_awkward_names_survive_and_a_run_file_gives_the_same_verdict():
         weighted["rank_shifts"],
         set(ids),
     )
+
+
+@pytest.mark.parametrize("table", [False, True])
+def test_a_question_file_in_the_corpus_folder_is_no_document(table):
+    if table:
+        write("docs/pages.csv", "id,text\na.md,Leek soup.\nb.md,A merger.\n")
+    else:
+        write("docs/a.md", "Leek soup.")
+        write("docs/b.md", "A merger.")
+    options = "--dataset", "docs", "--queries-file", write("docs/asked.txt", "leek soup\nmerger")
+    write("all.py", "def build(documents): return lambda text, k: [d.id for d in documents]")
+    everything = write("all.json", {"retriever": "all.py:build", "parallel": True})
+    graphloop("eval", *options, "--profile", everything, "--trace-dir", "out")
+    for run in contents("out/runs").values():
+        assert {line.split()[2] for line in run.decode().splitlines()} == {"a.md", "b.md"}
+    assert "asked.txt" not in graphloop("explain", "merger", "--profile", "default", *options)
+
+
+def test_a_workspace_refuses_a_question_file_among_its_pages(workspace):
+    write("docs/a.md", "Leek soup.")
+    edit("params.yaml", "data/sample_documents.json", "docs")
+    edit("params.yaml", "data/sample_queries.json", str(write("docs/asked.txt", "soup")))
+    assert "would count as a document" in refused("label")
 
 
 def test_search_prints_parts_and_paths():

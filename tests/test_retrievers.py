@@ -130,7 +130,8 @@ def test_fusion_is_reciprocal_rank_fusion_of_whole_rankings(seed):
 def test_the_order_of_a_fusions_members_and_their_gaps_make_no_difference(seed):
     draw, labels = random.Random(seed), ["q1", "q2", "q3"]
     rankings = {
-        name: {label: draw.sample("abcdef", draw.randrange(7)) for label in labels} for name in "xyz"
+        name: {label: draw.sample("abcdef", draw.randrange(7)) for label in labels}
+        for name in "xyz"
     }
     runs = {name: run_file(name, own) for name, own in rankings.items()}
     fusions = {"one": {"fuse": list("xyz")}, "other": {"fuse": list("zxy")}}

@@ -82,7 +82,7 @@ def tune(
 
     check_out(out)
     start, (queries, notes) = weighted_profile(baseline), read_query_set(queries_file, qrels)
-    collection = Collection(dataset)
+    collection = Collection(dataset, questions=queries_file)
     _note(notes + collection.index.tables.notes.all())
     tuned = tune(collection, queries, start, protect or [], top_k)
     write_tuned(out, tuned.profile)

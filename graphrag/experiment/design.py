@@ -8,6 +8,7 @@ from typing import Self
 from msgspec import Struct
 
 from graphrag import __version__
+from graphrag.errors import InputError
 from graphrag.evaluation.verdicts import Gate
 from graphrag.hashing import hash_value
 from graphrag.loop.exclusion import Selection, select
@@ -17,7 +18,7 @@ from graphrag.loop.params import Exclusion, Params
 from graphrag.loop.records import ActionReport, Context
 from graphrag.loop.workspace import Workspace
 from graphrag.model import Judgments, Query, QuerySet, Sweep
-from graphrag.retrievers.collection import Collection
+from graphrag.retrievers.collection import Collection, counts_as_document
 from graphrag.retrievers.protocol import Retriever, with_members
 from graphrag.retrievers.result_store import ResultStore
 
@@ -47,6 +48,11 @@ class Experiment:
     ) -> Self:
         """As `of`, for the pipeline, where one stage checks the numbering for all."""
         params, registry = workspace.params, workspace.registry
+        if counts_as_document(Path(params.queries), Path(params.dataset)):
+            raise InputError(
+                f"{params.queries} is in {params.dataset}, where it would count as a document; "
+                "move it out"
+            )
         return cls(
             workspace.retrievers() if names is None else registry.select(names, workspace.baseline),
             workspace.queries,

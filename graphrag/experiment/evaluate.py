@@ -143,17 +143,17 @@ def evaluate(
     if not isinstance(baseline, str | None):
         raise InputError(f"baseline is {type(baseline).__name__}; give the name of a profile")
     if isinstance(queries, (str, PathLike)):
-        query_set = read_query_set(queries, qrels)
+        query_set, questions_file = read_query_set(queries, qrels), Path(queries)
     elif qrels:
         raise InputError('qrels go with a file of queries; give these queries "relevant" instead')
     else:
-        query_set = queries_from(queries)
+        query_set, questions_file = queries_from(queries), None
     if judgments:
         limits.check_file(Path(judgments), limits.TABLE_BYTES)
     experiment = Experiment(
         Registry(profiles.items()).all(next(iter(profiles)) if baseline is None else baseline),
         query_set,
-        None if documents is None else Collection(documents),
+        None if documents is None else Collection(documents, questions=questions_file),
         convert(top_k, Count, "top_k", "give a whole number from 1"),
         gate if isinstance(gate, Gate) else convert(gate or {}, Gate, "gate"),
         read_judgments(Path(judgments)) if judgments else {},

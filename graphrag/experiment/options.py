@@ -34,7 +34,7 @@ def named_profiles(
     if BUILT_IN_NAME not in dict(known):
         known.append((BUILT_IN_NAME, Profile()))
     names, chosen, homes = [], [], []
-    for at, option in enumerate([baseline or BUILT_IN_NAME, *others]):
+    for at, option in enumerate(dict.fromkeys([baseline or BUILT_IN_NAME, *others])):
         path = Path(option)
         if option in dict(known) or not path.exists():
             names.append(option)
@@ -78,7 +78,7 @@ def pair_experiment(
     """One profile and the baseline. In a workspace, also what functions gave in this iteration."""
     if queries and not PARAMS.exists():
         pair, query_set = _pair(baseline, profile, CONFIGS), read_query_set(queries, qrels)
-        collection = Collection(dataset) if dataset else None
+        collection = Collection(dataset, questions=queries) if dataset else None
         return Experiment(pair, query_set, collection, top_k or _TOP_K), None
 
     def from_home(option: str | Path | None) -> str | None:
@@ -101,7 +101,7 @@ def pair_experiment(
     experiment = Experiment(
         _pair(baseline or params.baseline, profile, Path(params.profiles)),
         workspace.queries,
-        Collection(params.dataset),
+        Collection(params.dataset, questions=Path(params.queries)),
         top_k or params.top_k,
         params.gate,
         workspace.judgments,

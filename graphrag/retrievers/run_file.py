@@ -60,9 +60,8 @@ class RunFile(Retriever):
     def _spans(self, task: Task) -> list[tuple[int, int]]:
         """For each of the task's queries, the row of its first hit and how many it has."""
         labels = {query.label for query in task.queries}
-        lengths, written = (
-            self._hits["label"].rle().struct.unnest().to_dict(as_series=False).values()
-        )
+        blocks = self._hits["label"].rle().struct.unnest()
+        lengths, written = blocks["len"].to_list(), blocks["value"].to_list()
         spans = zip(accumulate(lengths, initial=0), lengths, strict=False)
         given = {resolve(label, labels): span for label, span in zip(written, spans, strict=True)}
         # A mix-up of files must not pass for a bad retriever.
@@ -75,6 +74,7 @@ class RunFile(Retriever):
         return [given.get(query.label, (0, 0)) for query in task.queries]
 
     def _as_written(self, task: Task, spans: list[tuple[int, int]]) -> Results:
+        """A file may hold far more hits than count, and none needs to become a Python object."""
         import numpy as np
 
         from graphrag.index.arrays import ranges
@@ -84,10 +84,9 @@ class RunFile(Retriever):
         lengths = lengths.clip(max=task.depth(self))
         ids, scores = self._hits.select("id", "score")[ranges(starts, lengths)]
         distinct = ids.unique(maintain_order=True)
-        positions = ids.to_physical().replace_strict(
-            distinct.to_physical(), task.positions(distinct.to_list())
-        )
-        return Results.of_rows(lengths, positions, scores)
+        positions = task.positions(distinct.to_list())
+        documents = ids.to_physical().replace_strict(distinct.to_physical(), positions)
+        return Results.of_rows(lengths, documents, scores)
 
     def _as_pages(self, task: Task, spans: list[tuple[int, int]]) -> Results:
         """Where ids are escaped or name chunks, and so several may stand for one document."""

@@ -1,8 +1,10 @@
 """Running every profile on a query set."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,7 @@ from graphrag.retrievers.labels import resolve_labels, unknown_labels
 from graphrag.retrievers.protocol import Note, Retriever, with_members
 from graphrag.retrievers.result_store import ResultStore
 from graphrag.retrievers.task import Results, Task
+from graphrag.retrievers.weighted import GraphRetriever
 from graphrag.workers import with_progress
 
 
@@ -27,48 +30,72 @@ def run_profiles(
     is_whole: bool = True,
 ) -> Sweep:
     """The first retriever is the baseline. Only graph profiles can't do without a collection."""
-    queries, needed = resolve_labels(queries, collection), with_members(retrievers)
+    needed = with_members(retrievers)
+    if collection:
+        collection.is_searched = any(isinstance(each, GraphRetriever) for each in needed)
+    queries = resolve_labels(queries, collection)
     task = Task(queries, collection, top_k, retrievers[0], needed, store, scheduler, is_whole)
-    found = list(with_progress(map(task.results, retrievers), len(retrievers), "Profiles"))
+    deep = list(with_progress(map(task.results, retrievers), len(retrievers), "Profiles"))
 
-    deepest = max(int((results.documents >= 0).sum(axis=1).max()) for results in found)
+    deepest = max(int((results.documents >= 0).sum(axis=1).max()) for results in deep)
     width = min(max(deepest, 1), top_k)
-    further = [task.results(r).documents[:, top_k : task.sure_depth(r)] for r in retrievers]
-    found, paths = _with_used_paths([results.first(width) for results in found], task.paths)
-    answers = {id_ for query in queries for id_ in query.relevant if id_ in task.ids}
+    found, paths = _with_used_paths([results.first(width) for results in deep], task.paths)
     hits = np.stack([results.documents for results in found])
-    ids, positions = _renumbered(hits, list(task.ids), paths, answers)
+    retrieved = _named(hits, task.ids)
+    answers = {id_ for query in queries for id_ in query.relevant if id_ in task.ids}
+    ids = sorted(retrieved | answers | {step.id for path in paths for step in path})
+    positions = _positions(task.ids, ids)
     hits = positions[hits]
     # With a corpus, whether a label counts must not depend on how far past top-k the sweep looked.
-    retrieved = {ids[at] for at in _used(hits)} if collection else set(task.ids)
-    unknown = unknown_labels(queries, collection, retrieved) if is_whole else {}
+    known = retrieved if collection else set(task.ids)
+    unknown = unknown_labels(queries, collection, known) if is_whole else {}
 
-    titles, covered, notes = [""] * len(ids), [None] * len(found), [list(r.notes) for r in found]
-    if collection:
-        from graphrag.retrieval.terms import QuestionTerms
-
-        tables = collection.index.tables
-        numbers = np.append(tables.find(ids), -1)  # the last maps "no hit" to itself
-        known = iter(tables.titles.take(numbers[numbers >= 0]))
-        titles = [next(known) if number >= 0 else "" for number in numbers[:-1].tolist()]
-        covered = list(QuestionTerms(tables, [q.query for q in queries]).covered(numbers[hits]))
-        for own, documents in zip(notes, hits, strict=True):
-            own += _not_in_corpus(documents[(numbers[documents] < 0) & (documents >= 0)], ids)
-    for retriever, own in zip(retrievers, notes, strict=True):
-        own += _tuned_on(retriever, queries)
-    runs = [
-        Run(
-            *(r.name, hits[at], found[at].scores, covered[at], found[at].evidence),
-            kind=r.kind,
-            fitted_on=r.fitted_on,
-            settings=({"file": r.path} if r.path else {}) | dict(r.settings),
-            further=positions[further[at]],
+    facts = _look_up(collection, queries, ids, hits)
+    runs, notes = [], {}
+    for at, (retriever, results) in enumerate(zip(retrievers, found, strict=True)):
+        file = {"file": retriever.path} if retriever.path else {}
+        runs.append(
+            Run(
+                name=retriever.name,
+                documents=hits[at],
+                scores=results.scores,
+                terms_covered=facts.terms_covered[at],
+                evidence=results.evidence,
+                kind=retriever.kind,
+                fitted_on=retriever.fitted_on,
+                settings={**file, **retriever.settings},
+                further=positions[deep[at].documents[:, top_k : task.sure_depth(retriever)]],
+            )
         )
-        for at, r in enumerate(retrievers)
-    ]
-    said = _merged({r.name: own for r, own in zip(retrievers, notes, strict=True)})
-    said += collection.index.tables.notes.all() if collection else []
-    return Sweep(queries, top_k, runs, ids, titles, paths, unknown, said)
+        strays = _not_in_corpus(hits[at][facts.is_missing[hits[at]]], ids)
+        notes[retriever.name] = [*results.notes, *strays, *_tuned_on(retriever, queries)]
+    said = _merged(notes) + facts.notes
+    return Sweep(queries, top_k, runs, ids, facts.titles, paths, unknown, said)
+
+
+class _CorpusFacts(NamedTuple):
+    titles: list[str]
+    is_missing: NDArray[np.bool_]
+    """For each id, whether the corpus lacks it. The last entry is for "no hit"."""
+    terms_covered: Sequence[NDArray[np.float64] | None]
+    """For each run."""
+    notes: list[str]
+
+
+def _look_up(
+    collection: Collection | None, queries: list[Query], ids: list[str], hits: NDArray[np.int32]
+) -> _CorpusFacts:
+    if collection is None:
+        return _CorpusFacts([""] * len(ids), np.zeros(len(ids) + 1, bool), [None] * len(hits), [])
+    from graphrag.retrieval.terms import QuestionTerms
+
+    tables = collection.index.tables
+    numbers = tables.find(ids)
+    known = iter(tables.titles.take(numbers[numbers >= 0]))
+    titles = [next(known) if number >= 0 else "" for number in numbers.tolist()]
+    terms = QuestionTerms(tables, [query.query for query in queries])
+    covered = terms.covered(np.append(numbers, -1)[hits])
+    return _CorpusFacts(titles, np.append(numbers < 0, False), list(covered), tables.notes.all())
 
 
 def _not_in_corpus(hits: NDArray[np.int32], ids: list[str]) -> list[Note]:
@@ -95,21 +122,19 @@ def _with_used_paths(
         replace(r, evidence=r.evidence and replace(r.evidence, paths=positions[r.evidence.paths]))
         for r in found
     ]
-    return kept, [path for path, used in zip(paths, is_used.tolist(), strict=False) if used]
+    return kept, list(compress(paths, is_used.tolist()))
 
 
-def _renumbered(
-    hits: NDArray[np.int32], retrieved: list[str], paths: list[EvidencePath], answers: set[str]
-) -> tuple[list[str], NDArray[np.int32]]:
-    """The sweep's ids, and the position among them of each retrieved id, or -1."""
-    on_paths = {step.id for path in paths for step in path}
-    ids = sorted({retrieved[at] for at in _used(hits)} | on_paths | answers)
-    position = {id_: at for at, id_ in enumerate(ids)}
-    return ids, np.array([*(position.get(id_, -1) for id_ in retrieved), -1], np.int32)
+def _positions(old: Iterable[str], new: list[str]) -> NDArray[np.int32]:
+    """Where each old id is among the new ones, or -1. The last entry maps "no hit" to itself."""
+    position = {id_: at for at, id_ in enumerate(new)}
+    return np.array([*(position.get(id_, -1) for id_ in old), -1], np.int32)
 
 
-def _used(hits: NDArray[np.int32]) -> list[int]:
-    return np.flatnonzero(np.bincount(hits[hits >= 0])).tolist()
+def _named(hits: NDArray[np.int32], ids: dict[str, int]) -> set[str]:
+    is_hit = np.zeros(len(ids) + 1, bool)  # the last takes "no hit"
+    is_hit[hits] = True
+    return set(compress(ids, is_hit.tolist()))
 
 
 def _merged(notes: dict[str, list[Note]]) -> list[str]:

@@ -109,3 +109,15 @@ def test_two_spellings_of_an_id_are_one_hit():
     run = write("r.trec", "q Q0 a%2520 1 3 r\nq Q0 a%20b 2 2 r\nq\tQ0\ta b\t3\t1\tr\n")
     report = evaluate([{"label": "q", "query": "x"}], {"r": run})
     assert report.per_query["hits"].to_list() == [["a%20", "a b"]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "qid Q0 docid rank score tag\nq Q0 a 1 9 r\nq Q0 a 2 8 r\n",
+        "qid\tpid\trank\nq\ta\t1\nq\ta\t2",
+    ],
+)
+def test_a_header_counts_as_a_line(text):
+    with pytest.raises(InputError, match='line 3: "a" is listed twice'):
+        read_ranked(write("r.trec", text))

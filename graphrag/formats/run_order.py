@@ -16,7 +16,7 @@ def best_first(hits: pl.DataFrame) -> tuple[pl.DataFrame, str | None]:
     The order is trec_eval's: by score and then by id, both descending. The rank column is the
     order instead for a query whose scores are all equal, and where scores are distances.
     """
-    hits = _by_rank(hits)
+    hits = _by_rank(hits.rechunk())
     query, rank, score = (hits[name].to_numpy() for name in ("query", "rank", "score"))
 
     def queries_with(steps: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -17,6 +17,8 @@ from graphrag.phrasing import printable
 
 FAILED_GATE, BAD_INPUT = 1, 2
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000  # we make many, and hardly any cycles
+_BLAS_IDLE_SPIN = "20"
+"""As a power of two, in cycles. By default an idle thread spins for a tenth of a second."""
 PathOption = Annotated[Path, typer.Option()]
 
 
@@ -39,6 +41,7 @@ def run(app: typer.Typer) -> None:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", _BLAS_IDLE_SPIN)
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         app()

@@ -192,6 +192,20 @@ def test_one_broken_cluster_fails_among_judged_questions_unless_the_rest_gain():
         assert verdict.status == status
 
 
+def test_questions_judged_whole_with_nothing_relevant_are_ties_and_not_drift():
+    queries = asked(40, labelled=20)
+
+    def verdict(judged):
+        grades = dict.fromkeys(judged, Judgment(0, "Ada", False))
+        judgments = {query.key(): grades for query in queries[20:]}
+        return against_good(queries, lambda n: GOOD if n < 20 else JUNK, judgments=judgments)
+
+    assert (verdict(GOOD).status, verdict(GOOD).quality_known) == ("WARN", False)
+    assert (verdict(GOOD + JUNK).status, verdict(GOOD + JUNK).drift) == ("PASS", None)
+    nothing = ranked(queries, lambda _: [])
+    assert judge(asked(40), nothing, nothing).drift.questions == 40
+
+
 def test_half_judged_questions_bias_no_verdict():
     queries = asked(40)
     one_side = {q.key(): dict.fromkeys(GOOD, Judgment(1, "Ada", False)) for q in queries}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from msgspec.structs import asdict, replace
+from numpy.typing import NDArray
 
 from graphrag.evaluation.compare import REASONS
 from graphrag.evaluation.gate import (
@@ -64,9 +65,9 @@ def _findings(table: PerQuery, scopes: Scopes, gate: Gate) -> list[list[Findings
 
 
 def _drifts(table: PerQuery, scopes: Scopes) -> list[list[Drift | None]]:
-    first, unlabelled = table["first_difference"], ~table["labelled"]
+    first, in_doubt = table["first_difference"], ~table["labelled"] & ~_judged_whole(table)
     top1, stable = (
-        scopes.by_question(np.where(unlabelled, (first == 0) | (first > depth), np.nan))
+        scopes.by_question(np.where(in_doubt, (first == 0) | (first > depth), np.nan))
         for depth in (1, DRIFT_DEPTH)
     )
     sums = map(scopes.sum_questions, (~np.isnan(top1), stable < 1, top1, stable))
@@ -79,6 +80,12 @@ def _drifts(table: PerQuery, scopes: Scopes) -> list[list[Drift | None]]:
         ]
         for profile in np.stack(list(sums), axis=-1).tolist()
     ]
+
+
+def _judged_whole(table: PerQuery) -> NDArray[np.bool_]:
+    """Where all the hits of both sides are judged. If none is relevant, that is a known tie."""
+    is_judged, has_hits = table[pl.col("^judged@.*$")] == 1, table[pl.col("hits").list.len()] > 0
+    return is_judged & is_judged[0] & (has_hits | has_hits[0])
 
 
 def _figures(table: PerQuery, scopes: Scopes) -> list[list[dict[str, Any]]]:

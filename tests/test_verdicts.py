@@ -200,7 +200,7 @@ def test_questions_judged_whole_with_nothing_relevant_are_ties_and_not_drift():
         judgments = {query.key(): grades for query in queries[20:]}
         return against_good(queries, lambda n: GOOD if n < 20 else JUNK, judgments=judgments)
 
-    assert (verdict(GOOD).status, verdict(GOOD).quality_known) == ("WARN", False)
+    assert (verdict(GOOD).status, verdict(GOOD).quality_known) == ("HARD-FAIL", False)
     assert (verdict(GOOD + JUNK).status, verdict(GOOD + JUNK).drift) == ("PASS", None)
     nothing = ranked(queries, lambda _: [])
     assert judge(asked(40), nothing, nothing).drift.questions == 40

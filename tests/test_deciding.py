@@ -78,18 +78,8 @@ def test_check_follows_the_questions_to_another_file(labelled):
 
 def test_check_runs_the_stage_that_makes_the_baseline(labelled):
     shutil.copy("data/build/hits/runs/default.trec", "made.txt")
-    run(
-        "dvc",
-        "stage",
-        "add",
-        "-n",
-        "mine",
-        "-d",
-        "made.txt",
-        "-o",
-        "prod.trec",
-        "cp made.txt prod.trec",
-    )
+    stage = "-n", "mine", "-d", "made.txt", "-o", "prod.trec"
+    run("dvc", "stage", "add", *stage, "cp made.txt prod.trec")
     edit("params.yaml", "configs/default.json", "prod.trec")
     graphloop("check", "--fail-on", "warn")
     write("made.txt", Path("made.txt").read_text().partition("\n")[0])

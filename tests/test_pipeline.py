@@ -174,40 +174,21 @@ def test_awkward_names_survive_metrics_and_plots(here):
     corpus = write("d.json", [{"id": "d", "text": "alpha"}])
     graphloop("init", "work", "--dataset", corpus, "--queries-file", write("q.json", queries))
     write("work/configs/default.cluster.json", {})
+    write(unicodedata.normalize("NFD", "work/configs/설정.json"), {})
     graphloop("next", cwd="work")
     assert git("status", "--porcelain", cwd="work") == ""
+    assert load("work/reports/history.json")["profiles"]["설정"]["streak_length"] == 2
     shown = run("dvc", "metrics", "diff", "iter1", "--all", "--md", cwd="work").stdout
     assert [name for name in clusters if f"default.cluster:{name}.status " not in shown] == []
     assert b"</script>" not in Path("work/metrics/plots/clusters.json").read_bytes()
 
 
-def test_a_profile_named_in_decomposed_korean_runs(workspace):
-    write(unicodedata.normalize("NFD", "configs/설정.json"), {})
-    repro()
-    assert streaks()["설정"] == "PASSx1"
-
-
-def test_next_commits_a_renamed_input(workspace):
+def test_next_commits_a_renamed_input_and_a_users_own_stage(workspace):
     Path("data/sample_queries.json").rename("data/asked.json")
     edit("params.yaml", "sample_queries", "asked")
-    graphloop("next")
-    assert git("status", "--porcelain") == ""
-
-
-def test_a_users_own_stage_joins_by_a_run_file(workspace):
     shutil.copy(REFERENCE / "default.trec", "finished.txt")
-    run(
-        "dvc",
-        "stage",
-        "add",
-        "-n",
-        "mine",
-        "-d",
-        "finished.txt",
-        "-o",
-        "configs/mine.trec",
-        "cp finished.txt configs/mine.trec",
-    )
+    stage = "-n", "mine", "-d", "finished.txt", "-o", "configs/mine.trec"
+    run("dvc", "stage", "add", *stage, "cp finished.txt configs/mine.trec")
     graphloop("next")
     assert streaks()["mine"] == "WARNx2"
     assert git("status", "--porcelain") == ""
@@ -246,18 +227,10 @@ def test_init_with_a_large_corpus_inside_an_existing_repository(here):
 
 
 def test_a_wheel_makes_a_workspace_that_notices_an_upgrade(here, monkeypatch):
-    run(
-        sys.executable,
-        "-m",
-        "hatchling",
-        "build",
-        "--target",
-        "wheel",
-        "--directory",
-        here,
-        cwd=ROOT,
-    )
+    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", here, cwd=ROOT)
     shutil.unpack_archive(next(here.glob("*.whl")), "site", "zip")
+    for compiled in ROOT.glob("graphrag/**/*.nb[ci]"):  # numba's cache, to spare compiling anew
+        write("site" / compiled.relative_to(ROOT), compiled.read_bytes())
     monkeypatch.setenv("PYTHONPATH", str(here / "site"))
     graphloop("init", "work")
     monkeypatch.chdir("work")

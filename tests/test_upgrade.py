@@ -23,7 +23,7 @@ RELEASE = "5583542"
 
 @pytest.fixture
 def old_workspace(here, monkeypatch):
-    """In iteration 4, with a stage of the user's that makes a run file."""
+    """In iteration 3, with a stage of the user's that makes a run file."""
     if subprocess.run(["git", "cat-file", "-e", RELEASE], cwd=ROOT).returncode:
         pytest.skip("this clone lacks the history")
     git("archive", "--output", here / "old.tar", RELEASE, cwd=ROOT)
@@ -37,7 +37,8 @@ def old_workspace(here, monkeypatch):
         stage = "-n", "baseline", "-d", "finished.txt", "-o", "configs/mine.trec"
         run("dvc", "stage", "add", *stage, "cp finished.txt configs/mine.trec")
         edit("params.yaml", "top_k: 3", "top_k: 3\nmy_setting: 7  # mine")
-        for _ in range(3):
+        edit("params.yaml", "stale_after: 3", "stale_after: 2")
+        for _ in range(2):
             run("python", "-m", "graphrag", "next")
     monkeypatch.chdir("work")
 
@@ -64,11 +65,11 @@ def test_an_upgrade_keeps_the_users_files_streaks_and_exclusions(old_workspace):
     graphloop("next")
     profiles = load("reports/history.json")["profiles"]
     assert {name: (p["status"], p["streak"]) for name, p in profiles.items()} == {
-        "default": ("PASS", "PASSx5"),
-        "mine": ("skipped", "HARD-FAILx3"),
-        "path_bridge_focus": ("skipped", "HARD-FAILx3"),
-        "path_bridge_probe": ("WARN", "WARNx5"),
-        "relation_weight_dense": ("PASS", "PASSx5"),
+        "default": ("PASS", "PASSx4"),
+        "mine": ("skipped", "HARD-FAILx2"),
+        "path_bridge_focus": ("skipped", "HARD-FAILx2"),
+        "path_bridge_probe": ("WARN", "WARNx4"),
+        "relation_weight_dense": ("PASS", "PASSx4"),
     }
     assert git("status", "--porcelain") == "?? stages/index.py.orig"
     assert "PASS" in graphloop("check")

@@ -71,12 +71,19 @@ def test_an_ignored_corpus_reaches_neither_a_commit_nor_a_remote(workspace, here
     assert SECRET.encode() not in pushed(workspace, here / "remote")
 
 
-def test_outputs_are_pushed_until_an_input_is_taken_out_of_git(here):
+def test_outputs_stay_out_of_git_and_are_pushed_until_an_input_is_taken_out_of_git(here):
     graphloop("init", "work", *pages("docs"))
-    run("dvc", "repro", cwd="work")
+    broken = write("work/configs/broken.json", "{")
+    run("dvc", "repro", cwd="work", expect=255)  # on which DVC undoes its edits to .gitignore
+    assert Path("work/data/build/index").exists()
+    assert "data/build" not in git("status", "--porcelain", "--untracked-files=all", cwd="work")
     assert "push: true" in Path("work/dvc.yaml").read_text()
+
+    broken.unlink()
+    Path("work/data/build/.gitignore").unlink()
     edit("work/params.yaml", "data/docs", "../docs")
-    run("dvc", "repro", cwd="work")
+    graphloop("next", cwd="work")
+    assert [name for name in committed("work") if "build" in name] == ["data/build/.gitignore"]
     assert SECRET.encode() not in pushed("work", here / "remote")
 
 

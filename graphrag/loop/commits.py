@@ -10,7 +10,7 @@ from graphrag.loop.ledger import LEDGER, ledger_files
 from graphrag.loop.line_ends import keep_line_ends
 from graphrag.loop.params import PARAMS
 from graphrag.loop.pipeline import LOCK, PIPELINE, declared, read_stages
-from graphrag.loop.privacy import ignored, submodules
+from graphrag.loop.privacy import ignored, keep_outputs_out_of_git, submodules
 from graphrag.loop.tools import ask_git, git, is_tracked
 from graphrag.loop.workspace import Workspace
 
@@ -26,6 +26,7 @@ def commit_pipeline(workspace: Workspace, message: str, index: Path) -> str:
     """
     for leftover in index, index.with_suffix(".lock"):
         leftover.unlink(missing_ok=True)
+    keep_outputs_out_of_git()
     head = ask_git("rev-parse", "-q", "--verify", "HEAD")
     git("read-tree", head or "--empty", index=index)
     paths = "\0".join(map(str, _pipeline_paths(workspace, index)))

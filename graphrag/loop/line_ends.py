@@ -26,12 +26,14 @@ def keep_line_ends(params: Params) -> set[Path]:
         if text != "unset" and eol == "unspecified":
             home = here if path.is_relative_to(here) else top
             pattern = glob.escape(path.relative_to(home).as_posix()).replace(" ", "[[:space:]]")
-            _add_rule(home / ATTRIBUTES, f"/{pattern}{'' if path.is_file() else '/**'} -text\n")
+            add_rule(home / ATTRIBUTES, f"/{pattern}{'' if path.is_file() else '/**'} -text")
     if not all(path.is_relative_to(here) for path in paths):
         files.add(Path(os.path.relpath(top / ATTRIBUTES)))
     return files
 
 
-def _add_rule(file: Path, rule: str) -> None:
-    if not file.exists() or rule.encode() not in file.read_bytes():
-        append_lines(file, rule.encode())
+def add_rule(file: Path, rule: str) -> None:
+    """Add a line to a .gitattributes or a .gitignore, unless it is there."""
+    line = os.fsencode(rule)
+    if not file.exists() or line not in file.read_bytes().splitlines():
+        append_lines(file, line + b"\n")

@@ -51,6 +51,23 @@ def declared(stage: dict[str, Any], *kinds: str) -> Iterator[str]:
             yield os.path.normpath(Path(stage.get("wdir", ""), path))
 
 
+def cached_outputs() -> list[Path]:
+    """The outputs that DVC stores rather than git, bar those whose path holds a variable."""
+    return [
+        Path(path)
+        for stage in read_stages().values()
+        for output in stage.get("outs") or []
+        if _is_cached(output)
+        for path in declared(stage | {"outs": [output]}, "outs")
+        if "${" not in path
+    ]
+
+
+def _is_cached(output: str | dict[str, Any]) -> bool:
+    options = {} if isinstance(output, str) else next(iter(output.values())) or {}
+    return str(options.get("cache", "true")).lower() == "true"
+
+
 def stages_making(paths: Iterable[Path]) -> list[str]:
     """The stages that have an output at, inside or around one of the paths."""
     wanted = [Path(os.path.normpath(path)) for path in paths]

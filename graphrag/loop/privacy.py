@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from graphrag.formats.syntax import append_lines
-from graphrag.loop.pipeline import PIPELINE, declared, read_stages
+from graphrag.loop.line_ends import add_rule
+from graphrag.loop.pipeline import PIPELINE, cached_outputs, declared, read_stages
 from graphrag.loop.tools import ask_git
 
 _PUSHING = re.compile(rb"(&built\s+\{?push: *)true")
@@ -39,7 +39,14 @@ def is_in_git(file: Path) -> bool:
 
 
 def keep_out_of_git(path: Path) -> None:
-    append_lines(path.with_name(".gitignore"), os.fsencode(f"/{glob.escape(path.name)}\n"))
+    add_rule(path.with_name(".gitignore"), f"/{glob.escape(path.name)}")
+
+
+def keep_outputs_out_of_git() -> None:
+    """DVC has git ignore what it stores, but takes that back for good if a later stage fails."""
+    outputs = cached_outputs()
+    for path in sorted(set(outputs) - ignored(outputs)):
+        keep_out_of_git(path)
 
 
 def stop_pushing_if_private(inputs: Sequence[Path]) -> list[str]:

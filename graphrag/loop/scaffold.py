@@ -23,7 +23,13 @@ from graphrag.loop.pipeline import (
     new_pipeline,
     read_stages,
 )
-from graphrag.loop.privacy import has_pointer, ignored, keep_out_of_git, stop_pushing_if_private
+from graphrag.loop.privacy import (
+    has_pointer,
+    ignored,
+    keep_out_of_git,
+    keep_outputs_out_of_git,
+    stop_pushing_if_private,
+)
 from graphrag.loop.tools import ask_git, dvc, git, is_tracked
 from graphrag.loop.workspace import Workspace
 
@@ -100,6 +106,7 @@ def _set_up_git(plan: InitPlan, was_empty: bool) -> list[str]:
             dvc("add", "--", str(path))
             said.append(f"DVC stores {path}, rather than git.")
     said += stop_pushing_if_private(workspace.input_files())
+    keep_outputs_out_of_git()
     keep_line_ends(params)
     write_json(NUMBERING, check_numbering(workspace.queries.queries, [], params.queries))
     if is_new and was_empty:  # so every file is ours; if git refuses, `next` will say why

@@ -25,7 +25,7 @@ from graphrag.loop.pipeline import (
     stages_making,
     workspace_format,
 )
-from graphrag.loop.privacy import stop_pushing_if_private
+from graphrag.loop.privacy import keep_outputs_out_of_git, stop_pushing_if_private
 from graphrag.loop.workspace import Workspace
 from graphrag.retrievers.weighted import RENAMED_ENCODERS
 
@@ -67,6 +67,7 @@ def upgrade_workspace() -> list[str]:
         said.append(_set_aside(PIPELINE))
     said += _rename_encoders(workspace.profile_files)
     write_text(PIPELINE, pipeline)
+    keep_outputs_out_of_git()
     said += stop_pushing_if_private(workspace.input_files())
     return [*said, "Upgraded dvc.yaml and stages/. Run `dvc repro`; `graphloop next` commits them."]
 

@@ -9,7 +9,7 @@ from support import edit, git, graphloop, repro, run, streaks, write
 def test_only_a_changed_function_is_built_again(workspace):
     def built():
         log = write(workspace.parent / "built", "")
-        repro()
+        repro("retrieve")
         return sorted(log.read_text().split())
 
     write("helper.py", "ANSWER = 'svc-payment'")
@@ -71,6 +71,6 @@ def test_the_pipeline_searches_on_a_cluster(workspace):
     }
     with pytest.importorskip("distributed").LocalCluster(**options) as cluster:
         edit("params.yaml", "scheduler: null", f"scheduler: {cluster.scheduler_address}")
-        repro()
+        repro("retrieve")
     assert Path("data/build/hits/runs/default.trec").read_bytes() == graph
     assert Path("data/build/hits/runs/mine.trec").read_text().startswith("payment-outage Q0 0 1 ")

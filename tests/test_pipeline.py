@@ -250,7 +250,7 @@ def test_a_wheel_makes_a_workspace_that_notices_an_upgrade(here, monkeypatch):
 
     metadata = "Metadata-Version: 2.1\nName: PyStemmer\nVersion: 99\n"
     write(here / "site/PyStemmer-99.dist-info/METADATA", metadata)
-    assert "index" in repro()
+    assert repro("index") == ["index"]
 
 
 def test_each_stage_declares_all_that_it_imports(second_iteration):

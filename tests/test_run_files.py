@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from support import read_ranked, write
+from support import fingerprint, hits, read_ranked, write
 
 from graphrag import InputError, evaluate
 
@@ -121,3 +121,11 @@ def test_two_spellings_of_an_id_are_one_hit():
 def test_a_header_counts_as_a_line(text):
     with pytest.raises(InputError, match='line 3: "a" is listed twice'):
         read_ranked(write("r.trec", text))
+
+
+def test_a_file_too_long_for_coded_ids_gives_the_same(monkeypatch):
+    run = write("r.trec", "q Q0 a 1 3 r\nq Q0 c 2 3 r\nq Q0 b 3 2 r\n")
+    coded = fingerprint(run)
+    monkeypatch.setattr("graphrag.formats.run_lines._MOST_CODED_HITS", 1)
+    assert fingerprint(run) == coded
+    assert hits(evaluate([{"label": "q", "query": "x"}], {"r": run})) == {"r": ["c", "a", "b"]}

@@ -15,15 +15,17 @@ from graphrag.formats.syntax import convert, parse_json
 
 _LABEL, _ID = (pl.Categorical(pl.Categories(name, "graphloop")) for name in ("label", "id"))
 """Run files repeat these, so each is stored once for all files, and a hit holds only its code."""
+_MOST_CODED_HITS = 1_000_000
+"""The ids of a longer file are mostly distinct, and coding them costs more than reading it."""
 _TREC = {
     "label": _LABEL,
     "Q0": pl.String(),
-    "id": _ID,
+    "id": pl.String(),
     "rank": pl.Float64(),
     "score": pl.Float64(),
     "name": pl.String(),
 }
-_MS_MARCO = {"label": _LABEL, "id": _ID, "rank": pl.Float64()}
+_MS_MARCO = {name: _TREC[name] for name in ("label", "id", "rank")}
 _JSON_START = re.compile(r'\s*\{\s*["}]')
 _WRONG_WIDTH = (
     '{width} fields where "query Q0 document rank score name" has 6; '
@@ -47,7 +49,9 @@ def read_hits(path: Path) -> pl.DataFrame:
         hits = _trec_hits(lines, path)
     if hits.is_empty():
         raise InputError(f"{path} holds no results; run the retriever that makes it again")
-    hits = hits.select("line", "label", "id", "rank", "score").cast({"label": _LABEL, "id": _ID})
+    hits = hits.select("line", "label", "id", "rank", "score").cast({"label": _LABEL})
+    if hits.height <= _MOST_CODED_HITS:
+        hits = hits.cast({"id": _ID})
     # Hashes are far quicker to sort than pairs, and only a collision costs both.
     hashes = np.sort(hits.select("label", "id").hash_rows().to_numpy())
     if (hashes[1:] == hashes[:-1]).any():

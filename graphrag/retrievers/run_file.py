@@ -52,10 +52,24 @@ class RunFile(Retriever):
         return hash_value({label: dict(hits) for label, hits in rankings.items()})
 
     def retrieve(self, task: Task) -> Results:
-        ids = self._hits["id"].unique().cast(str)
-        is_plain = not ids.str.contains_any([CHUNK_MARK, "%"]).any()
-        tabulate = self._as_written if is_plain else self._as_pages
-        return task.noting_gaps(tabulate(task, self._spans(task)), *self._notes)
+        """A file may hold far more hits than count, so only the first of each query are taken."""
+        import numpy as np
+
+        from graphrag.index.arrays import ranges
+        from graphrag.retrievers.task import Results
+
+        spans = self._spans(task)
+        starts, lengths = np.array(spans).T
+        lengths = lengths.clip(max=task.depth(self))
+        ids, scores = self._hits.select("id", "score")[ranges(starts, lengths)]
+        distinct = ids.unique(maintain_order=True)
+        if distinct.cast(str).str.contains_any([CHUNK_MARK, "%"]).any():
+            results = self._as_pages(task, spans)
+        else:
+            positions = task.positions(distinct.to_list())
+            documents = ids.to_physical().replace_strict(distinct.to_physical(), positions)
+            results = Results.of_rows(lengths, documents, scores)
+        return task.noting_gaps(results, *self._notes)
 
     def _spans(self, task: Task) -> list[tuple[int, int]]:
         """For each of the task's queries, the row of its first hit and how many it has."""
@@ -72,21 +86,6 @@ class RunFile(Retriever):
                 "run it on these queries"
             )
         return [given.get(query.label, (0, 0)) for query in task.queries]
-
-    def _as_written(self, task: Task, spans: list[tuple[int, int]]) -> Results:
-        """A file may hold far more hits than count, and none needs to become a Python object."""
-        import numpy as np
-
-        from graphrag.index.arrays import ranges
-        from graphrag.retrievers.task import Results
-
-        starts, lengths = np.array(spans).T
-        lengths = lengths.clip(max=task.depth(self))
-        ids, scores = self._hits.select("id", "score")[ranges(starts, lengths)]
-        distinct = ids.unique(maintain_order=True)
-        positions = task.positions(distinct.to_list())
-        documents = ids.to_physical().replace_strict(distinct.to_physical(), positions)
-        return Results.of_rows(lengths, documents, scores)
 
     def _as_pages(self, task: Task, spans: list[tuple[int, int]]) -> Results:
         """Where ids are escaped or name chunks, and so several may stand for one document."""

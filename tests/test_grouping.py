@@ -58,6 +58,13 @@ def test_clusters_are_the_topics_and_are_named_by_the_questions_words(sizes, ind
         assert set(cluster.split("-")) <= set(TOPICS[topic].split())
 
 
+def test_questions_outside_the_sample_join_their_topics(index, monkeypatch):
+    monkeypatch.setattr("graphrag.experiment.clustering._SAMPLE_ROWS", 60)
+    monkeypatch.setattr("graphrag.experiment.topic_vectors._BLOCK", 70)
+    pairs = {(topic_of(query), query.cluster) for query in group(questions((100, 100, 50)), index)}
+    assert len(pairs) == len({cluster for _, cluster in pairs} - {None}) == 3
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_no_group_is_too_small_and_order_changes_nothing(seed, index):
     rng = random.Random(seed)

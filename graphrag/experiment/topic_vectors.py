@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.sparse import csc_array, csr_array, diags_array
+from scipy.sparse import csc_array, csr_array, dia_array, diags_array
 
 from graphrag.experiment.clustering import sample_rows
 from graphrag.index.arrays import Floats, Ints, unit_rows
@@ -12,6 +12,7 @@ from graphrag.retrieval.questions import Questions
 TOP_HITS = 5
 """A question is too short to share words with others on its topic, but its best hits do."""
 _DIMENSIONS = 30
+_BLOCK = 1_000  # questions
 _DECIMALS = 4
 """Rounding hides the last digits, which vary with the kind of CPU."""
 
@@ -31,11 +32,15 @@ def topic_vectors(tables: Tables, questions: Questions, found: Ints) -> Floats:
     rows, _ = np.nonzero(found >= 0)
     documents, columns = np.unique(found[found >= 0], return_inverse=True)
     hits = csr_array((np.ones(len(rows)), (rows, columns)), shape=(len(found), len(documents)))
-    answered = hits @ _unit(_term_weights(tables, documents) @ idf)
+    own, texts = _unit(asked @ idf), _unit(_term_weights(tables, documents) @ idf)
 
-    tf_idf = _unit(asked @ idf) + _unit(answered)
-    shared = np.bincount(tf_idf.indices, minlength=len(frequencies)) > 1
-    return _project(_unit(tf_idf[:, shared]))
+    # A question's TF-IDF row is `own + hits @ texts`. It has a thousand terms or so, and so only a
+    # sample of the rows is ever held. The rest are projected part by part.
+    blocks = (hits[at : at + _BLOCK] @ texts for at in range(0, len(found), _BLOCK))
+    hits = csr_array(_inverse(np.concatenate(list(map(_lengths, blocks)))) @ hits)
+    sample = sample_rows(len(found))
+    directions = _main_directions(own[sample] + hits[sample] @ texts)
+    return unit_rows(np.round(own @ directions + hits @ (texts @ directions), _DECIMALS))
 
 
 def _term_weights(tables: Tables, documents: Ints) -> csr_array:
@@ -50,18 +55,28 @@ def _term_weights(tables: Tables, documents: Ints) -> csr_array:
     ).tocsr()
 
 
-def _unit(matrix: csr_array) -> csr_array:
-    lengths = np.sqrt((matrix * matrix).sum(axis=1))
-    return csr_array(diags_array(1 / np.where(lengths > 0, lengths, 1)) @ matrix)
+def _main_directions(tf_idf: csr_array) -> Floats:
+    """The first right singular vectors, as columns, over the terms that two rows or more have.
 
-
-def _project(tf_idf: csr_array) -> Floats:
-    """The rows along their main directions, each scaled by its singular value.
-
-    That scaling lets broad topics count for more than a few questions that are nearly the same.
+    Each is scaled by its singular value, so that broad topics count for more than a few questions
+    that are nearly the same.
     """
-    sample = tf_idf[sample_rows(tf_idf.shape[0])]
-    size = sample.shape[0]
+    is_shared = np.bincount(tf_idf.indices, minlength=tf_idf.shape[1]) > 1
+    shared, size = _unit(tf_idf @ diags_array(is_shared.astype(float))), tf_idf.shape[0]
     largest = max(size - _DIMENSIONS, 0), size - 1
-    _, directions = eigh((sample @ sample.T).toarray(), subset_by_index=largest)
-    return unit_rows(np.round(tf_idf @ (sample.T @ directions), _DECIMALS))
+    _, left = eigh((shared @ shared.T).toarray(), subset_by_index=largest)
+    return shared.T @ left
+
+
+def _unit(matrix: csr_array) -> csr_array:
+    return csr_array(_inverse(_lengths(matrix)) @ matrix)
+
+
+def _lengths(matrix: csr_array) -> Floats:
+    squares = csr_array((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape)
+    return np.sqrt(squares.sum(axis=1))
+
+
+def _inverse(lengths: Floats) -> dia_array:
+    """The matrix that divides rows by these lengths. An empty row stays as it is."""
+    return diags_array(1 / np.where(lengths > 0, lengths, 1))

@@ -306,6 +306,10 @@ def test_processes_read_the_same_as_one(monkeypatch):
         site({"latin.md": b"caf\xe9"})
 
 
+def test_code_that_holds_a_fence_gets_a_longer_one():
+    assert page("a.html", "<pre>`a`\n````\nb</pre>").text == "`````\n`a`\n````\nb\n`````"
+
+
 def test_substitutions_never_bring_in_the_clock():
     source = ".. |d| date::\n.. |v| replace:: v\\ |release| of |v|\n\n|v|, |d|"
     assert page("a.rst", source).text == "vrelease of v, d"

@@ -100,13 +100,7 @@ class Session:
                 document = self.index.document(id_)
                 with blamed_on(place):
                     grade = function(query.query, document)
-                if grade is not None and not (
-                    isinstance(grade, Integral) and abs(int(grade)) <= limits.WEIGHT
-                ):
-                    raise InputError(
-                        f"{place} gave {grade!r:.40}; return 0, 1, 2 and so on, or None"
-                    )
-                if self.answer(query, id_, None if grade is None else int(grade)):
+                if self.answer(query, id_, _checked_grade(grade, place)):
                     yield
 
     def export_sheet(self, path: Path, budget: int | None) -> int:
@@ -152,3 +146,11 @@ class Session:
         self._labelling.restart(self._log.judgments)
         self.made += len(new)
         return blank
+
+
+def _checked_grade(grade: object, place: str) -> int | None:
+    if grade is None:
+        return None
+    if not isinstance(grade, Integral) or abs(int(grade)) > limits.WEIGHT:
+        raise InputError(f"{place} gave {grade!r:.40}; return 0, 1, 2 and so on, or None")
+    return int(grade)

@@ -53,10 +53,12 @@ _IDENTIFIER = re.compile(
 def shapes_of(texts: Sequence[str], questions: Questions, found: Ints) -> list[list[str]]:
     """Each text's shapes. `found` has a row for each text: its best documents, padded with -1."""
     entities = np.diff(offsets(questions.names["certainty"] >= _SURE_NAME)[questions.name_starts])
-    return [
-        written_shapes(text) + [TWO_ENTITIES] * (named >= 2) + [NO_MATCH] * (best < 0)
-        for text, named, best in zip(texts, entities.tolist(), found[:, 0].tolist(), strict=True)
-    ]
+    shapes = list(map(written_shapes, texts))
+    for at in np.flatnonzero(entities >= 2):
+        shapes[at].append(TWO_ENTITIES)
+    for at in np.flatnonzero(found[:, 0] < 0):
+        shapes[at].append(NO_MATCH)
+    return shapes
 
 
 def written_shapes(text: str) -> list[str]:

@@ -80,9 +80,8 @@ class Record:
         """The field's first name that holds something, such as `body` beside an empty `text`."""
         for name in self.fields[field]:
             value = self.values.get(name)
-            if value is not None and (
-                not isinstance(value, str) or (value and not value.isspace())
-            ):
+            is_blank = isinstance(value, str) and (not value or value.isspace())
+            if value is not None and not is_blank:
                 return name
         return None
 

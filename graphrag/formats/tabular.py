@@ -115,6 +115,7 @@ def _document(record: Record, malformed: list[str]) -> Document:
     if record.values.keys() <= _PLAIN:
         return Document(id_, title, text)
 
+    # Every other field is metadata, unless it only repeats the text under another of its names.
     read = {record.filled("id"), record.filled("title") if title else None, record.filled("text")}
     copies = {n for n in _FIELDS["text"] if n in record.values and text in str(record.values[n])}
     metadata = metadata_of(record.unread(read | copies | _GRAPH))

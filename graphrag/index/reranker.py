@@ -38,7 +38,8 @@ class Reranker:
     def _model(self) -> Any:
         model = load_model("CrossEncoder", self._files)
         # Any other model would be given a scoring head with random weights.
-        has_head = architecture(model).endswith(_SCORING_HEADS) or len(model) > 1
+        has_head_module = len(model) > 1  # after the transformer
+        has_head = has_head_module or architecture(model).endswith(_SCORING_HEADS)
         if not has_head or model.num_labels != 1:
             raise InputError(
                 f'"{self._files.source}" does not give one score for a question and a text; '

@@ -69,7 +69,7 @@ def _parse(source: str, is_mdx: bool = False) -> Page:
         html = _SITE_MARKUP.sub(r"\1", html)
     if is_mdx:
         html = _MDX_IMPORT.sub("", html)
-    if "<" in source:
+    if "<" in source and _BARE_TAG.search(html):
         # In `List<String>` or `kubectl logs <pod>`, what never closes is text and no tag.
         closed = set(re.findall(r"</([\w.:-]+)", html))
         html = _BARE_TAG.sub(lambda tag: tag[0] if tag[1] in closed else escape(tag[0]), html)

@@ -127,8 +127,9 @@ class _Writer:
 
     def _code(self, text: str) -> None:
         if text := text.strip("\n").rstrip():
-            longest = max(map(len, re.findall("```+", text)), default=2)
-            fence = "`" * (longest + 1)
+            fence = "```"
+            if fence in text:
+                fence = "`" + max(re.findall("`+", text), key=len)
             self._block(f"{fence}\n{text}\n{fence}")
 
     def _list(self, items: LexborNode, depth: int) -> None:

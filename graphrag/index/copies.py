@@ -27,8 +27,8 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 def sketch(batch: Batch) -> Sketches:
     """For each passage, the least hash of its word pairs in each bin."""
     tokens = batch.tokens
-    in_text = tokens.texts % FIELDS == TEXT
-    keys, passages = tokens.keys[tokens.kinds[in_text]], tokens.texts[in_text] // FIELDS
+    in_text = np.flatnonzero(tokens.texts % FIELDS == TEXT)
+    keys, passages = tokens.keys(in_text), tokens.texts[in_text] // FIELDS
     before = np.roll(keys, 1) * _MIXER
     before[firsts(passages)] = 0
     pairs = ((keys ^ before) >> np.uint64(32)).astype(np.int64)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from graphrag.index.arrays import Keys, distinct, lookup
+from graphrag.index.arrays import Keys, distinct, lookup, row_offsets
 from graphrag.index.claims import Claim
 from graphrag.index.names import Lexicon, Spans, name_keys, nameable, spot_names
 from graphrag.index.strings import Strings
@@ -54,7 +54,9 @@ def build_lexicon(claimed: Names, spotted: Sequence[Names]) -> tuple[Lexicon, St
     keys, prefixes, spellings = zip(claimed, *spotted, strict=True)
     names, first = np.unique(np.concatenate(keys), return_index=True)
     leading = distinct(np.concatenate(prefixes))
+    count = 2 * len(leading) + 1
+    buckets = row_offsets((leading >> 32).astype(np.int64) * count >> 32, count).astype(np.int32)
     lexicon = Lexicon(
-        names, leading, lookup(names, leading).astype(np.int32), first < len(claimed.keys)
+        names, leading, buckets, lookup(names, leading).astype(np.int32), first < len(claimed.keys)
     )
     return lexicon, Strings.joined(spellings).select(first)

@@ -8,7 +8,7 @@ from graphrag.index.arrays import Records, firsts, pack_pairs, unpack_pairs
 from graphrag.index.batches import FIELDS, Batch
 from graphrag.index.certainty import CAPITAL_BY_PLACE, SURE
 from graphrag.index.claims import LONGEST_NAMING_TITLE
-from graphrag.index.names import Lexicon, find_names
+from graphrag.index.names import Lexicon, Spans, find_names
 from graphrag.index.passages import TEXT, TITLE
 
 MENTION = np.dtype(
@@ -31,8 +31,9 @@ _OPENING_NAME, _OPENING_WORD = 0.7, 0.3  # the `subject` of a name that opens a 
 def find_mentions(lexicon: Lexicon, stated: Records, passages: Records, batch: Batch) -> Records:
     """The batch's mentions: in its titles and texts, and among `stated`, which is by passage."""
     tokens = batch.tokens
-    spans, names, certainty = find_names(tokens, lexicon)
-    texts = tokens.texts[spans.starts]
+    matches = find_names(tokens, lexicon)
+    texts, names, certainty = matches["text"], matches["name"], matches["certainty"]
+    spans = Spans(matches["start"], matches["length"])
     passage, field = np.divmod(texts, FIELDS)
     rows = np.zeros(len(names), MENTION)
     rows["name"], rows["passage"] = names, batch.first + passage

@@ -10,33 +10,39 @@ import numpy as np
 
 from graphrag.index.arrays import (
     Bools,
-    Floats,
     Ints,
     Keys,
+    Records,
     distinct,
-    lookup,
     offsets,
     pack_pairs,
     ranges,
     unpack_pairs,
 )
-from graphrag.index.certainty import judge_mentions
 from graphrag.index.pieces import (
     AFTER_PAUSE,
     CAPITAL,
-    CLOSES,
     COMPOUND,
     JOINER,
     LETTER,
     NUMBER,
-    OPENS,
     OPENS_SENTENCE,
     STOP,
 )
 from graphrag.index.tokens import Tokens
 
 LONGEST_NAME = 40  # pieces
-_POWERS = np.cumprod(np.full(LONGEST_NAME, 0x9E3779B97F4A7C15, np.uint64))
+POWERS = np.cumprod(np.full(LONGEST_NAME, 0x9E3779B97F4A7C15, np.uint64))
+"""A name's key is the sum of its pieces' keys, each times the power for its place."""
+NAME_MATCH = np.dtype(
+    [
+        ("text", "i4"),
+        ("name", "i4"),
+        ("certainty", "f8"),  # that the words are meant as that name
+        ("start", "i4"),  # in the `Tokens`
+        ("length", "i4"),
+    ]
+)
 
 
 class Spans(NamedTuple):
@@ -55,19 +61,12 @@ class Lexicon(NamedTuple):
     keys: Keys
     prefixes: Keys
     """The keys of every name's leading pieces, which tell a search when to give up."""
+    buckets: Ints
+    """Where the prefixes start in each of many equal parts of the range of keys."""
     prefix_names: Ints
     """For each prefix, the name that it is the whole of, or -1."""
     claimed: Bools
     """Which names are titles or were given, rather than spotted in text."""
-
-
-class Matches(NamedTuple):
-    """The places where known names occur, in reading order."""
-
-    spans: Spans
-    names: Ints
-    certainty: Floats
-    """How likely it is that the words are meant as that name."""
 
 
 def spot_names(tokens: Tokens) -> Spans:
@@ -110,36 +109,16 @@ def name_keys(tokens: Tokens, spans: Spans) -> tuple[Keys, Keys]:
     bounds = offsets(spans.lengths)
     place = at - np.repeat(spans.starts, spans.lengths)
     total = np.zeros(len(at) + 1, np.uint64)
-    np.cumsum(tokens.keys[tokens.kinds[at]] * _POWERS[place], out=total[1:])
+    np.cumsum(tokens.keys(at) * POWERS[place], out=total[1:])
     leading = total[1:] - np.repeat(total[bounds[:-1]], spans.lengths)
     return leading[bounds[1:] - 1], distinct(leading)
 
 
-def find_names(tokens: Tokens, lexicon: Lexicon) -> Matches:
-    """Grow a span from each piece for as long as some name begins that way."""
-    flags, ends_text = tokens.flags, np.zeros(len(tokens.flags) + 1, bool)
-    ends_text[tokens.starts] = True
-    prefixes = lookup(lexicon.prefixes, tokens.keys * _POWERS[0])[tokens.kinds]
-    starts = np.flatnonzero((prefixes >= 0) & (tokens.flags & OPENS != 0))
-    prefixes, keys = prefixes[starts], tokens.keys[tokens.kinds]
-    found = []
-    for length in range(1, LONGEST_NAME + 1):
-        names = lexicon.prefix_names[prefixes]
-        whole = (names >= 0) & (flags[starts + length - 1] & CLOSES != 0)
-        if length == 1:
-            whole &= flags[starts] & STOP == 0  # "It" is not "IT"
-        found.append((starts[whole], np.full(np.count_nonzero(whole), length), names[whole]))
-        room = ~ends_text[starts + length]
-        if length == LONGEST_NAME or not room.any():
-            break
-        starts = starts[room]
-        longer = lexicon.prefixes[prefixes[room]] + keys[starts + length] * _POWERS[length]
-        prefixes = lookup(lexicon.prefixes, longer)
-        starts, prefixes = starts[prefixes >= 0], prefixes[prefixes >= 0]
+def find_names(tokens: Tokens, lexicon: Lexicon) -> Records:
+    """A `NAME_MATCH` for each place where a known name occurs, the longest first at each start."""
+    from graphrag.index.loops.known_names import match_names
 
-    starts, lengths, names = (np.concatenate(column[::-1]) for column in zip(*found, strict=True))
-    order = np.argsort(starts, kind="stable")  # longest first at each start
-    spans = Spans(starts[order], lengths[order])
-    return Matches(
-        spans, names[order], judge_mentions(tokens, *spans, lexicon.claimed[names[order]])
-    )
+    matches = np.empty(len(tokens.kinds) + LONGEST_NAME, NAME_MATCH)
+    while (count := match_names(tokens, lexicon, matches)) < 0:
+        matches = np.empty(2 * len(matches), NAME_MATCH)
+    return matches[:count]

@@ -49,8 +49,9 @@ class Network:
 
     def find(self, name: str) -> int:
         tokens, _ = tokenize([name], Words())
-        spans, entities, _ = find_names(tokens, self._tables.graph.lexicon)
-        whole = entities[(spans.lengths == len(tokens.kinds)) & (self.degrees[entities] > 0)]
+        matches = find_names(tokens, self._tables.graph.lexicon)
+        entities = matches["name"]
+        whole = entities[(matches["length"] == len(tokens.kinds)) & (self.degrees[entities] > 0)]
         if not len(whole):
             likely = get_close_matches(name, self.hubs(20_000)) or self.hubs(3)
             raise InputError(

@@ -106,7 +106,8 @@ def count_batches(
         batch = waiting.pop(number)
         tokens = batch.tokens
         spoken = passage_languages[batch.first + tokens.texts // FIELDS]
-        forms, form_of = np.unique(np.append(tokens.forms, tokens.extras), return_inverse=True)
+        both_forms = np.append(tokens.pieces["form"], tokens.pieces["extra"])
+        forms, form_of = np.unique(both_forms, return_inverse=True)
         form_of = form_of.reshape(2, -1)[:, tokens.kinds]
         # Each piece's two forms, as places in a table of the terms by language and form.
         present = np.flatnonzero(np.bincount(spoken))

@@ -18,7 +18,7 @@ from graphrag.index.array_file import is_array_file, read_arrays, write_arrays
 from graphrag.index.contents import Contents
 from graphrag.index.tables import Tables, build_tables
 
-FORMAT = 4
+FORMAT = 5
 """Raise it whenever the same documents would give other tables. `Contents` must stay readable."""
 FILE_NAME = "graphloop.index"
 KEPT_INDEXES = 8

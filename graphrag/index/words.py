@@ -51,7 +51,6 @@ _VERSION = re.compile(r"[vV](?=\d)")
 _CAMEL_PARTS = re.compile(r"AA+s(?![as])|A+(?![as])|A?[as]+|0+")  # over a word's shape
 _FULL_STOPS = ".!?。！？؟।"  # noqa: RUF001
 _PAUSES = '、，،,;:()（）[]"“”「」《》/|*•'  # noqa: RUF001
-_LONGEST_ABBREVIATION = len("Mrs.")
 _FUNCTION_WORDS = pieces.STOP_WORDS | pieces.JOINERS
 _MOST_REMEMBERED = 500_000
 
@@ -81,13 +80,6 @@ class Words(dict[str, bytes]):
             found = self._plain(text)
         elif _ONE_PIECE.fullmatch(text):
             found = self._piece(text, 0, len(text), len(text))
-        elif (
-            len(text) > _LONGEST_ABBREVIATION
-            and text[-1] in ",.:?"
-            and text[-2].isalnum()
-            and not text[-2].isupper()
-        ):
-            found = self[text[:-1]] + self[text[-1]]
         else:
             found = b"".join(map(self._token, _TOKEN.findall(text)))
         if len(self) > _MOST_REMEMBERED:

@@ -62,12 +62,10 @@ class Expander:
         self.expand = lru_cache(_MOST_REMEMBERED)(self._expand)
 
     def _expand(self, form: str, is_stop: bool, is_literal: bool, marked: bool) -> list[Meant]:
-        """What the word means: nothing if it is a stop word, and two things if a compound.
+        """What the word means: nothing if it is a mistyped stop word, and two if a compound.
 
         `marked` is whether the question has any accent or tone.
         """
-        if is_stop and not self.keeps_stop_words:
-            return []
         own = self.own_terms(form)
         variants = [Variant(term, 1.0) for term in own.values()]
         if not is_stop:

@@ -1,18 +1,19 @@
 """Questions as what the index knows of them: terms and entities."""
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+import struct
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, count, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
-from graphrag.index.arrays import Ints, Records, offsets, pack_pairs, row_offsets
+from graphrag.index.arrays import Ints, Records
 from graphrag.index.names import find_names
 from graphrag.index.pieces import LITERAL, STOP
 from graphrag.index.spelling import fold, hash_text
 from graphrag.index.tables import Tables
-from graphrag.index.tokens import Places, Tokens, tokenize
+from graphrag.index.tokens import Tokens, tokenize
 from graphrag.index.words import Words
 from graphrag.retrieval import constants
 from graphrag.retrieval.expansion import Expander, Meant
@@ -27,6 +28,9 @@ TERM = np.dtype(
 )
 VARIANT = np.dtype([("term", "i8"), ("weight", "f8")])
 NAME = np.dtype([("entity", "i4"), ("certainty", "f4")])
+_pack_term, _pack_variant, _pack_name = (struct.Struct(f).pack for f in ("=qqdq", "=qd", "=if"))
+_Piece = tuple[int, ...]
+"""Its place in the `Tokens`, its form, its extra form, its flags, its start and its end."""
 _MOST_FORMS = 200_000  # that an analyser remembers
 
 
@@ -58,61 +62,54 @@ class Analyser:
 
     def __init__(self, tables: Tables) -> None:
         self._tables, self._expander, self._words = tables, Expander(tables), Words()
+        self._entity_idf = tables.graph.entities["idf"].data
 
     def analyse(self, texts: Sequence[str]) -> tuple[Questions, list[list[Term]]]:
         """The questions for the search, and each one's terms, those that match nothing included."""
         tokens, terms = self.read(texts)
-        wanted = [[term for term in own if term.idf] for own in terms]
-        flat = [term for own in wanted for term in own]
-        variants = [variant for term in flat for variant in term.meant.variants]
-        bounds = offsets(np.array([len(term.meant.variants) for term in flat], np.int64))
-        rows, variant_rows = np.empty(len(flat), TERM), np.empty(len(variants), VARIANT)
-        rows["first"], rows["stop"] = bounds[:-1], bounds[1:]
-        rows["idf"], rows["reach"] = [term.idf for term in flat], [term.reach for term in flat]
-        variant_rows["term"] = [variant.term for variant in variants]
-        variant_rows["weight"] = [variant.weight for variant in variants]
-        term_starts = offsets(np.array(list(map(len, wanted)), np.int64))
-        return Questions(rows, term_starts, variant_rows, *self._names(tokens)), terms
+        rows: list[bytes] = []
+        variants: list[bytes] = []
+        starts = [0]
+        for own in terms:
+            for term in own:
+                if term.idf:
+                    first = len(variants)
+                    for number, weight, _ in term.meant.variants:
+                        variants.append(_pack_variant(number, weight))
+                    rows.append(_pack_term(first, len(variants), term.idf, term.reach))
+            starts.append(len(rows))
+        arrays = _array(rows, TERM), np.array(starts), _array(variants, VARIANT)
+        return Questions(*arrays, *self._names(tokens)), terms
 
     def read(self, texts: Sequence[str]) -> tuple[Tokens, list[list[Term]]]:
         """The tokens with their typos mended, and each question's terms in reading order."""
-        tokens, places, forms = self._tokenize(texts)
-        own_forms, extras = tokens.forms[tokens.kinds], tokens.extras[tokens.kinds]
-        at = np.flatnonzero(
-            (tokens.flags & STOP == 0) | (extras != 0) | self._expander.keeps_stop_words
-        )
-        columns = own_forms, extras, tokens.flags, places.starts, places.ends
-        pieces = list(zip(at.tolist(), *(column[at].tolist() for column in columns), strict=True))
+        tokens, pieces, forms = self._tokenize(texts)
         mended: dict[int, str] = {}
-        bounds = pairwise(np.searchsorted(at, tokens.starts).tolist())
         terms = [
-            _without_ubiquitous(self._terms(text, pieces[first:stop], forms, mended))
-            for text, (first, stop) in zip(texts, bounds, strict=True)
+            _without_ubiquitous(self._terms(text, islice(pieces, stop - first), forms, mended))
+            for text, (first, stop) in zip(texts, pairwise(tokens.starts.tolist()), strict=True)
         ]
         for piece, word in mended.items():
-            tokens.keys[tokens.kinds[piece]] = hash_text(fold(word))
+            tokens.pieces["key"][tokens.kinds[piece]] = hash_text(fold(word))
         return tokens, terms
 
     def _terms(
-        self,
-        text: str,
-        pieces: list[tuple[int, ...]],
-        forms: dict[int, str],
-        mended: dict[int, str],
+        self, text: str, pieces: Iterable[_Piece], forms: dict[int, str], mended: dict[int, str]
     ) -> list[Term]:
         """One question's terms. `mended` gets the word in the place of each mistyped piece."""
         expand, marked = self._expander.expand, not text.isascii() and fold(text) != text
         terms: dict[int, Term] = {}
         extras: dict[int, Term] = {}
+        dropped = 0 if self._expander.keeps_stop_words else STOP
         previous = -1  # the piece of the last term, if a phrase may go on from it
         for at, form, extra, flags, start, end in pieces:
             if extra:
                 [meant] = expand(forms[extra], False, True, marked)
                 key = meant.variants[0].term if meant.variants else extra
                 extras[key] = Term(meant, text[start:end], meant.idf, is_extra=bool(form))
-            meanings = (
-                expand(forms[form], flags & STOP != 0, flags & LITERAL != 0, marked) if form else ()
-            )
+            if not form or flags & dropped:
+                continue
+            meanings = expand(forms[form], flags & STOP != 0, flags & LITERAL != 0, marked)
             for meant in meanings:
                 key = meant.variants[0].term if meant.variants else form
                 if key in terms:
@@ -137,32 +134,36 @@ class Analyser:
         return spans
 
     def _forms(self, text: str) -> Iterator[tuple[str, int, int]]:
-        tokens, places, forms = self._tokenize([text])
-        for at, (kind, flags) in enumerate(zip(tokens.kinds, tokens.flags, strict=True)):
-            start, end = int(places.starts[at]), int(places.ends[at])
-            if tokens.extras[kind]:
-                yield forms[tokens.extras[kind]], start, end
-            if tokens.forms[kind] and not flags & STOP:
-                form = forms[tokens.forms[kind]]
-                yield form, start, end + (end - start == 1 and len(form) == 2)  # a bigram
+        _, pieces, forms = self._tokenize([text])
+        for _, form, extra, flags, start, end in pieces:
+            if extra:
+                yield forms[extra], start, end
+            if form and not flags & STOP:
+                is_bigram = end - start == 1 and len(forms[form]) == 2
+                yield forms[form], start, end + is_bigram
 
-    def _tokenize(self, texts: Sequence[str]) -> tuple[Tokens, Places, dict[int, str]]:
+    def _tokenize(self, texts: Sequence[str]) -> tuple[Tokens, Iterator[_Piece], dict[int, str]]:
         words = self._words
         if len(words.forms) > _MOST_FORMS:
             words = self._words = Words()
-        return *tokenize(texts, words), words.forms
+        tokens, places = tokenize(texts, words)
+        kinds = tokens.pieces.take(tokens.kinds)
+        columns = kinds["form"], kinds["extra"], tokens.flags, places.starts, places.ends
+        return tokens, zip(count(), *map(np.ndarray.tolist, columns)), words.forms
 
     def _names(self, tokens: Tokens) -> tuple[Records, Ints]:
         """Each question's distinct entities, each at its most certain."""
-        graph = self._tables.graph
-        spans, entities, certainty = find_names(tokens, graph.lexicon)
-        questions = tokens.texts[spans.starts]
-        at = np.argsort(-certainty, kind="stable")
-        at = at[np.unique(pack_pairs(questions, entities)[at], return_index=True)[1]]
-        at = at[graph.entities["idf"][entities[at]] > constants.LEAST_ENTITY_IDF]
-        rows = np.zeros(len(at), NAME)
-        rows["entity"], rows["certainty"] = entities[at], certainty[at]
-        return rows, row_offsets(questions[at], len(tokens.starts) - 1)
+        found: list[dict[int, float]] = [{} for _ in range(len(tokens.starts) - 1)]
+        matches = find_names(tokens, self._tables.graph.lexicon)
+        for question, entity, certainty, _, _ in sorted(matches.tolist()):
+            if self._entity_idf[entity] > constants.LEAST_ENTITY_IDF:
+                found[question][entity] = certainty
+        rows = [_pack_name(*name) for own in found for name in own.items()]
+        return _array(rows, NAME), np.array([0, *accumulate(map(len, found))])
+
+
+def _array(rows: list[bytes], dtype: np.dtype[np.void]) -> Records:
+    return np.frombuffer(b"".join(rows), dtype)
 
 
 def _without_ubiquitous(terms: list[Term]) -> list[Term]:

@@ -1,18 +1,19 @@
 """Running the compiled search over a shard of questions: match, walk, rank."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from graphrag.index.arrays import Bools, Floats, Ints, Records, offsets
 from graphrag.index.latent_topics import DIMENSIONS
+from graphrag.index.loops.jit import Array, kernel
 from graphrag.index.tables import Tables
 from graphrag.retrieval import constants
 from graphrag.retrieval.compiled import scratch
-from graphrag.retrieval.compiled.jit import kernel
 from graphrag.retrieval.compiled.matching import clear, find_topic, match_names, match_terms
 from graphrag.retrieval.compiled.ranking import rank
-from graphrag.retrieval.compiled.scratch import Array, Lookup, Weighing, Work
+from graphrag.retrieval.compiled.scratch import Lookup, Weighing, Work
 from graphrag.retrieval.compiled.starts import choose_starts
 from graphrag.retrieval.compiled.walk import walk
 from graphrag.retrieval.found import PATH_STEP, Found, no_hits
@@ -106,7 +107,7 @@ class Engine:
             yield self._work.steps[:count].copy(), signals.copy()
 
 
-@kernel
+@partial(kernel, sources=("index", "retrieval/compiled", "retrieval/constants.py"))
 def _search(
     index: Lookup,
     questions: Questions,

@@ -1,9 +1,9 @@
 """The links that lead on from a path's last passage, and which of them are worth walking."""
 
+from graphrag.index.loops.jit import Array, helper
 from graphrag.retrieval import constants
-from graphrag.retrieval.compiled.jit import helper
 from graphrag.retrieval.compiled.matching import is_visible, specificity
-from graphrag.retrieval.compiled.scratch import ABOVE_TEXT, MENTIONS, SHARES, Array, Lookup, Work
+from graphrag.retrieval.compiled.scratch import ABOVE_TEXT, MENTIONS, SHARES, Lookup, Work
 from graphrag.retrieval.compiled.starts import is_copy
 from graphrag.retrieval.compiled.top_k import push_top_k, sort_top_k
 

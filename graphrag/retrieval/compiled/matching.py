@@ -9,10 +9,10 @@ import math
 import numpy as np
 
 from graphrag.index.latent_topics import DIMENSIONS
+from graphrag.index.loops.jit import Array, helper
 from graphrag.index.postings import FULL_WEIGHT
 from graphrag.retrieval import constants
-from graphrag.retrieval.compiled.jit import helper
-from graphrag.retrieval.compiled.scratch import Array, Lookup, Work
+from graphrag.retrieval.compiled.scratch import Lookup, Work
 
 
 @helper

@@ -3,15 +3,14 @@
 import math
 
 from graphrag.index.latent_topics import DIMENSIONS, UNIT
+from graphrag.index.loops.jit import Array, helper
 from graphrag.retrieval import constants
-from graphrag.retrieval.compiled.jit import helper
 from graphrag.retrieval.compiled.matching import is_phrase
 from graphrag.retrieval.compiled.scratch import (
     ABOVE_TEXT,
     CONTEXT,
     OTHER_NAMES,
     TITLE,
-    Array,
     Lookup,
     Work,
 )

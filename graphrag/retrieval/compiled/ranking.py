@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from graphrag.retrieval.compiled.jit import helper
-from graphrag.retrieval.compiled.scratch import ABOVE_TEXT, FIRST_SENTENCE, Array, Weighing
+from graphrag.index.loops.jit import Array, helper
+from graphrag.retrieval.compiled.scratch import ABOVE_TEXT, FIRST_SENTENCE, Weighing
 from graphrag.retrieval.compiled.top_k import push_top_k, sort_top_k
 
 

@@ -4,15 +4,13 @@ Several fields are *sparse sets*, which need no clearing between uses: `passage.
 if it is below the number of steps and `steps[passage.step].passage` is this passage.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from graphrag.index import passages
 from graphrag.index.claims import BUILT_IN_RELATIONS
-
-Array = Any
-"""An array or a record inside a compiled loop, where a record's fields are attributes."""
+from graphrag.index.loops.jit import Array
 
 # Sets of segments.
 TITLE = 1 << passages.TITLE

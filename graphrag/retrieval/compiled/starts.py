@@ -2,10 +2,10 @@
 
 import math
 
+from graphrag.index.loops.jit import Array, helper
 from graphrag.retrieval import constants
-from graphrag.retrieval.compiled.jit import helper
 from graphrag.retrieval.compiled.matching import is_allowed
-from graphrag.retrieval.compiled.scratch import Array, Lookup, Work
+from graphrag.retrieval.compiled.scratch import Lookup, Work
 from graphrag.retrieval.compiled.top_k import push_top_k, sort_top_k
 
 

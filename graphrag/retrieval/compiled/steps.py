@@ -1,7 +1,7 @@
 """The signals of one step: what a passage adds to the path that it extends."""
 
+from graphrag.index.loops.jit import Array, helper
 from graphrag.retrieval import constants
-from graphrag.retrieval.compiled.jit import helper
 from graphrag.retrieval.compiled.links import confidence, new_words, novelty, target_of
 from graphrag.retrieval.compiled.matching import naming
 from graphrag.retrieval.compiled.scratch import (
@@ -10,7 +10,6 @@ from graphrag.retrieval.compiled.scratch import (
     MENTIONS,
     SHARES,
     TITLE,
-    Array,
     Lookup,
     Work,
 )

@@ -1,7 +1,6 @@
 """The best few of many items, in a binary heap with the worst at its root."""
 
-from graphrag.retrieval.compiled.jit import helper
-from graphrag.retrieval.compiled.scratch import Array
+from graphrag.index.loops.jit import Array, helper
 
 
 @helper

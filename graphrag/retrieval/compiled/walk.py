@@ -3,11 +3,11 @@
 Nothing here depends on a profile's weights, so one walk serves every profile.
 """
 
+from graphrag.index.loops.jit import Array, helper, inlined
 from graphrag.retrieval import constants
-from graphrag.retrieval.compiled.jit import helper, inlined
 from graphrag.retrieval.compiled.links import choose_links, find_links, target_of
 from graphrag.retrieval.compiled.own_signals import describe
-from graphrag.retrieval.compiled.scratch import Array, Lookup, Work
+from graphrag.retrieval.compiled.scratch import Lookup, Work
 from graphrag.retrieval.compiled.starts import is_copy
 from graphrag.retrieval.compiled.steps import add_coverage, add_edge, add_link
 from graphrag.retrieval.compiled.top_k import push_top_k, sort_top_k

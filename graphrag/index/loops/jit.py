@@ -1,11 +1,12 @@
-"""How the search is compiled.
+"""How loops are compiled.
 
-Compile time counts on a first run, so the loops allocate nothing and call no numpy function: they
-read and write arrays of records that the engine lays out.
+Compile time counts on a first run, so they allocate nothing and call no numpy function: they read
+and write arrays that their callers lay out.
 """
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any, TypeVar, cast
 
 from numba import njit
@@ -13,15 +14,20 @@ from numba import njit
 from graphrag.hashing import hash_code
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Array = Any
+"""An array or a record inside a compiled loop, where a record's fields are attributes."""
 
-_CODE = hash_code("retrieval/compiled", "retrieval/constants.py", "index")[:8]
 _LEAN: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_hash_code = cache(hash_code)
 
 
-def kernel(function: Function) -> Function:
-    """Compile a loop that Python calls. It runs without the GIL."""
-    # Numba's cache goes by the name, and would not notice an edit to a helper in another file.
-    function.__qualname__ += f"_{_CODE}"
+def kernel(function: Function, sources: tuple[str, ...] = ("index",)) -> Function:
+    """Compile a loop that Python calls. It runs without the GIL.
+
+    `sources` are the library's folders and files that hold its helpers and constants. Numba's cache
+    would not notice an edit to those, so their hash becomes part of the loop's name.
+    """
+    function.__qualname__ += f"_{_hash_code(*sources)[:8]}"
     with suppress(RuntimeError):  # no folder can be written, so each process compiles
         return cast(Function, njit(nogil=True, cache=True, **_LEAN)(function))
     return cast(Function, njit(nogil=True, **_LEAN)(function))

@@ -1,7 +1,7 @@
 """For the plain search: what a question, and a step of a path, have in common with a passage."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
@@ -46,14 +46,15 @@ class Corpus:
 
     def postings(self, term):
         postings = self.tables.postings
-        positions = iter(postings.positions[postings.position_starts[term] :].tolist())
-        rows = records(postings.rows[postings.starts[term] : postings.starts[term + 1]])
-        for row in rows:
-            row.segments, row.positions = (
-                bits(row.segments),
-                [next(positions) for _ in range(row.count)],
+        return [
+            SimpleNamespace(
+                passage=int(postings.passages[row]),
+                weight=int(postings.weights[row]),
+                segments=bits(int(postings.segments[row])),
+                positions=postings.positions[slice(*postings.position_starts[row:][:2])].tolist(),
             )
-        return rows
+            for row in range(postings.starts[term], postings.starts[term + 1])
+        ]
 
 
 class Question:
@@ -65,7 +66,7 @@ class Question:
         self.total_idf = sum(term.idf for term in self.terms)
         self.matches = defaultdict(dict)  # by passage, then by the term's place in the question
         for place, term in enumerate(self.terms):
-            term.variants = variants[term.first : term.stop]
+            term.variants, term.counts = variants[term.first : term.stop], Counter()
             for variant in term.variants:
                 for match in corpus.postings(variant.term):
                     match.fit, match.share = (
@@ -73,6 +74,7 @@ class Question:
                         variant.weight * term.idf / self.total_idf,
                     )
                     match.weight *= term.idf * variant.weight / FULL_WEIGHT
+                    term.counts[self.document(match.passage)] += match.fit * len(match.positions)
                     if self.allows(match.passage):
                         rival = self.matches[match.passage].get(place, match)
                         self.matches[match.passage][place] = max(

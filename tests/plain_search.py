@@ -30,7 +30,11 @@ def find_starts(q):
     starts = [max(passages, key=priority) for passages in by_document.values()]
     for passage in best(starts, None, lambda p: (priority(p), p)):
         q.is_copy(passage)  # the first of a group to be met leads it
-    return best(starts, c.STARTS, lambda p: (priority(p) - c.COPY_PENALTY * q.is_copy(p), p))
+    starts = best(starts, c.STARTS, lambda p: (priority(p) - c.COPY_PENALTY * q.is_copy(p), p))
+    q.leaders.clear()  # only a start keeps its lead
+    for passage in starts:
+        q.is_copy(passage)
+    return starts
 
 
 def every_link(step):
@@ -40,7 +44,7 @@ def every_link(step):
         if step.link and out.name == step.link.out.name:
             continue
         others = [m for m in holders if m.document != out.document and q.sees(m)]
-        others = [m for m in others if m.subject or len(holders) <= c.MOST_PARTNERS]
+        others = [m for m in others if m.subject or len(holders) <= c.MOST_SHARERS]
         for into in others[: c.MOST_PARTNERS]:
             relation = out.relation or into.relation
             is_relevant = into.subject or relation or q.matches[into.passage]

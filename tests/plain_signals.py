@@ -106,12 +106,9 @@ def own_meaning(step):
 
 
 def document(step):
-    q, counts = step.question, Counter()
-    own = q.corpus.passages[step.passage]
-    for number, passage in enumerate(q.corpus.passages):
-        if passage.document == own.document:
-            counts.update({term: m.count * m.fit for term, m in q.matches[number].items()})
-    bm25 = sum(q.terms[term].idf * n / (n + own.document_norm) for term, n in counts.items())
+    q, own = step.question, step.question.corpus.passages[step.passage]
+    counts = [(term.idf, term.counts[own.document]) for term in q.terms]
+    bm25 = sum(idf * count / (count + own.document_norm) for idf, count in counts)
     return q.unnamed * bm25 / q.best_bm25
 
 
@@ -140,14 +137,9 @@ def heading(step):
 
 
 def phrases(step):
-    q, total = step.question, 0
-    for place in range(len(q.terms)):
-        if q.has_phrase(step.passage, place):
-            holders = sum(q.has_phrase(passage, place) for passage in q.touched)
-            total += (
-                math.log(1 + len(q.corpus.passages) / (holders + c.PHRASE_SMOOTHING)) / q.total_idf
-            )
-    return total
+    q = step.question
+    held = [at for at in range(len(q.terms)) if q.has_phrase(step.passage, at)]
+    return sum(q.terms[at - 1].idf + q.terms[at].idf for at in held) / q.total_idf if held else 0
 
 
 def breadth(step):

@@ -11,7 +11,6 @@ from plain_search import score_documents, signals_of, walk
 from support import random_corpus, run
 
 from graphrag import Document, Index, Profile
-from graphrag.retrieval.compiled.engine import Engine
 from graphrag.retrieval.signals import SIGNALS
 from graphrag.retrieval.weights import relation_weights, signal_weights
 
@@ -62,8 +61,7 @@ def compare(seed):
     for text in texts:
         analysed, _ = index.analyser.analyse([text])
         meanings = draw.random((1, len(tables.owners) if profile.encoder else 0), np.float32)
-        engine = Engine(tables, analysed, meanings, job.weights, job.top_k, job.allowed)
-        [(steps, signals)] = engine.candidates()
+        [(steps, signals)] = index.engine.candidates(job, analysed, meanings)
 
         allowed, similarities = (
             job.allowed if where else None,
@@ -79,7 +77,8 @@ def compare(seed):
             seen |= {signal for signal, value in values.items() if value}
 
         scores = score_documents(plain, weights, by_relation)
-        hits = [hit for hit in engine.search().hits[0, 0] if hit["document"] >= 0]
+        [[hits]] = index.engine.search(job, analysed, meanings).hits
+        hits = [hit for hit in hits if hit["document"] >= 0]
         found = [float(hit["score"]) for hit in hits]
         assert found == pytest.approx(sorted(scores.values())[:-11:-1], abs=1e-4)
         assert found == pytest.approx([scores[hit["document"]] for hit in hits], abs=1e-4)

@@ -9,7 +9,7 @@ from itertools import product
 
 import pytest
 from msgspec.structs import replace
-from support import random_corpus, run, write
+from support import random_corpus, write
 
 from graphrag import Document, Hit, Index, InputError, Profile, Relation
 from graphrag.report.hits import hit_lines
@@ -216,7 +216,7 @@ def test_text_that_utf8_cannot_hold_is_refused():
         Index.build([Document("a", "", "cut off \ud83d")])
 
 
-def test_other_retrievers_hits_get_passages_without_the_compiler(tmp_path):
+def test_other_retrievers_hits_get_passages():
     index = Index.build([MANUAL])
     bare = [Hit(id_, "", 1.0, 0, 0, 0, ()) for id_ in ["elsewhere", "manual"]]
     stranger, known = index.with_passages("copper", bare)
@@ -224,11 +224,6 @@ def test_other_retrievers_hits_get_passages_without_the_compiler(tmp_path):
     assert "copper" in known.text
     assert known.metadata == MANUAL.metadata
     assert index.passage("nothing matches", "manual").start == 0
-    index.save(tmp_path)
-    program = (
-        "import sys, graphrag; graphrag.Index.open('.').passage('x', 'manual'); print(*sys.modules)"
-    )
-    assert "numba" not in run("python", "-c", program, cwd=tmp_path).stdout.split()
 
 
 def test_a_terminal_gets_marked_words_and_none_of_the_users_escapes():

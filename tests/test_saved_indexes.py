@@ -29,7 +29,7 @@ WHOLE = Document(
 def test_a_saved_index_is_mapped_and_gives_the_same_hits(sample, tmp_path):
     sample.save(tmp_path)
     opened = Index.open(tmp_path)
-    assert isinstance(opened.tables.postings.rows.base.obj, mmap.mmap)
+    assert isinstance(opened.tables.postings.passages.base.obj, mmap.mmap)
     assert opened.search("payment outage") == sample.search("payment outage")
 
 
@@ -105,7 +105,7 @@ def test_the_format_rises_with_the_tables():
         list(arrays),
         [(a.dtype.str, (a.round(3) if a.dtype.kind == "f" else a).tolist()) for a in columns],
     ]
-    assert (store.FORMAT, hash_value(described)) == (4, "8ae7e46a39196612")
+    assert (store.FORMAT, hash_value(described)) == (5, "f4b6a88ab7a9405b")
 
 
 def damaged(whole):

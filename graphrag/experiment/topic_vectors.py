@@ -46,11 +46,10 @@ def topic_vectors(tables: Tables, questions: Questions, found: Ints) -> Floats:
 def _term_weights(tables: Tables, documents: Ints) -> csr_array:
     """A row for each of the documents, with a column for each term of the index."""
     postings = tables.postings
-    at = np.flatnonzero(np.isin(tables.owners, documents)[postings.rows["passage"]])
-    rows = postings.rows[at]
-    owners = np.searchsorted(documents, tables.owners[rows["passage"]])
+    at = np.flatnonzero(np.isin(tables.owners, documents)[postings.passages])
+    owners = np.searchsorted(documents, tables.owners[postings.passages[at]])
     return csc_array(
-        (rows["weight"].astype(float), owners, np.searchsorted(at, postings.starts)),
+        (postings.weights[at].astype(float), owners, np.searchsorted(at, postings.starts)),
         shape=(len(documents), len(postings.starts) - 1),
     ).tocsr()
 

@@ -61,9 +61,9 @@ def _tf_idf(postings: Postings, owners: Ints, count: int) -> Any:
     from scipy.sparse import csc_array
 
     frequencies = postings.document_frequencies
-    counts, documents = postings.rows["count"].astype(np.float32), owners[postings.rows["passage"]]
+    counts = np.diff(postings.position_starts).astype(np.float32)
     starts = postings.starts.astype(np.min_scalar_type(-len(counts) - 1))
-    matrix = csc_array((counts, documents, starts), shape=(count, len(frequencies)))
+    matrix = csc_array((counts, owners[postings.passages], starts), shape=(count, len(frequencies)))
     matrix.sum_duplicates()  # of a document's passages
     weights, documents = matrix.data, matrix.indices
     np.log1p(weights, out=weights)

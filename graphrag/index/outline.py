@@ -65,6 +65,6 @@ class Outline(NamedTuple):
             Strings.of([section.table_header for section in flat]),
         )
 
-    def find(self, documents: Ints, offsets: Ints) -> Ints:
-        """The section that holds each of these places."""
-        return np.searchsorted(self.places, pack_pairs(documents, offsets), side="right") - 1
+    @staticmethod
+    def place(document: int, offset: int) -> int:
+        return document << 32 | offset

@@ -11,7 +11,7 @@ from graphrag.index.arrays import (
     Floats,
     Ints,
     Keys,
-    Records,
+    Unsigned,
     distinct,
     firsts,
     lookup,
@@ -28,37 +28,37 @@ from graphrag.workers import in_threads
 K1, B = 1.5, 0.75
 FULL_WEIGHT = 0xFFFF
 
-POSTING = np.dtype(
-    [
-        ("passage", "i4"),
-        ("weight", "u2"),  # BM25's term-frequency factor, as a share of FULL_WEIGHT
-        ("count", "u2"),
-        ("segments", "i8"),  # a bit for each segment that holds the term
-    ]
-)
 # An occurrence is sorted as one integer: its term, passage, position and segment, in that order.
 _TERM_SHIFT, _PASSAGE_SHIFT, _POSITION_SHIFT = 39, 22, 6
 
 
 class Postings(NamedTuple):
+    """A row for each term and passage that holds it, by term and then by passage."""
+
     terms: Keys
     starts: Ints
     """Where each term's rows start, and the last one's end."""
-    rows: Records
-    position_starts: Ints
-    positions: Ints
-    """For each row in turn, the `count` places where the term stands in the passage, ascending."""
+    passages: Unsigned
+    weights: Unsigned
+    """BM25's term-frequency factor, as a share of `FULL_WEIGHT`."""
+    segments: Ints
+    """A bit for each segment that holds the term."""
+    position_starts: Unsigned
+    """Where each row's positions start, and the last one's end."""
+    positions: Unsigned
+    """The places where the term stands in the passage, ascending."""
     document_frequencies: Ints
 
-    def within(self, term: int, first: int, stop: int) -> Records:
+    def within(self, term: int, first: int, stop: int) -> range:
         """The term's rows in the passages from `first` up to `stop`."""
-        rows = self.rows[self.starts[term] : self.starts[term + 1]]
-        return rows[bisect_left(rows["passage"], first) : bisect_left(rows["passage"], stop)]
+        passages, (low, high) = self.passages.data, self.starts.data[term : term + 2]
+        low = bisect_left(passages, first, low, high)
+        return range(low, bisect_left(passages, stop, low, high))
 
     def holds(self, terms: Ints, first: Ints, stop: Ints) -> Bools:
         """Whether each term is in any passage from `first` up to `stop`, by bisection."""
         low, high = self.starts[terms], self.starts[terms + 1]
-        end, passages = high, self.rows["passage"]
+        end, passages = high, self.passages
         for _ in range(int(np.max(high - low, initial=0)).bit_length()):
             middle = (low + high) >> 1
             below = (low < high) & (passages[np.minimum(middle, end - 1)] < first)
@@ -72,8 +72,10 @@ class Counts(NamedTuple):
     terms: Keys
     sizes: Ints
     occurrences: Ints
-    rows: Records
-    positions: Ints
+    passages: Unsigned
+    counts: Unsigned
+    segments: Ints
+    positions: Unsigned
     lengths: Ints
     """Each passage's number of terms."""
     title_lengths: Ints
@@ -137,18 +139,17 @@ def _invert(batch: Batch, terms: Keys, numbers: Ints, words: list[tuple[Keys, Ke
     packed = distinct(packed)
     heads = firsts(packed >> _PASSAGE_SHIFT)
     passage = (packed[heads] & (1 << _TERM_SHIFT) - 1) >> _PASSAGE_SHIFT
-    rows = np.empty(len(heads), POSTING)
-    rows["passage"] = batch.first + passage
-    rows["count"] = np.diff(heads, append=len(packed))
-    rows["segments"] = np.bitwise_or.reduceat(1 << (packed & (1 << _POSITION_SHIFT) - 1), heads)
+    segments = np.bitwise_or.reduceat(1 << (packed & (1 << _POSITION_SHIFT) - 1), heads)
     return Counts(
         terms=terms,
         sizes=np.bincount(packed[heads] >> _TERM_SHIFT, minlength=len(terms)),
         occurrences=np.bincount(packed >> _TERM_SHIFT, minlength=len(terms)),
-        rows=rows,
+        passages=(batch.first + passage).astype(np.uint32),
+        counts=np.diff(heads, append=len(packed)).astype(np.uint16),
+        segments=segments,
         positions=(packed >> _POSITION_SHIFT & LAST_POSITION).astype(np.uint16),
         lengths=np.bincount(passages[numbers[0] >= 0], minlength=len(batch)),
-        title_lengths=np.bincount(passage[rows["segments"] & 1 << TITLE != 0], None, len(batch)),
+        title_lengths=np.bincount(passage[segments & 1 << TITLE != 0], None, len(batch)),
         words=words,
     )
 
@@ -163,21 +164,26 @@ def build_postings(counted: list[Counts], owners: Ints) -> Postings:
         occurrences[number] += counts.occurrences
     norms = length_norm(np.concatenate([counts.lengths for counts in counted]))
 
-    starts, position_starts = offsets(sizes), offsets(occurrences)
-    rows, positions = np.empty(starts[-1], POSTING), np.empty(position_starts[-1], np.uint16)
-    next_row, next_position = starts[:-1].copy(), position_starts[:-1].copy()
+    starts, first_positions = offsets(sizes), offsets(occurrences)
+    passages, position_starts = np.empty(starts[-1], np.uint32), np.zeros(starts[-1] + 1, np.uint32)
+    weights, segments = np.empty(starts[-1], np.uint16), np.empty(starts[-1], np.int64)
+    positions = np.empty(first_positions[-1], np.uint16)
+    next_row, next_position = starts[:-1].copy(), first_positions[:-1].copy()
     for number in numbers:
-        counts = counted.pop(0)
-        frequency = counts.rows["count"]
-        share = frequency / (frequency + norms[counts.rows["passage"]])
-        counts.rows["weight"] = np.ceil(share * FULL_WEIGHT)
-        rows.put(ranges(next_row[number], counts.sizes), counts.rows)
-        positions[ranges(next_position[number], counts.occurrences)] = counts.positions
-        next_row[number] += counts.sizes
-        next_position[number] += counts.occurrences
+        own = counted.pop(0)
+        rows = ranges(next_row[number], own.sizes)
+        passages[rows], segments[rows] = own.passages, own.segments
+        weights[rows] = np.ceil(own.counts / (own.counts + norms[own.passages]) * FULL_WEIGHT)
+        position_starts[1:][rows] = own.counts
+        positions[ranges(next_position[number], own.occurrences)] = own.positions
+        next_row[number] += own.sizes
+        next_position[number] += own.occurrences
+    position_starts.cumsum(out=position_starts)
 
-    documents = owners[rows["passage"]]
+    documents = owners[passages]
     is_new = documents != np.roll(documents, 1)
     is_new[starts[:-1]] = True
     frequencies = np.add.reduceat(is_new, starts[:-1], dtype=np.int32)
-    return Postings(terms, starts, rows, position_starts, positions, frequencies)
+    return Postings(
+        terms, starts, passages, weights, segments, position_starts, positions, frequencies
+    )

@@ -1,6 +1,6 @@
 """Many strings as two arrays, which can be memory-mapped."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +43,11 @@ class Strings(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.starts) - 1
+
+    def reader(self) -> Callable[[int], str]:
+        """A function from a position to its string, for taking them one at a time."""
+        utf8, starts = self.utf8.data, self.starts.data
+        return lambda at: str(utf8[starts[at] : starts[at + 1]], "utf-8")
 
     def take(self, positions: Ints) -> list[str]:
         """Short strings, decoded in one call with a byte between them that UTF-8 never uses."""

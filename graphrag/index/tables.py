@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphrag.errors import InputError
-from graphrag.index.arrays import Ints, Records, offsets
+from graphrag.index.arrays import Ints, Records, offsets, row_offsets
 from graphrag.index.batches import batch_ranges, read_batch
 from graphrag.index.contents import Contents
 from graphrag.index.copies import find_copies, sketch
@@ -30,6 +30,8 @@ from graphrag.workers import in_threads
 PASSAGE = np.dtype(
     [
         ("document", "i4"),
+        ("first", "i4"),  # its document's passages
+        ("stop", "i4"),
         ("start", "i4"),  # in its document's text, in characters
         ("copies", "i4"),  # its document's group of copies, or -1
         ("document_norm", "f4"),  # BM25's length norm for its whole document
@@ -113,7 +115,9 @@ def build_tables(documents: Iterable[Document], notes: Sequence[str] = ()) -> Ta
     fields = [fields for own in parts for _, fields in own]
     owners = np.repeat(np.arange(len(parts), dtype=np.int32), list(map(len, parts)))
     passages = np.zeros(len(owners), PASSAGE)
+    bounds = row_offsets(owners, len(parts))
     passages["document"] = owners
+    passages["first"], passages["stop"] = bounds[owners], bounds[owners + 1]
     passages["start"] = [start for own in parts for start, _ in own]
     passages["is_empty"] = np.array(list(map(_is_empty, ordered)), bool)[owners]
     passages["kind"] = np.array(page_kinds(ordered), np.int16)[owners]

@@ -110,11 +110,11 @@ def _bm25(
         asking, idfs = map(np.array, zip(*uses, strict=True))
         sizes = bounds[asking + 1] - bounds[asking]
         slots = ranges(bounds[asking], sizes)
-        wanted, weights = passages[slots].astype(np.int32), np.zeros(len(slots))
+        wanted, weights = passages[slots].astype(np.uint32), np.zeros(len(slots))
         for variant in variants:
-            rows = postings.rows[postings.starts[variant.term] : postings.starts[variant.term + 1]]
-            nearest = rows.take(np.searchsorted(rows["passage"], wanted), mode="clip")
-            held = (nearest["passage"] == wanted) * nearest["weight"]
+            first, stop = postings.starts[variant.term : variant.term + 2]
+            nearest = first + np.searchsorted(postings.passages[first : stop - 1], wanted)
+            held = (postings.passages[nearest] == wanted) * postings.weights[nearest]
             weights = np.maximum(weights, variant.weight * held / FULL_WEIGHT)
         np.add.at(scores, slots, idfs.repeat(sizes) * weights)
     return scores

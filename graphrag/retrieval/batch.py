@@ -8,7 +8,6 @@ import numpy as np
 from graphrag.index.arrays import Records
 from graphrag.model import EvidencePath, Profile
 from graphrag.retrieval.cluster import run_on_cluster
-from graphrag.retrieval.conversion import to_paths
 from graphrag.retrieval.search import Index
 
 
@@ -34,6 +33,6 @@ def search_profiles(
             shard = found.hits.copy()
             shard["path"] += len(paths) * (shard["path"] >= 0)
             shards.append(shard)
-            paths += to_paths(index.tables, found.paths)
+            paths += index.converter.paths(found.steps)
         hits.update(zip(group, np.concatenate(shards, axis=1), strict=True))
     return [hits[at] for at in range(len(profiles))], paths

@@ -7,7 +7,8 @@ from graphrag.dask_cluster import connected
 from graphrag.errors import InputError
 from graphrag.hashing import hash_code
 from graphrag.retrieval.found import Found
-from graphrag.retrieval.search import Index, Job
+from graphrag.retrieval.job import Job
+from graphrag.retrieval.search import Index
 from graphrag.workers import with_progress
 
 

@@ -10,6 +10,8 @@ from typing import Final
 UBIQUITOUS_SHARE: Final = 0.8
 UBIQUITOUS_COUNT: Final = 500
 """A term in more documents than both of these is passed over when the question has a rarer one."""
+MOST_TERMS: Final = 1024
+"""A question with more distinct terms than this is searched by its rarest."""
 BURSTINESS_EXPONENT: Final = 0.2
 """A term counts by this power of its mean count in the documents that hold it, ..."""
 BURSTINESS_PRIOR: Final = 2.0
@@ -79,6 +81,8 @@ BEAM_LINK: Final = 0.4
 
 # Links.
 MOST_PARTNERS: Final = 64
+"""Passages that one entity leads to."""
+MOST_SHARERS: Final = 32
 """An entity in more passages than this leads only to those that it stands for."""
 FEW_PARTNERS: Final = 8
 """One in more than this leads to a passage that merely holds it only if a term matches too."""
@@ -101,7 +105,7 @@ PULL_HOME_IDF: Final = 0.5
 """And for leading to the entity's own document: in any case, and for each unit of idf."""
 STATED_BOOST: Final = 1.25
 """The factor for a relation or link that came with the documents."""
-LEAST_LINK_PRIORITY: Final = 0.02
+LEAST_LINK_PRIORITY: Final = 0.05
 PARTNER_LINK: Final = 0.5
 PARTNER_NAMED: Final = 0.3
 PARTNER_MEANING: Final = 0.5
@@ -112,8 +116,6 @@ PARTNER_WORDS: Final = 0.2
 UNANCHORED_SENTENCE: Final = 0.4
 """The share of `sentence` that counts whatever `anchored` is."""
 WINDOW_SENTENCES: Final = 3
-PHRASE_SMOOTHING: Final = 0.5
-"""Added to the number of passages that hold a phrase, for its idf."""
 BREADTH_SCALE: Final = 4.0
 """Brings the logarithm of a passage's number of names to about 1."""
 REPETITION_SMOOTHING: Final = 0.05

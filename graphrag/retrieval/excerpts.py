@@ -1,33 +1,97 @@
 """The text that a hit shows: an indexed passage, or a longer or shorter stretch around its best."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
+from msgspec import Struct
 
-from graphrag.index.arrays import Ints
+from graphrag.index.outline import Outline
 from graphrag.index.passages import PASSAGE_CHARACTERS, TEXT
 from graphrag.index.postings import FULL_WEIGHT
 from graphrag.index.tables import Tables
 from graphrag.retrieval.questions import Term
 
-Columns = tuple[list[str], list[int], list[int], list[str], list[str]]
-"""The fields of some `Passage`s."""
-Matcher = Callable[[int, str], list[tuple[int, int]]]
-"""Where the words of an excerpt's question stand in a text, given the excerpt's position."""
+MOST_REMEMBERED = 30_000
+"""Passages that are kept decoded, which takes at most about 100 MB."""
+Matcher = Callable[[str], list[tuple[int, int]]]
+"""Where the words of a question stand in a text."""
+
+
+class Indexed(Struct, gc=False):
+    """An indexed passage, decoded."""
+
+    number: int
+    id: str
+    title: str
+    metadata: str
+    text: str
+    start: int
+    sentences: list[int]
+    """Where each starts in `text`, and the last one's end."""
+    place: int
+    """Of its start, as in `Outline.places`."""
+    section: int
+    last_section: int
+
+
+class Excerpts:
+    def __init__(self, tables: Tables) -> None:
+        self._tables, contents, outline = tables, tables.contents, tables.outline
+        self._id, self._title = contents.ids.reader(), contents.titles.reader()
+        self._metadata, self._text = contents.metadata.reader(), contents.texts.reader()
+        self._owners, self._starts = contents.owners.data, tables.passages["start"].data
+        self._first_sentences = tables.first_sentences.data
+        self._sentence_starts, self._places = tables.sentence_starts.data, outline.places.data
+        self._heading = lru_cache(MOST_REMEMBERED)(outline.headings.reader())
+        self._table_header = lru_cache(MOST_REMEMBERED)(outline.table_headers.reader())
+        self.passage = lru_cache(MOST_REMEMBERED)(self._decode)
+
+    def cut(
+        self, passage: Indexed, sentence: int, length: int, matcher: Matcher
+    ) -> tuple[str, int, int, str, str]:
+        """The fields of a `Passage` of at most `length` characters that holds the sentence."""
+        text, start, first = passage.text, passage.start, passage.section
+        offset, section = passage.sentences[sentence], first
+        if passage.last_section > first:
+            section = bisect_right(self._places, passage.place + offset, first) - 1
+        if length != PASSAGE_CHARACTERS:
+            text, start = _resize(self._tables, passage.number, start + offset, length, matcher)
+            first = bisect_right(self._places, passage.place + start - passage.start) - 1
+        return text, start, start + len(text), self._heading(section), self._table_header(first)
+
+    def _decode(self, number: int) -> Indexed:
+        document, start, text = self._owners[number], self._starts[number], self._text(number)
+        rows = slice(self._first_sentences[number], self._first_sentences[number + 1])
+        place = Outline.place(document, start)
+        section = bisect_right(self._places, place) - 1
+        return Indexed(
+            number,
+            self._id(document),
+            self._title(document),
+            self._metadata(document),
+            text,
+            start,
+            [*(self._sentence_starts[rows] or [0]), len(text)],  # no words are one sentence
+            place,
+            section,
+            bisect_right(self._places, place + len(text), section) - 1,
+        )
 
 
 def best_place(tables: Tables, terms: Sequence[Term], document: int) -> tuple[int, int]:
     """The document's passage with the best BM25 score, and that passage's best sentence."""
     [first], [stop] = tables.contents.passage_ranges(np.array([document]))
-    scores, held = np.zeros(stop - first), []
+    postings, scores, held = tables.postings, np.zeros(stop - first), []
     for term in terms:
         weights, segments = np.zeros(stop - first), np.zeros(stop - first, np.int64)
         for variant in term.meant.variants:
-            rows = tables.postings.within(variant.term, first, stop)
-            at = rows["passage"] - first
-            weights[at] = np.maximum(weights[at], variant.weight * rows["weight"] / FULL_WEIGHT)
-            segments[at] |= rows["segments"]
+            rows = postings.within(variant.term, first, stop)
+            at, weight = postings.passages[rows] - first, postings.weights[rows] / FULL_WEIGHT
+            weights[at] = np.maximum(weights[at], variant.weight * weight)
+            segments[at] |= postings.segments[rows]
         scores += term.idf * weights
         held.append((term.idf, segments >> TEXT))
     best = int(scores.argmax())
@@ -38,44 +102,8 @@ def best_place(tables: Tables, terms: Sequence[Term], document: int) -> tuple[in
     return int(first) + best, max(sorted(sentences), key=sentences.__getitem__, default=0)
 
 
-def excerpts(
-    tables: Tables, passages: Ints, sentences: Ints, length: int, matcher: Matcher
-) -> Columns:
-    """For each passage, at most `length` characters that hold the given sentence."""
-    rows = tables.passages[passages]
-    focus = rows["start"] + _sentence_bounds(tables, passages, sentences)[0]
-    if length == PASSAGE_CHARACTERS:
-        texts, starts = tables.texts.join(passages, passages + 1), rows["start"]
-    else:
-        places = enumerate(zip(passages.tolist(), focus.tolist(), strict=True))
-        cut = [_resize(tables, *place, length, matcher, at) for at, place in places]
-        texts, starts = [text for text, _ in cut], np.array([start for _, start in cut], np.int64)
-    ends = starts + np.fromiter(map(len, texts), np.int64, len(texts))
-    outline = tables.outline
-    headings = outline.headings.take(outline.find(rows["document"], focus))
-    headers = outline.table_headers.take(outline.find(rows["document"], starts))
-    return texts, starts.tolist(), ends.tolist(), headings, headers
-
-
-def sentence_texts(tables: Tables, passages: Ints, sentences: Ints) -> list[str]:
-    distinct, inverse = np.unique(passages, return_inverse=True)
-    texts = tables.texts.join(distinct, distinct + 1)
-    starts, ends = _sentence_bounds(tables, passages, sentences)
-    spans = zip(inverse.tolist(), starts.tolist(), ends.tolist(), strict=True)
-    return [texts[at][start:end].strip() for at, start, end in spans]
-
-
-def _sentence_bounds(tables: Tables, passages: Ints, sentences: Ints) -> tuple[Ints, Ints]:
-    """In characters from the passage's start. A passage with no words is one sentence."""
-    rows, stops = tables.first_sentences[passages] + sentences, tables.first_sentences[passages + 1]
-    starts, ends = np.zeros(len(rows), np.int64), np.full(len(rows), PASSAGE_CHARACTERS)
-    starts[rows < stops] = tables.sentence_starts[rows[rows < stops]]
-    ends[rows + 1 < stops] = tables.sentence_starts[rows[rows + 1 < stops] + 1]
-    return starts, ends
-
-
 def _resize(
-    tables: Tables, passage: int, focus: int, length: int, matcher: Matcher, number: int
+    tables: Tables, passage: int, focus: int, length: int, matcher: Matcher
 ) -> tuple[str, int]:
     """Grow from the passage, or from its best sentence, by a sentence on each side in turn."""
     [first], [stop] = tables.contents.passage_ranges(tables.owners[passage : passage + 1])
@@ -95,7 +123,7 @@ def _resize(
     bounds = (cuts - origin).tolist()
     if bounds[high] - bounds[low] > length:
         sentence = text[bounds[low] : bounds[high]]
-        start, end = _within_sentence(sentence, matcher(number, sentence), length)
+        start, end = _within_sentence(sentence, matcher(sentence), length)
         return sentence[start:end], origin + bounds[low] + start
     size = None
     while size != high - low:

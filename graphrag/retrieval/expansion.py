@@ -45,6 +45,8 @@ class Expander:
     def __init__(self, tables: Tables) -> None:
         self._postings, self._dictionary = tables.postings, tables.dictionary
         self._frequencies = tables.postings.document_frequencies.data
+        self._rows = tables.postings.starts.data
+        self._positions = tables.postings.position_starts.data
         self._documents = tables.ids.size
         self._languages = tables.languages.all()
         self._hashes = tables.postings.terms.data
@@ -165,9 +167,9 @@ class Expander:
     def _burstiness(self, term: int) -> float:
         """Occurrences for each document that has any. Words that carry a topic recur within it,
         and those that only frame a question do not (Church and Gale, 1995)."""
-        first, stop = self._postings.position_starts.data[term : term + 2]
-        prior = constants.BURSTINESS_PRIOR
-        return (stop - first + prior * self._mean_count) / (self._frequencies[term] + prior)
+        rows, positions = self._rows, self._positions
+        count, prior = positions[rows[term + 1]] - positions[rows[term]], constants.BURSTINESS_PRIOR
+        return (count + prior * self._mean_count) / (self._frequencies[term] + prior)
 
     def _meant(self, variants: Iterable[Variant], weight: float, unindexed: int = 0) -> Meant:
         """The best-weighted variants count towards the document frequency, as one term would."""

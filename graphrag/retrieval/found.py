@@ -9,7 +9,7 @@ from graphrag.index.arrays import Records
 HIT = np.dtype(
     [
         ("document", "i4"),
-        ("path", "i4"),  # its position in `Found.paths`
+        ("path", "i4"),  # the position in `Found.steps` of its path's last step
         ("score", "f4"),
         ("parts", "f4", (3,)),
         ("baseline_parts", "f4", (3,)),
@@ -20,7 +20,7 @@ HIT = np.dtype(
 )
 PATH_STEP = np.dtype(
     [
-        ("document", "i4"),  # -1 pads a short path
+        ("parent", "i4"),  # the position of the step before, which is an earlier one; or -1
         ("passage", "i4"),
         ("via", "i4"),  # an entity, or -1
         ("relation", "i4"),
@@ -35,17 +35,5 @@ class Found(NamedTuple):
 
     hits: Records
     """By profile, question and rank. The document is -1 where there is no hit."""
-    paths: Records
-    """A row of `PATH_STEP`s for each path."""
-
-
-def no_hits(*shape: int) -> Records:
-    hits = np.zeros(shape, HIT)
-    hits["document"] = hits["path"] = -1
-    return hits
-
-
-def without_unused_paths(hits: Records, paths: Records) -> Found:
-    hits, present = hits.copy(), hits["path"] >= 0
-    used, hits["path"][present] = np.unique(hits["path"][present], return_inverse=True)
-    return Found(hits, paths[used])
+    steps: Records
+    """The hits' paths, as a forest of `PATH_STEP`s."""

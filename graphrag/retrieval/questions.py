@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, count, islice, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,8 @@ class Questions(NamedTuple):
     variants: Records
     names: Records
     name_starts: Ints
+    widest: int
+    """The most variants and names that one question has."""
 
 
 class Term(Struct, gc=False):
@@ -67,26 +70,37 @@ class Analyser:
     def analyse(self, texts: Sequence[str]) -> tuple[Questions, list[list[Term]]]:
         """The questions for the search, and each one's terms, those that match nothing included."""
         tokens, terms = self.read(texts)
+        named = self._names(tokens)
         rows: list[bytes] = []
         variants: list[bytes] = []
-        starts = [0]
-        for own in terms:
+        starts, widest = [0], 0
+        for own, entities in zip(terms, named, strict=True):
+            before, follows = len(variants), False
             for term in own:
                 if term.idf:
                     first = len(variants)
                     for number, weight, _ in term.meant.variants:
                         variants.append(_pack_variant(number, weight))
-                    rows.append(_pack_term(first, len(variants), term.idf, term.reach))
+                    rows.append(_pack_term(first, len(variants), term.idf, term.reach * follows))
+                follows = term.idf > 0
             starts.append(len(rows))
-        arrays = _array(rows, TERM), np.array(starts), _array(variants, VARIANT)
-        return Questions(*arrays, *self._names(tokens)), terms
+            widest = max(widest, len(variants) - before + len(entities))
+        names = [_pack_name(*name) for entities in named for name in entities.items()]
+        return Questions(
+            _array(rows, TERM),
+            np.array(starts),
+            _array(variants, VARIANT),
+            _array(names, NAME),
+            np.array([0, *accumulate(map(len, named))]),
+            widest,
+        ), terms
 
     def read(self, texts: Sequence[str]) -> tuple[Tokens, list[list[Term]]]:
         """The tokens with their typos mended, and each question's terms in reading order."""
         tokens, pieces, forms = self._tokenize(texts)
         mended: dict[int, str] = {}
         terms = [
-            _without_ubiquitous(self._terms(text, islice(pieces, stop - first), forms, mended))
+            _without_commonest(self._terms(text, islice(pieces, stop - first), forms, mended))
             for text, (first, stop) in zip(texts, pairwise(tokens.starts.tolist()), strict=True)
         ]
         for piece, word in mended.items():
@@ -151,29 +165,27 @@ class Analyser:
         columns = kinds["form"], kinds["extra"], tokens.flags, places.starts, places.ends
         return tokens, zip(count(), *map(np.ndarray.tolist, columns)), words.forms
 
-    def _names(self, tokens: Tokens) -> tuple[Records, Ints]:
+    def _names(self, tokens: Tokens) -> list[dict[int, float]]:
         """Each question's distinct entities, each at its most certain."""
         found: list[dict[int, float]] = [{} for _ in range(len(tokens.starts) - 1)]
         matches = find_names(tokens, self._tables.graph.lexicon)
         for question, entity, certainty, _, _ in sorted(matches.tolist()):
             if self._entity_idf[entity] > constants.LEAST_ENTITY_IDF:
                 found[question][entity] = certainty
-        rows = [_pack_name(*name) for own in found for name in own.items()]
-        return _array(rows, NAME), np.array([0, *accumulate(map(len, found))])
+        return found
 
 
 def _array(rows: list[bytes], dtype: np.dtype[np.void]) -> Records:
     return np.frombuffer(b"".join(rows), dtype)
 
 
-def _without_ubiquitous(terms: list[Term]) -> list[Term]:
+def _without_commonest(terms: list[Term]) -> list[Term]:
     """Pass over the terms that nearly every document has, if there is a rarer one."""
-    has_rarer = any(term.idf and not term.meant.is_ubiquitous for term in terms)
-    follows = False
-    for term in terms:
-        if has_rarer and term.meant.is_ubiquitous:
-            term.idf = 0.0
-        if not follows:
-            term.reach = 0
-        follows = term.idf > 0
+    commonest = [term for term in terms if term.meant.is_ubiquitous]
+    if commonest and not any(term.idf and not term.meant.is_ubiquitous for term in terms):
+        commonest = []
+    if len(terms) > constants.MOST_TERMS:
+        commonest += sorted(terms, key=attrgetter("idf"))[: -constants.MOST_TERMS]
+    for term in commonest:
+        term.idf = 0.0
     return terms

@@ -16,8 +16,8 @@ _PATH, _COVERAGE = PARTS.index("path"), PARTS.index("coverage")
 
 def rerank(
     tables: Tables, reranker: Reranker, texts: Sequence[str], found: Found, weights: Floats
-) -> Found:
-    """Add the signal and sort again. `weights` has one for each profile, and then the baseline's.
+) -> Records:
+    """The hits with the signal, sorted again. `weights` has each profile's, then the baseline's.
 
     The signal is a hit's logit above the lowest of its question's, so no hit that was read falls
     below one that was not.
@@ -26,7 +26,7 @@ def rerank(
     best = hits[:, :, : constants.RERANKED]
     present = best["document"] >= 0
     asked = np.nonzero(present)[1].tolist()
-    readings = list(zip(asked, _passages_to_read(best[present], found.paths), strict=True))
+    readings = list(zip(asked, _passages_to_read(best[present], found.steps), strict=True))
     distinct = list(dict.fromkeys(readings))
     pairs = [
         (texts[question], "\n\n".join(tables.passage_texts(np.array(passages))))
@@ -42,15 +42,17 @@ def rerank(
     best["parts"][..., _COVERAGE] += best["reranker"]
     best["baseline_parts"][..., _COVERAGE] += signal * weights[-1]
     order = np.lexsort((-hits["document"], -hits["score"], hits["document"] < 0))
-    return Found(np.take_along_axis(hits, order, axis=-1), found.paths)
+    return np.take_along_axis(hits, order, axis=-1)
 
 
-def _passages_to_read(hits: Records, paths: Records) -> list[tuple[int, ...]]:
+def _passages_to_read(hits: Records, steps: Records) -> list[tuple[int, ...]]:
     """Each hit's own passage, and after it the rest of its path if links earned it much."""
+    paths: list[tuple[int, ...]] = []
+    for parent, passage in steps[["parent", "passage"]].tolist():
+        paths.append((*paths[parent], passage) if parent >= 0 else (passage,))
     readings = []
     for hit in hits:
-        path, own = paths[hit["path"]], int(hit["passage"])
-        is_linked = hit["parts"][_PATH] > constants.READ_TOGETHER
-        others = path["passage"][path["document"] >= 0].tolist() if is_linked else []
+        own, is_linked = int(hit["passage"]), hit["parts"][_PATH] > constants.READ_TOGETHER
+        others = paths[hit["path"]] if is_linked else ()
         readings.append((own, *(passage for passage in others if passage != own)))
     return readings

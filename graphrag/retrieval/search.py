@@ -1,33 +1,34 @@
 """The retriever as a program uses it: build an index, search it, read the hits."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from msgspec.structs import asdict, replace
 
 from graphrag.errors import InputError
 from graphrag.formats.documents import corpus_files, documents_from
-from graphrag.index.arrays import Bools, Ints
+from graphrag.index.arrays import Floats, Ints, Records
 from graphrag.index.passages import PASSAGE_CHARACTERS
 from graphrag.index.store import cached_tables, open_tables, save_tables
 from graphrag.index.tables import Tables, build_tables
 from graphrag.model import Document, Hit, Passage, Profile
 from graphrag.retrieval import arguments, constants
 from graphrag.retrieval.arguments import ProfileLike
-from graphrag.retrieval.conversion import to_hits
-from graphrag.retrieval.excerpts import best_place, excerpts
+from graphrag.retrieval.conversion import Converter
+from graphrag.retrieval.excerpts import best_place
 from graphrag.retrieval.filters import Filters, Where
-from graphrag.retrieval.found import Found, without_unused_paths
+from graphrag.retrieval.found import Found
+from graphrag.retrieval.job import Job
 from graphrag.retrieval.loaded_models import LoadedModels
 from graphrag.retrieval.questions import Analyser, Questions
 from graphrag.retrieval.reranking import rerank
-from graphrag.retrieval.weights import Weights, weigh
+from graphrag.retrieval.weights import Weigher
 from graphrag.workers import in_threads, worker_count
 
 if TYPE_CHECKING:
@@ -38,17 +39,6 @@ _SMALLEST_SHARD, _LARGEST_SHARD = 32, 500  # questions
 _SHARD_PASSAGES = 200_000_000  # questions times passages, which bounds a shard's time and memory
 
 
-class Job(NamedTuple):
-    """How to search: by several profiles at once, which share their models."""
-
-    weights: Weights
-    encoder: str | None
-    reranker: str | None
-    top_k: int
-    allowed: Bools
-    """The passages that a filter lets through; empty for no filter."""
-
-
 class Index:
     """A corpus, ready to search. The same documents, in any order, give the same results."""
 
@@ -56,6 +46,7 @@ class Index:
         self.tables = tables
         self.folder = folder
         self._filters = Filters(tables)
+        self._weigher = Weigher(tables.graph.relations.all())
         self._models = LoadedModels(tables)
 
     @classmethod
@@ -111,7 +102,8 @@ class Index:
         fields of the metadata, and other documents take no part. `length` is the most characters
         in a hit's text. A bad argument raises `InputError`.
         """
-        return self.search_many([text], k, profile, where=where, length=length)[0]
+        search = self._searcher(k, profile, where, length)
+        return search(arguments.questions([text]))[0]
 
     def search_many(
         self,
@@ -123,9 +115,7 @@ class Index:
         length: int = PASSAGE_CHARACTERS,
     ) -> list[list[Hit]]:
         """`search` for each text, on all cores."""
-        asked, weighted = arguments.questions(texts), arguments.profile(profile)
-        job = self.job([weighted], weighted, k, where)
-        search = partial(self._hits, job, arguments.count("length", length))
+        asked, search = arguments.questions(texts), self._searcher(k, profile, where, length)
         shards = in_threads(search, self.shards(asked, worker_count()), "Searching")
         return [hits for shard in shards for hits in shard]
 
@@ -138,13 +128,13 @@ class Index:
     ) -> list[Passage]:
         """`passage` for each of several documents."""
         [terms] = self.analyser.read(arguments.questions([question]))[1]
-        best = partial(best_place, self.tables, terms)
-        passages, sentences = np.array([*map(best, self._numbers(ids))], np.int64).reshape(-1, 2).T
-        length = arguments.count("length", length)
-        columns = excerpts(
-            self.tables, passages, sentences, length, lambda _, text: self.matches(question, text)
-        )
-        return list(map(Passage, *columns))
+        excerpts, length = self.converter.excerpts, arguments.count("length", length)
+        places = (best_place(self.tables, terms, at) for at in self._numbers(ids).tolist())
+        matcher = partial(self.analyser.matches, question)
+        return [
+            Passage(*excerpts.cut(excerpts.passage(number), sentence, length, matcher))
+            for number, sentence in places
+        ]
 
     def with_passages(
         self, question: str, hits: Sequence[Hit], length: int = PASSAGE_CHARACTERS
@@ -166,7 +156,7 @@ class Index:
         self, profiles: Sequence[Profile], baseline: Profile, top_k: int, where: Where | None = None
     ) -> Job:
         top_k = min(arguments.count("top-k", top_k), max(len(self), 1))
-        weights = weigh([*profiles, baseline], self._relations)
+        weights = self._weigher.weigh([*profiles, baseline])
         return Job(
             weights, profiles[0].encoder, profiles[0].reranker, top_k, self._filters.allowed(where)
         )
@@ -187,29 +177,32 @@ class Index:
         self, job: Job, texts: Sequence[str], questions: Questions | None = None
     ) -> Found:
         """The one unit of work, for a local thread and a cluster's worker alike."""
-        if job.reranker is None:
-            return self.engine(job, texts, questions).search()
-        deep = job._replace(top_k=max(job.top_k, constants.RERANKED))
-        found = self.engine(deep, texts, questions).search()
-        reranker = self._models.reranker(job.reranker)
-        hits, paths = rerank(self.tables, reranker, texts, found, job.weights.reranker)
-        return without_unused_paths(hits[:, :, : job.top_k], paths)
-
-    def engine(
-        self, job: Job, texts: Sequence[str], questions: Questions | None = None
-    ) -> "Engine":
-        from graphrag.retrieval.compiled.engine import Engine  # numba is slow to import
-
-        meanings = self._models.similarities(job.encoder, texts)
         questions = questions or self.analyser.analyse(texts)[0]
-        return Engine(self.tables, questions, meanings, job.weights, job.top_k, job.allowed)
+        meanings = self._models.similarities(job.encoder, texts)
+        if job.reranker is None:
+            return self.engine.search(job, questions, meanings)
+        deep = job._replace(top_k=max(job.top_k, constants.RERANKED))
+        found = self.engine.search(deep, questions, meanings)
+        reranker = self._models.reranker(job.reranker)
+        hits = rerank(self.tables, reranker, texts, found, job.weights.reranker)
+        return Found(hits[:, :, : job.top_k], found.steps)
+
+    def candidates(self, job: Job, texts: Sequence[str]) -> Iterator[tuple[Records, Floats]]:
+        """For tuning: each question's steps, and a row of signals for each step."""
+        for shard in self.shards(texts):
+            meanings = self._models.similarities(job.encoder, shard)
+            yield from self.engine.candidates(job, self.analyser.analyse(shard)[0], meanings)
+
+    def _searcher(
+        self, k: int, profile: ProfileLike, where: Where | None, length: int
+    ) -> Callable[[Sequence[str]], list[list[Hit]]]:
+        weighted = arguments.profile(profile)
+        job = self.job([weighted], weighted, k, where)
+        return partial(self._hits, job, arguments.count("length", length))
 
     def _hits(self, job: Job, length: int, texts: Sequence[str]) -> list[list[Hit]]:
         questions, terms = self.analyser.analyse(texts)
-        found = self.run_shard(job, texts, questions)
-        return to_hits(
-            self.tables, found, terms, length, lambda at, text: self.matches(texts[at], text)
-        )
+        return self.converter.hits(self.run_shard(job, texts, questions), texts, terms, length)
 
     def _numbers(self, ids: Sequence[str]) -> Ints:
         numbers = self.tables.find(arguments.ids(ids))
@@ -222,5 +215,11 @@ class Index:
         return Analyser(self.tables)
 
     @cached_property
-    def _relations(self) -> list[str]:
-        return self.tables.graph.relations.all()
+    def engine(self) -> "Engine":
+        from graphrag.retrieval.compiled.engine import Engine  # numba is slow to import
+
+        return Engine(self.tables)
+
+    @cached_property
+    def converter(self) -> Converter:
+        return Converter(self.tables, self.analyser)

@@ -36,6 +36,8 @@ SIGNALS = tuple(signal for group in GROUPS.values() for signal in group)
 
 RERANKER = "reranker"
 """One more signal of the coverage part, which only the best hits get, once they are ranked."""
+MULTIPLIERS = {"weights": PARTS, "signals": (*SIGNALS, RERANKER), "relation_weights": None}
+"""A profile's dicts of multipliers, and the keys that each may have, if that is fixed."""
 LARGEST_WEIGHT = 1e9
 """Three multipliers of this size still give a score that 32 bits can hold."""
 
@@ -43,11 +45,7 @@ LARGEST_WEIGHT = 1e9
 def check_profile(profile: Profile) -> None:
     """Raise `InputError` for an unknown part or signal, or a weight that is no fit multiplier."""
     place = profile.path or profile.name
-    for field, known in (
-        ("weights", PARTS),
-        ("signals", (*SIGNALS, RERANKER)),
-        ("relation_weights", None),
-    ):
+    for field, known in MULTIPLIERS.items():
         weights = getattr(profile, field)
         if not isinstance(weights, Mapping):
             raise InputError(f'{place}: "{field}" is {weights!r}; give a number for each name')

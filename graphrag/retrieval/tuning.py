@@ -33,8 +33,7 @@ def examples(index: Index, queries: Sequence[Query], start: Profile) -> list[Exa
     """The candidates of each query, with `start`'s encoder and relation weights applied."""
     job = index.job([start], start, 1)
     relations = relation_weights(start, index.tables.graph.relations.all())
-    shards = index.shards([query.query for query in queries])
-    candidates = (found for shard in shards for found in index.engine(job, shard).candidates())
+    candidates = index.candidates(job, [query.query for query in queries])
     made = []
     for query, (steps, signals) in zip(queries, candidates, strict=True):
         signals[:, _EDGE_SIGNALS] *= relations[steps["edge_relation"], None]

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from graphrag.index.arrays import Floats, Records
 from graphrag.model import Profile, plain_key
 from graphrag.retrieval import constants
-from graphrag.retrieval.signals import GROUPS, RERANKER, SIGNALS, check_profile
+from graphrag.retrieval.signals import GROUPS, MULTIPLIERS, RERANKER, SIGNALS, check_profile
 
 # Two views of the same floats: by signal, to write them, and by group, to weigh them.
 BY_SIGNAL = np.dtype([(signal, "f4") for signal in SIGNALS])
@@ -61,7 +62,27 @@ def reranker_weight(profile: Profile) -> float:
     return base * profile.signals.get(RERANKER, 1) * profile.weights.get("coverage", 1)
 
 
-def weigh(profiles: Sequence[Profile], relations: Sequence[str]) -> Weights:
+class Weigher:
+    """Weighs profiles for one index. A program tends to search by the same ones again."""
+
+    def __init__(self, relations: Sequence[str]) -> None:
+        self._relations = relations
+        self._last: tuple[list[Profile], Weights] | None = None
+
+    def weigh(self, profiles: list[Profile]) -> Weights:
+        last = self._last
+        if last is None or last[0] != profiles:
+            weights = _weigh(profiles, self._relations)
+            last = self._last = list(map(_snapshot, profiles)), weights
+        return last[1]
+
+
+def _snapshot(profile: Profile) -> Profile:
+    """A copy that an edit to the profile's dicts leaves as it was."""
+    return replace(profile, **{field: dict(getattr(profile, field)) for field in MULTIPLIERS})
+
+
+def _weigh(profiles: Sequence[Profile], relations: Sequence[str]) -> Weights:
     """The reranker is the first profile's. One that names another gives it no weight."""
     reranker = profiles[0].reranker
     return Weights(

@@ -5,147 +5,94 @@ from functools import partial
 
 import numpy as np
 
-from graphrag.index.arrays import Bools, Floats, Ints, Records, offsets
-from graphrag.index.latent_topics import DIMENSIONS
+from graphrag.index.arrays import Floats, Records
 from graphrag.index.loops.jit import Array, kernel
 from graphrag.index.tables import Tables
 from graphrag.retrieval import constants
-from graphrag.retrieval.compiled import scratch
-from graphrag.retrieval.compiled.matching import clear, find_topic, match_names, match_terms
+from graphrag.retrieval.compiled.bm25 import score_passages
+from graphrag.retrieval.compiled.named import clear_names, match_names
+from graphrag.retrieval.compiled.own_signals import find_topic
 from graphrag.retrieval.compiled.ranking import rank
-from graphrag.retrieval.compiled.scratch import Lookup, Weighing, Work
+from graphrag.retrieval.compiled.scratch import Lookup, Room, Work, allocate, lookup_of
 from graphrag.retrieval.compiled.starts import choose_starts
 from graphrag.retrieval.compiled.walk import walk
-from graphrag.retrieval.found import PATH_STEP, Found, no_hits
+from graphrag.retrieval.found import HIT, PATH_STEP, Found
+from graphrag.retrieval.job import Job
 from graphrag.retrieval.questions import Questions
 from graphrag.retrieval.signals import SIGNALS
-from graphrag.retrieval.weights import BY_GROUP, BY_SIGNAL, Weights
-
-_LATER_STEPS = int(
-    np.dot(constants.BEAM_WIDTHS, np.add(constants.UNLINKED_STEPS, constants.LINKED_STEPS))
-)
+from graphrag.retrieval.weights import Weights
 
 
 class Engine:
-    """The scratch space for some questions. One thread may use it at a time."""
+    """The search of one index. Threads may share it: each call takes scratch space of its own."""
 
-    def __init__(
-        self,
-        tables: Tables,
-        questions: Questions,
-        meanings: Floats,
-        weights: Weights,
-        top_k: int,
-        allowed: Bools,
-    ) -> None:
+    def __init__(self, tables: Tables) -> None:
+        self._tables, self._index = tables, lookup_of(tables)
+        self._spare: list[tuple[Room, Work]] = []
+
+    def search(self, job: Job, questions: Questions, meanings: Floats) -> Found:
         """`meanings` has a row for each question: its similarity to each passage, or nothing."""
-        graph, postings, passages = tables.graph, tables.postings, len(tables.passages)
-        starts = max(constants.STARTS, top_k)
-        steps = starts + _LATER_STEPS
-        arrays = (
-            *(postings.starts, postings.rows, postings.position_starts, postings.positions),
-            *(graph.entities, graph.mentions, graph.by_passage, graph.passage_starts),
-            *(tables.passages, *tables.topics, allowed),
-        )
-        self._index = Lookup(*map(_read_only, arrays))
-        self._questions, self._meanings = questions, meanings
-        slots = np.diff(questions.term_starts + questions.name_starts).max(initial=0)
-        self._work = Work(
-            question=np.zeros(1, scratch.QUESTION),
-            slots=np.zeros(slots, scratch.SLOT),
-            passages=np.zeros(passages, scratch.PASSAGE),
-            touched=np.empty(passages + 1, np.int32),
-            matches=np.empty(_most_matches(tables, questions) + 1, scratch.MATCH),
-            asked=np.zeros(len(graph.entities), np.float32),
-            topic=np.zeros(DIMENSIONS),
-            leaders=np.zeros(len(tables.copy_groups), scratch.LEADER),
-            starts=np.empty(starts, scratch.RANKED),
-            targets=np.empty(constants.MOST_LINKS, scratch.TARGET),
-            links=np.empty(constants.MOST_LINKS, scratch.LINK),
-            beam=np.zeros(max(constants.BEAM_WIDTHS), scratch.RANKED),
-            partners=np.empty(max(constants.LINKED_STEPS), scratch.RANKED),
-            steps=np.empty(steps, scratch.STEP),
-            signals=np.zeros(steps, BY_SIGNAL),
-            meaning=np.empty(meanings.shape[1], np.float32),
-        )
-        self._work.matches[0] = 0  # ends every list, and matches nothing
-        self._weighing = Weighing(
-            signals=self._work.signals.view(BY_GROUP),
-            weights=weights.signals,
-            relation_weights=weights.relations,
-            tallies=np.empty(steps, scratch.TALLY),
-            first_steps=np.zeros(tables.ids.size, np.int32),
-            best=np.empty(top_k, scratch.RANKED),
-        )
+        room, work = self._scratch(job, questions, meanings)
+        found = self._run(work, job, questions, meanings, range(len(meanings)))
+        self._spare.append((room, work))
+        return found
 
-    def search(self, first: int = 0, stop: int | None = None) -> Found:
-        """The hits of the questions from `first` up to `stop`, for each profile."""
-        count = len(self._meanings[first:stop])
-        profiles, top_k = len(self._weighing.weights) - 1, len(self._weighing.best)
-        room = count * min(profiles * top_k, len(self._work.steps))
-        hits, paths = (
-            no_hits(profiles, count, top_k),
-            np.zeros((room, constants.LONGEST_PATH), PATH_STEP),
-        )
-        listed = _search(
-            self._index,
-            self._questions,
-            self._meanings,
-            first,
-            self._work,
-            self._weighing,
-            Found(hits, paths),
-        )
-        return Found(hits, paths[:listed])
-
-    def candidates(self) -> Iterator[tuple[Records, Floats]]:
+    def candidates(
+        self, job: Job, questions: Questions, meanings: Floats
+    ) -> Iterator[tuple[Records, Floats]]:
         """Each question's steps, and a row of `SIGNALS` for each step."""
-        for number in range(len(self._meanings)):
-            self.search(number, number + 1)
-            count = self._work.question[0]["steps"]
-            signals = self._work.signals[:count].view(np.float32).reshape(-1, len(SIGNALS))
-            yield self._work.steps[:count].copy(), signals.copy()
+        _, work = self._scratch(job, questions, meanings)
+        for number in range(len(meanings)):
+            self._run(work, job, questions, meanings, range(number, number + 1))
+            count = work.question[0]["steps"]
+            signals = work.signals[:count].view(np.float32).reshape(-1, len(SIGNALS))
+            yield work.steps[:count].copy(), signals.copy()
+
+    def _scratch(self, job: Job, questions: Questions, meanings: Floats) -> tuple[Room, Work]:
+        room = Room(job.top_k, meanings.shape[1], len(job.allowed), questions.widest)
+        try:
+            held, work = self._spare.pop()
+        except IndexError:
+            held = None
+        if held is None or not held.fits(room):
+            held, work = room, allocate(self._tables, room)
+        work.allowed[:] = job.allowed
+        return held, work
+
+    def _run(
+        self, work: Work, job: Job, questions: Questions, meanings: Floats, chosen: range
+    ) -> Found:
+        profiles = len(job.weights.signals) - 1
+        listed = min(profiles * job.top_k * constants.LONGEST_PATH, len(work.steps))
+        hits = np.zeros((profiles, len(chosen), job.top_k), HIT)
+        steps = np.empty(len(chosen) * listed, PATH_STEP)
+        asked = questions, meanings, chosen.start
+        count = _search(self._index, work, *asked, job.weights, hits, steps)
+        return Found(hits, steps[:count])
 
 
 @partial(kernel, sources=("index", "retrieval/compiled", "retrieval/constants.py"))
 def _search(
     index: Lookup,
+    work: Work,
     questions: Questions,
     meanings: Array,
     first: int,
-    work: Work,
-    weighing: Weighing,
-    found: Found,
+    weights: Weights,
+    hits: Array,
+    steps: Array,
 ) -> int:
     listed = 0
-    for number in range(first, first + found.hits.shape[1]):
+    for number in range(first, first + hits.shape[1]):
         terms = questions.terms[questions.term_starts[number] : questions.term_starts[number + 1]]
         names = questions.names[questions.name_starts[number] : questions.name_starts[number + 1]]
         for at in range(len(work.meaning)):
             work.meaning[at] = meanings[number, at]
-        match_terms(index, work, terms, questions.variants)
-        find_topic(index, work.topic, terms, questions.variants)
+        score_passages(index, work, terms, questions.variants)
+        find_topic(index, work, terms, questions.variants)
         match_names(index, work, names)
         choose_starts(index, work)
         walk(index, work)
-        steps = work.steps[: work.question[0].steps]
-        listed = rank(steps, index.mentions, weighing, found, number - first, listed)
-        clear(work, names)
+        listed = rank(index, work, weights, hits[:, number - first], steps, listed)
+        clear_names(work, names)
     return listed
-
-
-def _most_matches(tables: Tables, questions: Questions) -> int:
-    """The most postings and mentions that any one question reads."""
-    starts, terms = tables.postings.starts, questions.variants["term"]
-    named = tables.graph.entities.take(questions.names["entity"])
-    first_variants: Ints = np.append(questions.terms["first"], len(terms))[questions.term_starts]
-    postings = offsets(starts[terms + 1] - starts[terms])[first_variants]
-    mentions = offsets(named["stop"] - named["start"])[questions.name_starts]
-    return int(np.diff(postings + mentions).max(initial=0))
-
-
-def _read_only(array: Array) -> Array:
-    """As a memory-mapped array is, so that one compiled loop serves both."""
-    view = array.view()
-    view.flags.writeable = False
-    return view

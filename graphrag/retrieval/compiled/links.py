@@ -2,10 +2,12 @@
 
 from graphrag.index.loops.jit import Array, helper
 from graphrag.retrieval import constants
-from graphrag.retrieval.compiled.matching import is_visible, specificity
-from graphrag.retrieval.compiled.scratch import ABOVE_TEXT, MENTIONS, SHARES, Lookup, Work
+from graphrag.retrieval.compiled.bm25 import new_words, share_in
+from graphrag.retrieval.compiled.named import is_visible, specificity
+from graphrag.retrieval.compiled.records import ABOVE_TEXT, MENTIONS, SHARES
+from graphrag.retrieval.compiled.scratch import Lookup, Work
 from graphrag.retrieval.compiled.starts import is_copy
-from graphrag.retrieval.compiled.top_k import push_top_k, sort_top_k
+from graphrag.retrieval.compiled.top_k import entry, push_top_k, sort_top_k
 
 
 @helper
@@ -17,27 +19,23 @@ def find_links(index: Lookup, work: Work, parent: int) -> None:
         entity = index.entities[out.name]
         size = entity.stop - entity.start
         leads_back = step.parent >= 0 and out.name == step.via
-        if size == 1 or leads_back or not is_visible(index.allowed, out):
+        if size == 1 or leads_back or not is_visible(work.allowed, out):
             continue
         has_home = index.mentions[entity.start].subject > constants.HOME_SUBJECT
-        relevance = 1 + _share_in(work, step.passage, out.segments & ~ABOVE_TEXT)
+        relevance = 1 + share_in(work, work.matches[step.matches], out.segments & ~ABOVE_TEXT)
         partners = 0
         for row in range(entity.start, entity.stop):
             into = index.mentions[row]
             if partners == constants.MOST_PARTNERS or (
-                into.subject == 0 and size > constants.MOST_PARTNERS
+                into.subject == 0 and size > constants.MOST_SHARERS
             ):
                 break
-            if into.document == step.document or not is_visible(index.allowed, into):
+            if into.document == step.document or not is_visible(work.allowed, into):
                 continue
             partners += 1
             relation = out.relation or into.relation
             is_bystander = into.subject == 0 and relation == MENTIONS
-            if (
-                is_bystander
-                and size > constants.FEW_PARTNERS
-                and not work.passages[into.passage].term
-            ):
+            if is_bystander and size > constants.FEW_PARTNERS and work.bm25[into.passage] == 0:
                 continue
             # A relation to an entity that has its own document leads there, not to other holders.
             is_direct = out.subject + into.subject >= constants.DIRECT_SUBJECT
@@ -87,17 +85,6 @@ def _pull(out: Array, into: Array, entity: Array) -> float:
 
 
 @helper
-def _share_in(work: Work, passage: int, segments: int) -> float:
-    """The share of the question's terms that these segments of a passage hold."""
-    share, at = 0.0, work.passages[passage].term
-    while at:
-        match = work.matches[at]
-        share += work.slots[match.slot].share * match.fit * (match.segments & segments != 0)
-        at = match.next
-    return share
-
-
-@helper
 def _place_for(work: Work, passage: int, relation: int, is_typed: bool, priority: float) -> int:
     """Where to keep a new link, or -1 if a better one is there. Typed links displace all others."""
     question, links = work.question[0], work.links
@@ -128,41 +115,29 @@ def _place_for(work: Work, passage: int, relation: int, is_typed: bool, priority
 @helper
 def target_of(work: Work, passage: int) -> int:
     """The passage's position among the targets of the path being extended, or -1."""
-    at = work.passages[passage].target
+    at = work.passages[passage].target + 0
     return at if at < work.question[0].targets and work.targets[at].passage == passage else -1
 
 
 @helper
-def choose_links(work: Work, starts: int, most: int) -> int:
+def choose_links(index: Lookup, work: Work, starts: int, most: int) -> int:
     """Fill `work.partners` with the best links, bar those that reach the first `starts`."""
     question, partners, count = work.question[0], work.partners, 0
     for at in range(question.links):
         target = work.targets[work.links[at].target]
-        passage = work.passages[target.passage]
+        words = work.bm25[target.passage] * question.per_bm25
         priority = constants.PARTNER_LINK * work.links[at].priority
-        priority += constants.PARTNER_NAMED * passage.named
-        priority += constants.PARTNER_WORDS * passage.bm25 * question.per_bm25
+        priority += constants.PARTNER_NAMED * work.passages[target.passage].named
+        priority += constants.PARTNER_WORDS * words
         if len(work.meaning):
             priority += constants.PARTNER_MEANING * work.meaning[target.passage]
-        if count == most and priority + passage.bm25 * question.per_bm25 < partners[0].value:
+        if count == most and entry(priority + words, at) < partners[0]:
             continue  # even if all its words were new to the path
         is_taken = False
         for start in range(starts):
-            is_taken |= work.starts[start].item == target.passage and target.link == at
+            is_taken |= work.starts[start] == target.passage and target.link == at
         if not is_taken:
-            count = push_top_k(
-                partners, count, most, priority + new_words(work, target.passage), at
-            )
+            priority += new_words(index, work, target.passage) if words else 0.0
+            count = push_top_k(partners, count, most, entry(priority, at))
     sort_top_k(partners, count)
     return count
-
-
-@helper
-def new_words(work: Work, passage: int) -> float:
-    """The passage's BM25 weight beyond the path's best for each term."""
-    words, at = 0.0, work.passages[passage].term
-    while at:
-        match = work.matches[at]
-        words += max(0.0, match.weight - work.slots[match.slot].covered)
-        at = match.next
-    return words * work.question[0].per_bm25

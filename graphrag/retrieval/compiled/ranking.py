@@ -1,47 +1,46 @@
 """Weighing one question's candidate paths by each profile: every document takes its best path."""
 
-import numpy as np
-
 from graphrag.index.loops.jit import Array, helper
-from graphrag.retrieval.compiled.scratch import ABOVE_TEXT, FIRST_SENTENCE, Weighing
-from graphrag.retrieval.compiled.top_k import push_top_k, sort_top_k
+from graphrag.retrieval.compiled.records import ABOVE_TEXT, FIRST_SENTENCE
+from graphrag.retrieval.compiled.scratch import Lookup, Work
+from graphrag.retrieval.compiled.top_k import entry, item_of, push_top_k, sort_top_k
+from graphrag.retrieval.weights import Weights
 
 
 @helper
 def rank(
-    steps: Array, mentions: Array, weighing: Weighing, found: Array, question: int, listed: int
+    index: Lookup, work: Work, weights: Weights, hits: Array, paths: Array, listed: int
 ) -> int:
-    """Write each profile's hits. `listed` paths are in `found` already; return the new count."""
-    tallies, best, baseline = weighing.tallies, weighing.best, len(weighing.weights) - 1
+    """Write each profile's hits. `listed` steps are in `paths` already; return the new count."""
+    steps, tallies, best = work.steps[: work.question[0].steps], work.tallies, work.best
     for at in range(len(steps)):
-        first = weighing.first_steps[steps[at].document]
+        first = work.first_steps[steps[at].document] + 0
         if first >= at or steps[first].document != steps[at].document:
-            first = weighing.first_steps[steps[at].document] = at
+            first = work.first_steps[steps[at].document] = at
         tallies[at].first, tallies[at].path = first, -1
 
+    baseline = len(hits)
     for profile in range(baseline):
-        weights, relations = weighing.weights[profile], weighing.relation_weights[profile]
-        _tally(steps, weighing.signals, weights, relations, tallies)
+        _tally(steps, work.groups, weights.signals[profile], weights.relations[profile], tallies)
         count = 0
         for at in range(len(steps)):
             if tallies[at].first == at:
-                # trec_eval compares scores in 32 bits, and breaks ties by id.
-                score = np.float64(np.float32(tallies[tallies[at].best].score))
-                count = push_top_k(best, count, len(best), score, steps[at].document)
+                # As in trec_eval, scores compare in 32 bits, and ids break ties.
+                document = entry(tallies[tallies[at].best].score, steps[at].document)
+                count = push_top_k(best, count, len(best), document)
         sort_top_k(best, count)
+        for place in range(count, len(best)):
+            hits[profile, place].document = hits[profile, place].path = -1
         for place in range(count):
-            hit = found.hits[profile, question, place]
-            held = tallies[weighing.first_steps[best[place].item]].best
+            hit = hits[profile, place]
+            held = tallies[work.first_steps[item_of(best[place])]].best
             leaf = tallies[held].leaf
-            if tallies[leaf].path < 0:
-                _list_path(steps, mentions, leaf, found.paths[listed])
-                tallies[leaf].path = listed
-                listed += 1
-            hit.document, hit.score = best[place].item, best[place].value
+            listed = _list_path(work, index.mentions, leaf, paths, listed)
+            hit.document, hit.score = steps[held].document, tallies[held].score
             hit.path, hit.passage = tallies[leaf].path, steps[held].passage
             hit.sentence = max(_first_sentence(steps[held].sentence), 0)
-            _split(steps, weighing, profile, held, leaf, hit.parts)
-            _split(steps, weighing, baseline, held, leaf, hit.baseline_parts)
+            _split(work, weights, profile, held, hit.parts)
+            _split(work, weights, baseline, held, hit.baseline_parts)
     return listed
 
 
@@ -72,17 +71,15 @@ def _tally(steps: Array, signals: Array, weights: Array, relations: Array, talli
 
 
 @helper
-def _split(
-    steps: Array, weighing: Weighing, profile: int, held: int, leaf: int, parts: Array
-) -> None:
-    """The three parts of the document at step `held`, on the path that ends at `leaf`."""
-    weights, relations = weighing.weights[profile], weighing.relation_weights[profile]
-    edge, coverage = _own_parts(weighing.signals[held], weights)
-    path = 0.0
-    while leaf >= 0:
-        more = _step_parts(steps[leaf], weighing.signals[leaf], weights, relations)
+def _split(work: Work, all_weights: Weights, profile: int, held: int, parts: Array) -> None:
+    """The three parts of the document at step `held`, on its best path."""
+    weights, relations = all_weights.signals[profile], all_weights.relations[profile]
+    edge, coverage = _own_parts(work.groups[held], weights)
+    path, at = 0.0, work.tallies[held].leaf + 0
+    while at >= 0:
+        more = _step_parts(work.steps[at], work.groups[at], weights, relations)
         edge, path, coverage = edge + more[0], path + more[1], coverage + more[2]
-        leaf = steps[leaf].parent
+        at = work.steps[at].parent
     parts[0], parts[1], parts[2] = edge, path, coverage
 
 
@@ -112,25 +109,25 @@ def _dot(signals: Array, weights: Array) -> float:
 
 
 @helper
-def _list_path(steps: Array, mentions: Array, leaf: int, path: Array) -> None:
-    length, at = 0, leaf
-    while at >= 0:
-        length, at = length + 1, steps[at].parent
-    for place in range(length, len(path)):
-        path[place].document = -1
-    at = leaf
-    for place in range(length - 1, -1, -1):
-        step, listed = steps[at], path[place]
-        listed.document, listed.passage = step.document, step.passage
-        listed.via, listed.relation = step.via, step.relation
-        listed.tie_passage, listed.tie_sentence = step.passage, -1
+def _list_path(work: Work, mentions: Array, leaf: int, paths: Array, listed: int) -> int:
+    """List those of the path's steps that are not yet listed, each after its parent."""
+    steps, tallies = work.steps, work.tallies
+    while tallies[leaf].path < 0:
+        at = leaf + 0
+        while steps[at].parent >= 0 and tallies[steps[at].parent].path < 0:
+            at = steps[at].parent
+        step, row = steps[at], paths[listed]
+        tallies[at].path, listed = listed, listed + 1
+        row.parent = tallies[step.parent].path if step.parent >= 0 else -1
+        row.passage, row.via, row.relation = step.passage, step.via, step.relation
+        row.tie_passage, row.tie_sentence = step.passage, -1
         if step.tie >= 0:
             tie = mentions[step.tie]
             holder = step if tie.passage == step.passage else steps[step.parent]
             in_text = tie.segments & ~ABOVE_TEXT
-            listed.tie_passage = tie.passage
-            listed.tie_sentence = _first_sentence(in_text & holder.sentence or in_text)
-        at = step.parent
+            row.tie_passage = tie.passage
+            row.tie_sentence = _first_sentence(in_text & holder.sentence or in_text)
+    return listed
 
 
 @helper

@@ -1,119 +1,32 @@
-"""The records and arrays that a search works in.
-
-Several fields are *sparse sets*, which need no clearing between uses: `passage.step` is valid only
-if it is below the number of steps and `steps[passage.step].passage` is this passage.
-"""
+"""The arrays that the compiled search reads, and those that it works in."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from graphrag.index import passages
-from graphrag.index.claims import BUILT_IN_RELATIONS
+from graphrag.index.latent_topics import DIMENSIONS
 from graphrag.index.loops.jit import Array
+from graphrag.index.tables import Tables
+from graphrag.retrieval import constants
+from graphrag.retrieval.compiled import records
+from graphrag.retrieval.weights import BY_GROUP, BY_SIGNAL
 
-# Sets of segments.
-TITLE = 1 << passages.TITLE
-CONTEXT = 1 << passages.CONTEXT
-OTHER_NAMES = 1 << passages.OTHER_NAMES
-FIRST_SENTENCE = 1 << passages.TEXT
-ABOVE_TEXT = FIRST_SENTENCE - 1
-"""These hold for every sentence of the text."""
-
-MENTIONS, SHARES = map(BUILT_IN_RELATIONS.index, ["mentions", "shares"])
-"""The two types of relation that come from the text. All later ones were stated."""
-
-
-def _record(**fields: str) -> np.dtype[np.void]:
-    return np.dtype(list(fields.items()), align=True)
-
-
-RANKED = _record(value="f8", item="i8")
-QUESTION = _record(
-    serial="i8",  # counts the searches made with this scratch space
-    terms="i8",  # how many it has
-    slots="i8",  # terms and names together
-    touched="i8",  # how many passages hold any of them
-    matches="i8",
-    starts="i8",
-    targets="i8",  # passages that the path being extended links to
-    links="i8",
-    steps="i8",
-    per_bm25="f8",  # 1 over the best passage's BM25 score
-    unnamed="f8",  # near 1 if it names no document, which is the sign of a single-hop question
-    anchored="f8",  # near 1 if it does: how far its links are trusted
-)
-SLOT = _record(  # one of the question's terms or names
-    idf="f8",
-    share="f8",  # of the question's summed idf
-    phrase="f8",  # what it is worth to find this term right after the one before
-    reach="i8",  # how far after
-    covered="f8",  # its best weight on the path being extended
-    in_sentence="?",  # whether a best sentence on that path holds it
-    frequency="f8",  # in the document being described
-)
-PASSAGE = _record(
-    term="i4",  # the head of its list of matched terms, the last term first; 0 for none
-    name="i4",  # and of matched names
-    bm25="f4",
-    named="f4",  # how surely the question names this very passage
-    step="i4",  # its first step: a sparse set
-    target="i4",  # its place among the targets: a sparse set
-)
-MATCH = _record(
-    next="i4",
-    slot="i4",
-    weight="f4",
-    fit="f4",  # the weight of the term's variant
-    count="i4",
-    row="u4",  # of a term's first position, or of a name's mention
-    segments="i8",
-)
-LEADER = _record(serial="i8", priority="f8", document="i8")  # the best of a group of copies
-TARGET = _record(
-    passage="i4",
-    link="i4",  # the head of its list of links
-    ties="f8",  # the confidence of all links to it, each times its entity's idf
-    names_it="f8",  # how surely the path's last passage names this one
-    named_by_it="f8",  # and the reverse
-)
-LINK = _record(
-    next="i4",  # -1 at the end
-    target="i4",
-    out="i4",  # the two mentions, of one entity, that make the link
-    into="i4",
-    relation="i4",
-    is_typed="?",  # whether it is a stated relation between the two documents themselves
-    priority="f8",
-)
-STEP = _record(
-    passage="i4",
-    document="i4",
-    parent="i4",  # -1 on a path's first step
-    via="i4",  # the entity that leads here, from the step before or else the question; or -1
-    relation="i4",  # the type of that tie
-    tie="i4",  # the mention whose sentence makes it; or -1
-    edge_relation="i4",  # the type of the passage's firmest new tie to the question
-    named_by="i4",  # the question's entity that the passage stands for; or -1
-    beam_priority="f8",  # of the path that ends here
-    sentence="i8",  # the passage's best sentence for this question, with `ABOVE_TEXT`
-)
-TALLY = _record(  # beside a step, while a profile is weighed
-    total="f8",  # the score of the path that ends here
-    own="f8",  # what its passage earns by itself
-    score="f8",  # its document's score on the best path through here
-    leaf="i4",  # where that path ends
-    first="i4",  # the first step with the same document
-    best="i4",  # on that first step: the document's best step
-    path="i8",  # the position in `Found.paths` of the path that ends here; or -1
+WORD_BITS = 64
+BLOCK = 16  # passages
+LEVELS_PER_UNIT = 128  # of a start's priority
+_LEVELS = int(LEVELS_PER_UNIT * (1 + constants.START_NAMED + constants.START_MEANING))
+_LATER_STEPS = int(
+    np.dot(constants.BEAM_WIDTHS, np.add(constants.UNLINKED_STEPS, constants.LINKED_STEPS))
 )
 
 
 class Lookup(NamedTuple):
     """The parts of `Tables` that the loops read."""
 
-    term_starts: Array
-    postings: Array
+    starts: Array
+    holders: Array
+    weights: Array
+    segments: Array
     position_starts: Array
     positions: Array
     entities: Array
@@ -124,8 +37,21 @@ class Lookup(NamedTuple):
     topic_rows: Array
     term_topics: Array
     document_topics: Array
-    allowed: Array
-    """The passages that a filter lets through; empty for no filter."""
+
+
+def lookup_of(tables: Tables) -> Lookup:
+    """All are read-only, as a memory-mapped array is, so that one compiled loop serves both."""
+    postings, graph = tables.postings, tables.graph
+    arrays = (
+        *(postings.starts, postings.passages, postings.weights, postings.segments),
+        *(postings.position_starts, postings.positions),
+        *(graph.entities, graph.mentions, graph.by_passage, graph.passage_starts),
+        *(tables.passages, *tables.topics),
+    )
+    views = [array.view() for array in arrays]
+    for view in views:
+        view.flags.writeable = False
+    return Lookup(*views)
 
 
 class Work(NamedTuple):
@@ -133,13 +59,29 @@ class Work(NamedTuple):
 
     question: Array
     slots: Array
+    variants: Array
+    bitmaps: Array
+    """For each variant, a bit for each passage that holds it."""
+    allowed: Array
+    """The passages that a filter lets through; empty for no filter."""
+    meaning: Array
+    """Each passage's similarity to the question; empty without an encoder."""
+    bm25: Array
+    rivals: Array
+    """Each passage's best weight so far among one term's variants."""
+    priorities: Array
+    blocks: Array
+    """`priorities` again, by block."""
     passages: Array
-    touched: Array
-    matches: Array
+    names: Array
     asked: Array
     """For each entity, how surely the question names it."""
+    topic_sum: Array
     topic: Array
-    """The question as a unit vector of latent topics, or zeros."""
+    """The question as a vector of latent topics, or zeros."""
+    peaks: Array
+    levels: Array
+    band: Array
     leaders: Array
     starts: Array
     targets: Array
@@ -147,20 +89,65 @@ class Work(NamedTuple):
     beam: Array
     partners: Array
     steps: Array
+    matches: Array
     signals: Array
-    """Beside `steps`."""
-    meaning: Array
-    """Each passage's similarity to the question; empty without an encoder."""
-
-
-class Weighing(NamedTuple):
-    """The weights have a row for each profile, and a last for the baseline."""
-
-    signals: Array
-    """`Work.signals` again, by group."""
-    weights: Array
-    relation_weights: Array
+    groups: Array
+    """`signals` again, by group. These three and `tallies` have a row beside each of `steps`."""
     tallies: Array
     first_steps: Array
     """For each document, its first step: a sparse set."""
     best: Array
+
+
+class Room(NamedTuple):
+    """What the sizes of a `Work` depend on, besides the index."""
+
+    top_k: int
+    meanings: int
+    allowed: int
+    slots: int
+
+    def fits(self, other: "Room") -> bool:
+        return self[:-1] == other[:-1] and self.slots >= other.slots
+
+
+def allocate(tables: Tables, room: Room) -> Work:
+    """The system gives memory only to the parts of an array that a search touches."""
+    passages, graph = len(tables.passages), tables.graph
+    blocks, starts = passages // BLOCK + 1, max(constants.STARTS, room.top_k)
+    steps = starts + _LATER_STEPS
+    priorities = np.full((blocks, BLOCK), -np.inf, np.float32)
+    signals = np.zeros(steps, BY_SIGNAL)
+    return Work(
+        question=np.zeros(1, records.QUESTION),
+        slots=np.zeros(room.slots, records.SLOT),
+        variants=np.empty(room.slots, records.VARIANT),
+        bitmaps=np.empty((room.slots, passages // WORD_BITS + 1), records.BITMAP_WORD),
+        allowed=np.empty(room.allowed, bool),
+        meaning=np.empty(room.meanings, np.float32),
+        bm25=np.empty(passages, np.float32),
+        rivals=np.zeros(passages, np.float32),
+        priorities=priorities.ravel(),
+        blocks=priorities,
+        passages=np.zeros(passages, records.PASSAGE),
+        names=np.empty(len(graph.mentions) + 1, records.NAMING),
+        asked=np.zeros(len(graph.entities), np.float32),
+        topic_sum=np.empty(DIMENSIONS),
+        topic=np.empty(DIMENSIONS, np.int16),
+        peaks=np.empty(blocks, np.float32),
+        levels=np.empty(_LEVELS, np.int32),
+        band=np.empty(passages + 1, np.uint32),
+        leaders=np.zeros(len(tables.copy_groups), records.LEADER),
+        starts=np.empty(starts, np.int64),
+        targets=np.empty(constants.MOST_LINKS, records.TARGET),
+        links=np.empty(constants.MOST_LINKS, records.LINK),
+        beam=np.empty(max(constants.BEAM_WIDTHS), np.int64),
+        partners=np.empty(max(constants.LINKED_STEPS), np.int64),
+        steps=np.empty(steps, records.STEP),
+        matches=np.empty((steps, room.slots), records.MATCH),
+        signals=signals,
+        groups=signals.view(BY_GROUP),
+        tallies=np.empty(steps, records.TALLY),
+        first_steps=np.zeros(tables.ids.size, np.uint32),
+        best=np.empty(room.top_k, np.int64),
+    )

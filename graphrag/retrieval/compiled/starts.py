@@ -1,44 +1,112 @@
-"""Where paths start: the likeliest documents, each by its best passage, and copies last."""
+"""Where paths start: the likeliest documents, each by its best passage, and copies last.
+
+Most passages are far from the best. So each block of passages has its peak priority noted, and
+bands of priority are read from the top, each only in the blocks that reach it.
+"""
 
 import math
 
+import numpy as np
+
 from graphrag.index.loops.jit import Array, helper
 from graphrag.retrieval import constants
-from graphrag.retrieval.compiled.matching import is_allowed
-from graphrag.retrieval.compiled.scratch import Lookup, Work
-from graphrag.retrieval.compiled.top_k import push_top_k, sort_top_k
+from graphrag.retrieval.compiled.scratch import BLOCK, LEVELS_PER_UNIT, Lookup, Work
+from graphrag.retrieval.compiled.top_k import entry, item_of, push_top_k, sort_top_k
+
+_BAND_GROWTH = 3  # each band reaches this many times the blocks of those before
 
 
 @helper
 def choose_starts(index: Lookup, work: Work) -> None:
     """Fill `work.starts`. With an encoder every passage is a candidate, else those that match."""
-    question, starts, everywhere = work.question[0], work.starts, len(work.meaning)
+    question, starts = work.question[0], work.starts
+    _prioritise(work)
+    _find_peaks(work)
     question.serial += 1
-    candidates = everywhere or question.touched
-    for at in range(candidates if len(work.leaders) else 0):
-        number = at if everywhere else work.touched[at]
-        passage = index.passages[number]
-        if passage.copies >= 0 and is_allowed(index.allowed, number):
-            priority = _priority(number, work.passages, work.meaning, question.per_bm25)
-            _nominate(work.leaders[passage.copies], question.serial, priority, passage.document)
-
-    count, floor = 0, -math.inf
-    for at in range(candidates):
-        number = at if everywhere else work.touched[at]
-        priority = _priority(number, work.passages, work.meaning, question.per_bm25)
-        if priority < floor or not is_allowed(index.allowed, number):
-            continue
-        if _is_best_of_document(index.passages, work, number, priority):
-            priority -= constants.COPY_PENALTY * is_copy(index.passages[number], work)
-            count = push_top_k(starts, count, len(starts), priority, number)
-            floor = starts[0].value if count == len(starts) else floor
+    count = blocks = 0
+    level, wanted, floor = len(work.levels), len(starts), math.inf
+    lowest = -math.inf if len(work.meaning) else 0.0
+    while level and (count < len(starts) or starts[0] <= entry(floor, len(work.bm25))):
+        while level and blocks <= wanted:
+            level -= 1
+            blocks += work.levels[level]
+        ceiling, floor = floor, level / LEVELS_PER_UNIT if level else lowest
+        for at in range(_read_band(index, work, floor, ceiling)):
+            number = work.band[at]
+            passage = index.passages[number]
+            penalty = constants.COPY_PENALTY * is_copy(passage, work)
+            start = entry(work.priorities[number] - penalty, number)
+            is_good = count < len(starts) or start > starts[0]
+            if is_good and _is_best_of_document(passage, work.priorities, number):
+                count = push_top_k(starts, count, len(starts), start)
+        wanted = _BAND_GROWTH * blocks
     sort_top_k(starts, count)
     question.starts = count
+    question.serial += 1  # from here on, only a start leads its copies by merit
+    for at in range(count):
+        starts[at] = item_of(starts[at])
+        is_copy(index.passages[starts[at]], work)
+
+
+@helper
+def _prioritise(work: Work) -> None:
+    question, priorities = work.question[0], work.priorities
+    question.per_bm25 = 1 / max(_largest(work.bm25), 1e-9)
+    per_bm25 = np.float32(question.per_bm25)
+    for at in range(len(work.bm25)):
+        priorities[at] = work.bm25[at] * per_bm25
+    for at in range(1, question.names + 1):
+        number = work.names[at].passage
+        if work.passages[number].name == at:  # once for each passage
+            priorities[number] += constants.START_NAMED * work.passages[number].named
+    for at in range(len(work.meaning)):
+        priorities[at] += constants.START_MEANING * work.meaning[at]
+    for at in range(len(work.allowed)):
+        priorities[at] = priorities[at] if work.allowed[at] else -math.inf
+
+
+@helper
+def _largest(values: Array) -> float:
+    """Or 0. Positive floats order as their bits do, which a processor compares many at a time."""
+    bits = np.int32(0)
+    for at in range(len(values)):
+        bits = max(bits, np.float32(values[at]).view(np.int32))
+    return np.int32(bits).view(np.float32)  # type: ignore[return-value]
+
+
+@helper
+def _find_peaks(work: Work) -> None:
+    """And count them at each level of priority."""
+    levels = work.levels
+    for level in range(len(levels)):
+        levels[level] = 0
+    for block in range(len(work.peaks)):
+        peak = work.peaks[block] = _largest(work.blocks[block])
+        levels[min(int(peak * LEVELS_PER_UNIT), len(levels) - 1)] += 1
+
+
+@helper
+def _read_band(index: Lookup, work: Work, floor: float, ceiling: float) -> int:
+    """List the passages above `floor` and up to `ceiling`, and let each vie to lead its copies."""
+    count, serial = 0, work.question[0].serial
+    for block in range(len(work.peaks)):
+        if work.peaks[block] > floor:
+            for at in range(BLOCK):
+                work.band[count] = block * BLOCK + at
+                count += (work.blocks[block, at] > floor) & (work.blocks[block, at] <= ceiling)
+    for at in range(count if len(work.leaders) else 0):
+        number = work.band[at]
+        passage = index.passages[number]
+        if passage.copies >= 0:
+            leader, merit = work.leaders[passage.copies], entry(work.priorities[number], number)
+            if leader.serial != serial or merit > leader.merit:
+                leader.serial, leader.merit, leader.document = serial, merit, passage.document
+    return count
 
 
 @helper
 def is_copy(passage: Array, work: Work) -> bool:
-    """Whether another copy of its document leads. If none matched, the first one met does."""
+    """Whether another copy of its document leads. If none does yet, the first one met does."""
     if passage.copies < 0:
         return False
     leader, serial = work.leaders[passage.copies], work.question[0].serial
@@ -48,35 +116,13 @@ def is_copy(passage: Array, work: Work) -> bool:
 
 
 @helper
-def _nominate(leader: Array, serial: int, priority: float, document: int) -> None:
-    is_tie = priority == leader.priority
-    if (
-        leader.serial != serial
-        or priority > leader.priority
-        or (is_tie and document > leader.document)
-    ):
-        leader.serial, leader.priority, leader.document = serial, priority, document
-
-
-@helper
-def _is_best_of_document(passages: Array, work: Work, number: int, priority: float) -> bool:
+def _is_best_of_document(passage: Array, priorities: Array, number: int) -> bool:
     """The first of equals is best."""
-    document, per_bm25 = passages[number].document, work.question[0].per_bm25
-    other = number - 1
-    while other >= 0 and passages[other].document == document:
-        if _priority(other, work.passages, work.meaning, per_bm25) >= priority:
-            return False
-        other -= 1
-    other = number + 1
-    while other < len(passages) and passages[other].document == document:
-        if _priority(other, work.passages, work.meaning, per_bm25) > priority:
-            return False
-        other += 1
-    return True
-
-
-@helper
-def _priority(number: int, passages: Array, meaning: Array, per_bm25: float) -> float:
-    similarity = constants.START_MEANING * meaning[number] if len(meaning) else 0.0
-    passage = passages[number]
-    return passage.bm25 * per_bm25 + constants.START_NAMED * passage.named + similarity
+    before, after = number - 1, number + 1
+    while before >= passage.first and priorities[before] < priorities[number]:
+        before -= 1
+    if before >= passage.first:
+        return False
+    while after < passage.stop and priorities[after] <= priorities[number]:
+        after += 1
+    return after == passage.stop

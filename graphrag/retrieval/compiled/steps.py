@@ -2,41 +2,27 @@
 
 from graphrag.index.loops.jit import Array, helper
 from graphrag.retrieval import constants
-from graphrag.retrieval.compiled.links import confidence, new_words, novelty, target_of
-from graphrag.retrieval.compiled.matching import naming
-from graphrag.retrieval.compiled.scratch import (
-    ABOVE_TEXT,
-    FIRST_SENTENCE,
-    MENTIONS,
-    SHARES,
-    TITLE,
-    Lookup,
-    Work,
-)
+from graphrag.retrieval.compiled.links import confidence, novelty, target_of
+from graphrag.retrieval.compiled.named import naming
+from graphrag.retrieval.compiled.records import ABOVE_TEXT, FIRST_SENTENCE, MENTIONS, SHARES, TITLE
+from graphrag.retrieval.compiled.scratch import Lookup, Work
 
 
 @helper
 def add_coverage(work: Work, step: Array, signals: Array, depth: int) -> None:
     """What the passage covers of the question and the path did not."""
-    signals.words = new_words(work, step.passage)
-    floor, anchored = constants.UNANCHORED_SENTENCE, work.question[0].anchored
-    signals.sentence = _new_in_sentence(work, step) * (floor + (1 - floor) * anchored)
+    question, words, step.new_in_sentence = work.question[0], 0.0, 0.0
+    for at in range(question.terms):
+        slot, match = work.slots[at], work.matches[step.matches, at]
+        words += max(0.0, match.weight - slot.covered)
+        is_new = (match.segments & step.sentence != 0) & ~slot.in_sentence
+        step.new_in_sentence += slot.share * match.fit * is_new
+    floor = constants.UNANCHORED_SENTENCE
+    signals.words = words * question.per_bm25
+    signals.sentence = step.new_in_sentence * (floor + (1 - floor) * question.anchored)
     signals.second = -1.0 * (depth == 1)
     signals.third = -1.0 * (depth == 2)
     signals.fourth = -1.0 * (depth == 3)
-
-
-@helper
-def _new_in_sentence(work: Work, step: Array) -> float:
-    """The share of the terms that the step's best sentence holds, and those before it did not."""
-    sentence, at = 0.0, work.passages[step.passage].term
-    while at:
-        match = work.matches[at]
-        slot = work.slots[match.slot]
-        if match.segments & step.sentence and not slot.in_sentence:
-            sentence += slot.share * match.fit
-        at = match.next
-    return sentence
 
 
 @helper
@@ -45,9 +31,9 @@ def add_edge(index: Lookup, work: Work, step: Array, signals: Array) -> None:
     step.via = step.tie = step.named_by = -1
     step.edge_relation = MENTIONS
     names = firmest = named = 0.0
-    at, counted = work.passages[step.passage].name, -1
+    at, counted = work.passages[step.passage].name + 0, -1
     while at:
-        match = work.matches[at]
+        match = work.names[at]
         mention = index.mentions[match.row]
         gain = max(0.0, match.weight - work.slots[match.slot].covered)
         names += gain * (match.slot != counted)  # a name has a row for each type of relation
@@ -83,7 +69,7 @@ def add_link(index: Lookup, work: Work, step: Array, signals: Array, link: Array
     entity, target, question = index.entities[out.name], work.targets[link.target], work.question[0]
     # Two passages on one topic share names too. If the second only repeats what the first has of
     # the question, and the question names no document to start from, that is no hop.
-    own = work.passages[step.passage].bm25 * question.per_bm25
+    own = work.bm25[step.passage] * question.per_bm25
     repeated = (own - signals.words) / (own + constants.REPETITION_SMOOTHING)
     trust = question.anchored * (1 - repeated * repeated * question.unnamed)
     if link.relation <= SHARES:
@@ -101,9 +87,9 @@ def add_link(index: Lookup, work: Work, step: Array, signals: Array, link: Array
     signals.back = sure * out.subject
     signals.rare = sure * entity.idf * entity.idf
     signals.mutual = trust * min(target.names_it, target.named_by_it)
-    context = _share_around(work, out, into)
+    context = _share_around(work, step, out, into)
     signals.context = context * min(trust, firmness)
-    signals.bridge = firmness * _new_in_sentence(work, step)
+    signals.bridge = firmness * step.new_in_sentence
     signals.fresh = strength * (1 - repeated) * min(1.0, own / constants.FULL_MATCH)
     signals.both_named = signals.unlinked = 0.0
     step.via, step.relation = out.name, link.relation
@@ -129,17 +115,13 @@ def _against_namesakes(
 
 
 @helper
-def _share_around(work: Work, out: Array, into: Array) -> float:
+def _share_around(work: Work, step: Array, out: Array, into: Array) -> float:
     """The share of the question's terms in the sentences at either end of a link."""
-    share, here, there = 0.0, work.passages[out.passage].term, work.passages[into.passage].term
-    while here or there:  # both lists run from the last term to the first
-        left, right = work.matches[here], work.matches[there]
-        slot, fit = max(left.slot, right.slot), 0.0
-        if here and left.slot == slot:
-            fit = 1.0 * left.fit * (left.segments & (out.segments | ABOVE_TEXT) != 0)
-            here = left.next
-        if there and right.slot == slot:
-            fit = max(fit, 1.0 * right.fit * (right.segments & (into.segments | ABOVE_TEXT) != 0))
-            there = right.next
-        share += work.slots[slot].share * fit
+    share, before = 0.0, work.steps[step.parent]
+    for at in range(work.question[0].terms):
+        here, there = work.matches[before.matches, at], work.matches[step.matches, at]
+        share += work.slots[at].share * max(
+            here.fit * (here.segments & (out.segments | ABOVE_TEXT) != 0),
+            there.fit * (there.segments & (into.segments | ABOVE_TEXT) != 0),
+        )
     return share

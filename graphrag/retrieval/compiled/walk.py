@@ -5,12 +5,13 @@ Nothing here depends on a profile's weights, so one walk serves every profile.
 
 from graphrag.index.loops.jit import Array, helper, inlined
 from graphrag.retrieval import constants
+from graphrag.retrieval.compiled.bm25 import match_terms
 from graphrag.retrieval.compiled.links import choose_links, find_links, target_of
 from graphrag.retrieval.compiled.own_signals import describe
 from graphrag.retrieval.compiled.scratch import Lookup, Work
 from graphrag.retrieval.compiled.starts import is_copy
 from graphrag.retrieval.compiled.steps import add_coverage, add_edge, add_link
-from graphrag.retrieval.compiled.top_k import push_top_k, sort_top_k
+from graphrag.retrieval.compiled.top_k import entry, item_of, push_top_k, sort_top_k
 
 
 @inlined
@@ -22,18 +23,22 @@ def walk(index: Lookup, work: Work) -> None:
         width = 0 if depth else 1  # at first there is only the empty path
         for at in range(level, question.steps):
             if work.signals[at].copy == 0:
-                priority = (
-                    round(work.steps[at].beam_priority / constants.BEAM_GRAIN)
-                    * constants.BEAM_GRAIN
-                )
-                width = push_top_k(beam, width, constants.BEAM_WIDTHS[depth - 1], priority, at)
+                ranked = entry(_rounded(work.steps[at]), at)
+                width = push_top_k(beam, width, constants.BEAM_WIDTHS[depth - 1], ranked)
         sort_top_k(beam, width)
         level = question.steps
         for at in range(width):
-            is_far_behind = beam[0].value - beam[at].value > constants.BEAM_MARGINS[depth - 1]
-            if depth and is_far_behind and not len(work.meaning):
-                break
-            _extend(index, work, beam[at].item if depth else -1, depth)
+            last = item_of(beam[at]) if depth else -1
+            if at and not len(work.meaning):
+                leader, path = work.steps[item_of(beam[0])], work.steps[last]
+                if _rounded(leader) - _rounded(path) > constants.BEAM_MARGINS[depth - 1]:
+                    break
+            _extend(index, work, last, depth)
+
+
+@helper
+def _rounded(step: Array) -> float:
+    return round(step.beam_priority / constants.BEAM_GRAIN) * constants.BEAM_GRAIN
 
 
 @inlined
@@ -46,15 +51,15 @@ def _extend(index: Lookup, work: Work, parent: int, depth: int) -> None:
     if depth:
         starts = min(starts, constants.UNLINKED_STEPS[depth - 1])
         find_links(index, work, parent)
-        partners = choose_links(work, starts, constants.LINKED_STEPS[depth - 1])
+        partners = choose_links(index, work, starts, constants.LINKED_STEPS[depth - 1])
 
     for at in range(starts + partners):
         if at < starts:
-            number = work.starts[at].item
+            number = work.starts[at]
             target = target_of(work, number)
             link = work.targets[target].link if target >= 0 else -1
         else:
-            link = work.partners[at - starts].item
+            link = item_of(work.partners[at - starts])
             number = work.targets[work.links[link].target].passage
         document = index.passages[number].document
         if depth and (
@@ -67,7 +72,9 @@ def _extend(index: Lookup, work: Work, parent: int, depth: int) -> None:
             work.steps[question.steps] = work.steps[passage.step]
             work.signals[question.steps] = work.signals[passage.step]
         else:
-            step.passage, step.document, passage.step = number, document, question.steps
+            step.passage, step.document = number, document
+            step.matches = passage.step = question.steps
+            match_terms(index, work, number, work.matches[step.matches])
             describe(index, work, step, signals)
         step.parent = parent
         add_coverage(work, step, signals, depth)
@@ -88,13 +95,15 @@ def _cover(work: Work, last: int) -> None:
         slot.covered, slot.in_sentence = 0.0, False
     while last >= 0:
         step = work.steps[last]
-        for at in (work.passages[step.passage].term, work.passages[step.passage].name):
-            while at:
-                match = work.matches[at]
-                slot = work.slots[match.slot]
-                slot.covered = max(slot.covered, 1.0 * match.weight)
-                slot.in_sentence |= match.segments & step.sentence != 0
-                at = match.next
+        for at in range(work.question[0].terms):
+            slot, match = work.slots[at], work.matches[step.matches, at]
+            slot.covered = max(slot.covered, 1.0 * match.weight)
+            slot.in_sentence |= match.segments & step.sentence != 0
+        name = work.passages[step.passage].name
+        while name:
+            slot = work.slots[work.names[name].slot]
+            slot.covered = max(slot.covered, 1.0 * work.names[name].weight)
+            name = work.names[name].next
         last = step.parent
 
 

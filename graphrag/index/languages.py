@@ -18,7 +18,7 @@ _READ_AS = {"bs": "sr", "hr": "sr", "sr-ME": "sr", "nn": "no", "ms": "id", "iw":
 _READ_AS |= dict.fromkeys(["ja", "ko", "zh", "zh-Hant", "th", "sco"], ENGLISH)  # their Latin words
 _SAMPLE_CHARACTERS = 600
 _POOLED_TEXTS = 200
-_REFUSED_BY_CLD2 = regex.compile(r"\p{C}")
+_REFUSED_BY_CLD2 = regex.compile(r"[^\P{C}\t\n\r]")
 
 
 def detect(text: str) -> str:

@@ -12,13 +12,19 @@ from graphrag.index.strings import Strings
 LONGEST_CONTEXT = 500  # characters of a heading, or of a table's header
 _UNDERLINES = "=-~^"
 _ROW = r"[^|\n]*+\|.*+"  # possessive, as is all that could backtrack along a line
-_BLOCK = re.compile(
-    r"^(?:(?P<fence>`{3,}+(?=[^`\n]*+$)|~~~(?=\w*+\r?$)).*+(?s:.*?)(?:\n(?P=fence)|\Z)"
-    r"|(?P<hashes>#{1,6})[ \t]++(?P<heading>\S.*)"
-    rf"|(?P<header>{_ROW})\n(?={_ROW})[ |:]*+-[- |:]*+\r?$(?P<rows>(?:\n{_ROW})*+)"
-    rf"|(?P<underlined>\w.*+)\n(?P<line>[{re.escape(_UNDERLINES)}])(?P=line){{2,}}+[ \r]*+$)",
+_BLOCK = re.compile(  # It starts with a line break, since a search for that is fast.
+    r"\n(?:(?P<hashes>#{1,6})[ \t]++(?P<heading>\S.*)"
+    rf"|(?=[ :-]*+\|)[ |:]*+-[- |:]*+\r?$(?=(?P<rows>(?:\n{_ROW})*+))"
+    rf"|(?P<line>[{re.escape(_UNDERLINES)}])(?P=line){{2,}}+[ \r]*+$"
+    r"|```|~~~)",
     re.MULTILINE,
 )
+"""A heading, the rule below a table's header, the rule below a heading, or perhaps a fence."""
+_FENCED = re.compile(
+    r"\n(?P<fence>`{3,}+(?=[^`\n]*+$)|~~~(?=\w*+\r?$)).*+(?:\n(?!(?P=fence)).*+)*+(?:\n.)?",
+    re.MULTILINE,
+)
+_WORD = re.compile(r"\w")
 
 
 class Section(NamedTuple):
@@ -32,18 +38,24 @@ class Section(NamedTuple):
 
 
 def find_sections(text: str) -> list[Section]:
-    sections = [Section(0, ())]
+    sections, end = [Section(0, ())], 0
     levels: dict[int, str] = {}
-    for block in _BLOCK.finditer(text) if "\n" in text else ():
-        if block["header"]:
-            headings, header = sections[-1].headings, block["header"].strip()[:LONGEST_CONTEXT]
-            sections += [Section(block.start("rows"), headings, header)]
-            sections += [Section(block.end(), headings)]
-        elif not block["fence"]:
+    lines = f"\n{text}" if "\n" in text else ""  # a line break's place is its line's in `text`
+    while block := _BLOCK.search(lines, end):
+        start = lines.rfind("\n", end, block.start())  # of the line above, unless a block took it
+        above, end = lines[start + 1 : block.start()] if start >= 0 else "", block.end()
+        if block["rows"] is not None and "|" in above:
+            headings, end = sections[-1].headings, block.end("rows")
+            sections += [Section(block.end() - 1, headings, above.strip()[:LONGEST_CONTEXT])]
+            sections += [Section(end - 1, headings)]
+        elif block["hashes"] or (block["line"] and _WORD.match(above)):
             level = len(block["hashes"] or "") or 1 + _UNDERLINES.index(block["line"])
-            levels = {above: heading for above, heading in levels.items() if above < level}
-            levels[level] = (block["heading"] or block["underlined"]).strip()[:LONGEST_CONTEXT]
-            sections.append(Section(block.start(), tuple(levels.values()), is_heading=True))
+            levels = {outer: heading for outer, heading in levels.items() if outer < level}
+            levels[level] = (block["heading"] or above).strip()[:LONGEST_CONTEXT]
+            start = block.start() if block["hashes"] else start
+            sections.append(Section(start, tuple(levels.values()), is_heading=True))
+        elif fenced := _FENCED.match(lines, block.start()):
+            end = fenced.end()
     return sections
 
 

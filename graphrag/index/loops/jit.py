@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 from numba import int64, njit
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 from graphrag.hashing import hash_code
 
@@ -36,7 +36,7 @@ def kernel(function: Function, sources: tuple[str, ...] = ("index",)) -> Functio
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(Function, njit(no_cpython_wrapper=True, forceinline=True, **_LEAN)(function))
+    return cast(Function, register_jitable(forceinline=True, **_LEAN)(function))
 
 
 def inlined(function: Function) -> Function:

@@ -86,7 +86,7 @@ class Question:
 
         self.asked = dict(analysed.names.tolist())
         self.names = defaultdict(list)  # by passage: its mentions of the question's entities
-        hub = c.HUB_PASSAGES + c.HUB_SHARE * len(corpus.passages)
+        hub = c.HUB_PASSAGES + math.sqrt(len(corpus.passages))
         for name in self.asked:
             mentions = corpus.entities[name].mentions
             for mention in filter(self.sees, mentions):
@@ -216,7 +216,7 @@ class Step:
     @cached_property
     def against_namesakes(self):
         into, ties = self.link.into, self.link.ties
-        homes = [mention for mention in into.entity.mentions if mention.subject > c.HOME_SUBJECT]
+        homes = [m for m in into.entity.mentions[: c.MOST_PARTNERS] if m.subject > c.HOME_SUBJECT]
         if into.subject <= c.HOME_SUBJECT:
             return 1
         rivals = [ties[home.passage] for home in homes if home.document != into.document]

@@ -40,8 +40,7 @@ LEAST_ENTITY_IDF: Final = 0.02
 COMMON_ENTITY_IDF: Final = 0.25
 """Below this an entity's pull falls in proportion, to none."""
 HUB_PASSAGES: Final = 200
-HUB_SHARE: Final = 0.01
-"""A name in more than this number plus this share of the passages matches only its own."""
+"""A name in more passages than this, plus the square root of their number, matches only its own."""
 NAMING_FLOOR: Final = 0.2
 """How surely the commonest name means the document that bears it; the rarest does so fully."""
 SINGLE_HOP_NAMING: Final = (0.3, 0.7)

@@ -1,15 +1,15 @@
 """BM25 for every passage at once, and then one passage's match of one term.
 
-A question's postings are read once, into a score for each passage and a bitmap for each variant.
-Only the few passages that a path visits need more, and a rank query on the bitmap (Jacobson, 1989)
-finds their postings in constant time.
+A question's postings are read once, into a score for each passage. That is so cheap that pruning
+does not pay, at the depth that the walk needs. Only the few passages that a path visits need more.
 """
 
 import numpy as np
 
-from graphrag.index.loops.jit import Array, count_ones, helper
+from graphrag.index.loops.jit import Array, helper
 from graphrag.index.postings import FULL_WEIGHT
-from graphrag.retrieval.compiled.scratch import WORD_BITS, Lookup, Work
+from graphrag.retrieval.compiled.bitmaps import find_bitmap, holds, row_of
+from graphrag.retrieval.compiled.scratch import Lookup, Work
 
 
 @helper
@@ -25,53 +25,37 @@ def score_passages(index: Lookup, work: Work, terms: Array, variants: Array) -> 
         term, slot = terms[at], work.slots[at]
         slot.idf, slot.share, slot.reach = term.idf, term.idf / total_idf, term.reach
         slot.first, slot.stop = count, count + term.stop - term.first
-        is_alone = term.stop - term.first == 1
         for row in range(term.first, term.stop):
             given, variant = variants[row], work.variants[count]
             variant.first, variant.stop = index.starts[given.term], index.starts[given.term + 1]
             variant.fit, variant.unit = given.weight, term.idf * given.weight / FULL_WEIGHT
-            _read(index, variant, work.bitmaps[count], bm25 if is_alone else work.rivals, is_alone)
+            find_bitmap(index, work, given.term, count)
             count += 1
-        for row in range(slot.stop if is_alone else slot.first, slot.stop):
-            _move(index.holders, work.variants[row], work.rivals, bm25)
+        if slot.stop - slot.first == 1:
+            _add(index, work.variants[slot.first], bm25)
+        else:
+            _add_best(index, work.variants[slot.first : slot.stop], bm25, work.rivals)
     for at in range(len(work.allowed)):
         bm25[at] *= work.allowed[at]
 
 
 @helper
-def _read(index: Lookup, variant: Array, bitmap: Array, scores: Array, adds: bool) -> None:
-    """Fill the variant's bitmap, and add its weights to `scores` or else keep the larger."""
-    for at in range(len(bitmap)):
-        bitmap[at].bits = 0
-    unit, bits, last = variant.unit, 0, 0
+def _add(index: Lookup, variant: Array, bm25: Array) -> None:
+    unit = variant.unit
     for row in range(variant.first, variant.stop):
-        passage, weight = index.holders[row], np.float32(index.weights[row]) * unit
-        scores[passage] = scores[passage] + weight if adds else max(scores[passage], weight)
-        at = passage // WORD_BITS
-        bits = (bits if at == last else 0) | 1 << passage % WORD_BITS
-        bitmap[at].bits, last = bits, at
-    before = variant.first + 0
-    for at in range(len(bitmap)):
-        bitmap[at].before, before = before, before + count_ones(bitmap[at].bits)
+        bm25[index.holders[row]] += np.float32(index.weights[row]) * unit
 
 
 @helper
-def _move(holders: Array, variant: Array, source: Array, target: Array) -> None:
-    for row in range(variant.first, variant.stop):
-        target[holders[row]] += source[holders[row]]
-        source[holders[row]] = 0
-
-
-@helper
-def _row(bitmap: Array, passage: int) -> int:
-    """The variant's first posting that is not before the passage."""
-    word = bitmap[np.uint32(passage) // WORD_BITS]
-    return word.before + count_ones(word.bits & (1 << np.uint32(passage) % WORD_BITS) - 1)
-
-
-@helper
-def _holds(bitmap: Array, passage: int) -> int:
-    return bitmap[np.uint32(passage) // WORD_BITS].bits >> np.uint32(passage) % WORD_BITS & 1
+def _add_best(index: Lookup, variants: Array, bm25: Array, best: Array) -> None:
+    for at in range(len(variants)):
+        for row in range(variants[at].first, variants[at].stop):
+            passage, weight = index.holders[row], np.float32(index.weights[row]) * variants[at].unit
+            best[passage] = max(best[passage], weight)
+    for at in range(len(variants)):
+        for row in range(variants[at].first, variants[at].stop):
+            bm25[index.holders[row]] += best[index.holders[row]]
+            best[index.holders[row]] = 0
 
 
 @helper
@@ -83,13 +67,14 @@ def match_terms(index: Lookup, work: Work, passage: int, matches: Array) -> None
         match.weight = match.fit = match.frequency = 0.0
         match.segments = 0
         for at in range(work.slots[slot].first, work.slots[slot].stop):
-            variant, bitmap = work.variants[at], work.bitmaps[at]
-            first, stop = _row(bitmap, own.first), _row(bitmap, own.stop)
+            variant = work.variants[at]
+            bitmap = work.bitmaps[variant.bitmap]
+            first, stop = row_of(bitmap, own.first), row_of(bitmap, own.stop)
             if first == stop:
                 continue
             match.frequency += variant.fit * (counts[stop] - counts[first])
-            if _holds(bitmap, passage):
-                row = _row(bitmap, passage)
+            if holds(bitmap, passage):
+                row = row_of(bitmap, passage)
                 weight = np.float32(index.weights[row]) * variant.unit
                 if weight > match.weight:
                     match.weight, match.fit = weight, variant.fit
@@ -104,8 +89,9 @@ def new_words(index: Lookup, work: Work, passage: int) -> float:
         own = work.slots[slot]
         best = own.covered
         for at in range(own.first, own.stop):
-            holds = _holds(work.bitmaps[at], passage)  # as a factor, which no branch must guess
-            weight = np.float32(index.weights[_row(work.bitmaps[at], passage) * holds] * holds)
+            bitmap = work.bitmaps[work.variants[at].bitmap]
+            held = holds(bitmap, passage)  # as a factor, which no branch must guess
+            weight = np.float32(index.weights[row_of(bitmap, passage) * held] * held)
             best = max(best, weight * work.variants[at].unit)
         words += best - own.covered
     return words * work.question[0].per_bm25

@@ -1,5 +1,7 @@
 """Which passages hold the question's entities, and which of them it names outright."""
 
+import math
+
 from graphrag.index.loops.jit import Array, helper
 from graphrag.retrieval import constants
 from graphrag.retrieval.compiled.scratch import Lookup, Work
@@ -33,7 +35,7 @@ def match_names(index: Lookup, work: Work, names: Array) -> None:
     """Give each passage a linked list of its mentions of the question's entities."""
     question, count = work.question[0], 0
     question.slots = question.terms + len(names)
-    most_named, hub = 0.0, constants.HUB_PASSAGES + constants.HUB_SHARE * len(work.passages)
+    most_named, hub = 0.0, constants.HUB_PASSAGES + math.sqrt(len(work.passages))
     for at in range(len(names)):
         name = names[at]
         entity = index.entities[name.entity]

@@ -50,6 +50,7 @@ SLOT = _record(  # one of the question's terms or names
 VARIANT = _record(
     first="u4",  # its postings
     stop="u4",
+    bitmap="u4",
     fit="f4",  # its weight
     unit="f4",  # the BM25 score for each unit of a posting's weight
 )

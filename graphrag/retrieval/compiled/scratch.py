@@ -14,6 +14,7 @@ from graphrag.retrieval.weights import BY_GROUP, BY_SIGNAL
 WORD_BITS = 64
 BLOCK = 16  # passages
 LEVELS_PER_UNIT = 128  # of a start's priority
+_CACHED_BITMAPS = 512
 _LEVELS = int(LEVELS_PER_UNIT * (1 + constants.START_NAMED + constants.START_MEANING))
 _LATER_STEPS = int(
     np.dot(constants.BEAM_WIDTHS, np.add(constants.UNLINKED_STEPS, constants.LINKED_STEPS))
@@ -61,7 +62,8 @@ class Work(NamedTuple):
     slots: Array
     variants: Array
     bitmaps: Array
-    """For each variant, a bit for each passage that holds it."""
+    cached_terms: Array
+    """The terms of the first rows of `bitmaps`. The others are for one question's variants."""
     allowed: Array
     """The passages that a filter lets through; empty for no filter."""
     meaning: Array
@@ -115,14 +117,15 @@ def allocate(tables: Tables, room: Room) -> Work:
     """The system gives memory only to the parts of an array that a search touches."""
     passages, graph = len(tables.passages), tables.graph
     blocks, starts = passages // BLOCK + 1, max(constants.STARTS, room.top_k)
-    steps = starts + _LATER_STEPS
+    steps, words = starts + _LATER_STEPS, passages // WORD_BITS + 1
     priorities = np.full((blocks, BLOCK), -np.inf, np.float32)
     signals = np.zeros(steps, BY_SIGNAL)
     return Work(
         question=np.zeros(1, records.QUESTION),
         slots=np.zeros(room.slots, records.SLOT),
         variants=np.empty(room.slots, records.VARIANT),
-        bitmaps=np.empty((room.slots, passages // WORD_BITS + 1), records.BITMAP_WORD),
+        bitmaps=np.empty((_CACHED_BITMAPS + room.slots, words), records.BITMAP_WORD),
+        cached_terms=np.full(_CACHED_BITMAPS, -1),
         allowed=np.empty(room.allowed, bool),
         meaning=np.empty(room.meanings, np.float32),
         bm25=np.empty(passages, np.float32),

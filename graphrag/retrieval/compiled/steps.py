@@ -105,7 +105,7 @@ def _against_namesakes(
     if into.subject <= constants.HOME_SUBJECT:
         return 1.0
     most = ties
-    for row in range(entity.start, entity.stop):
+    for row in range(entity.start, min(entity.stop, entity.start + constants.MOST_PARTNERS)):
         if mentions[row].subject <= constants.HOME_SUBJECT:
             break
         rival = target_of(work, mentions[row].passage)

@@ -1,4 +1,4 @@
-"""Generated corpora: `python -m benchmarks.scale large [--size N]`, or `... growth`."""
+"""Large inputs: `python -m benchmarks.scale large SET [SET ...]`, or `... growth`."""
 
 import sys
 from pathlib import Path
@@ -8,8 +8,9 @@ import typer
 from msgspec.structs import replace
 
 from benchmarks.generate import generate
+from benchmarks.sets import enlarged, union
 from benchmarks.timing import measured, process, row, side_by_side, write_lines, write_profiles
-from graphrag import Index, read_queries
+from graphrag import Index
 from graphrag.formats.syntax import read_json
 from graphrag.loop.history import HISTORY, History
 from graphrag.loop.ledger import ACTIONS, LEDGER, seal
@@ -31,17 +32,23 @@ def generated(folder: Path, documents: int, queries: int, tags: int) -> tuple[Pa
     return folder / "d.jsonl", folder / "q.jsonl"
 
 
+@app.command(hidden=True)
+def enlarge(corpus: Path, size: int, sets: list[Path]) -> None:
+    write_lines(corpus, enlarged(union(sets)[0], size))
+
+
 @app.command()
-def large(size: int = 1_000_000) -> None:
-    """Index, open and search one large corpus."""
+def large(sets: list[Path], size: int = 1_000_000) -> None:
+    """Index, open and search the sets' union, enlarged to this many documents."""
     with TemporaryDirectory() as scratch:
-        corpus, questions = generated(Path(scratch), size, 2_000, 10)
+        corpus = Path(scratch, "documents.jsonl")
+        process(sys.executable, "-m", "benchmarks.scale", "enlarge", corpus, size, *sets)
         search = "graphloop", "search", "--dataset", corpus, "anything"
         row(f"read, index and store {size:,} passages", measured(*search, GRAPHLOOP_CACHE=scratch))
         row("`graphloop search` again, whole process", measured(*search, GRAPHLOOP_CACHE=scratch))
         [folder] = Path(scratch, "indexes").iterdir()
         row("`Index.open`", f"{side_by_side(lambda: Index.open(folder))[0]:.3f} s")
-        index, queries = Index.open(folder), read_queries(questions)
+        index, queries = Index.open(folder), union(sets)[1]
         [seconds] = side_by_side(lambda: index.search_many([query.query for query in queries]))
         row("`search_many`", f"{len(queries) / seconds:,.0f} queries a second")
 

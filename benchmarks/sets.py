@@ -3,6 +3,7 @@
 import random
 import re
 from collections import Counter
+from itertools import islice, product
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -13,6 +14,9 @@ from graphrag import Document, Query, read_documents, read_queries
 from graphrag.hashing import hash_value
 from graphrag.index.languages import ENGLISH, detect
 from graphrag.index.passages import PASSAGE_CHARACTERS
+
+WORD = re.compile(r"([^\W\d_]+)")
+RARE = 4  # a word in fewer documents than this
 
 
 class Set(NamedTuple):
@@ -43,6 +47,12 @@ def _read_set(home: Path) -> Set:
     is_short = median(len(document.text) for document in documents) < PASSAGE_CHARACTERS
     is_multi_hop = is_short and all(2 <= len(query.relevant) <= 4 for query in queries)
     return Set(home.name, documents, queries, language, is_multi_hop)
+
+
+def union(folders: list[Path]) -> tuple[list[Document], list[Query]]:
+    documents = {d.id: d for folder in folders for d in read_documents(folder)}
+    queries = [query for folder in folders for query in read_queries(folder / "queries.jsonl")]
+    return list(documents.values()), queries
 
 
 def sample(given: Set, most: int) -> Set:
@@ -78,3 +88,25 @@ def in_lower_case(given: Set) -> Set:
         documents=[replace(d, title=d.title.lower(), text=d.text.lower()) for d in given.documents],
         queries=[replace(q, query=q.query.lower()) for q in given.queries],
     )
+
+
+def enlarged(documents: list[Document], size: int) -> list[Document]:
+    """The documents and copies of them, in each of which the rare words have another ending.
+
+    So common words keep their share of the text, and the vocabulary grows, as in a larger corpus.
+    """
+    split = [[WORD.split(d.title), WORD.split(d.text)] for d in documents]
+    counts = Counter(word for title, text in split for word in {*title[1::2], *text[1::2]})
+    templates = [
+        [
+            "".join(f"{part}\0" if 0 < counts[part] < RARE else part for part in parts)
+            for parts in fields
+        ]
+        for fields in split
+    ]
+    copies = (
+        Document(f"{ending}-{d.id}", title.replace("\0", ending), text.replace("\0", ending))
+        for ending in map("".join, product("bcdfghjklmnpqrtvwxz", repeat=3))
+        for d, (title, text) in zip(documents, templates, strict=True)
+    )
+    return [*documents, *islice(copies, max(size - len(documents), 0))]

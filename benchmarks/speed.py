@@ -1,6 +1,7 @@
 """graphloop and its peers side by side: `python -m benchmarks.speed SET [SET ...]`.
 
-The corpus is the union of the sets. Their queries are repeated, under new labels, to make 1,000.
+The corpus is the union of the sets, which `--size N` enlarges to N documents. Their queries are
+repeated, under new labels, to make 1,000. All times are wall-clock.
 """
 
 import sys
@@ -8,7 +9,6 @@ from functools import partial
 from itertools import count, cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import process_time
 
 import igraph
 import numpy as np
@@ -16,11 +16,9 @@ import typer
 from msgspec.structs import replace
 
 from benchmarks.peers import Bm25s
+from benchmarks.sets import enlarged, union
 from benchmarks.timing import process, row, side_by_side, write_lines, write_profiles
-from graphrag import Index, read_documents, read_queries
-
-# A library call is measured in CPU time, summed over its threads, which a busy machine spoils less.
-cpu_seconds = partial(side_by_side, clock=process_time)
+from graphrag import Index
 
 
 def sweeps(scratch, documents, queries):
@@ -75,53 +73,48 @@ def sweeps(scratch, documents, queries):
     )
 
 
-def searches(documents, texts):
-    index, default, compiled = Index.build(documents), Bm25s(documents), Bm25s(documents, "numba")
+def searches(index, documents, texts):
+    default, compiled = Bm25s(documents), Bm25s(documents, "numba")
     works = (
         lambda: index.search_many(texts),
         lambda: default.search(texts, 10),
         lambda: compiled.search(texts, 10),
     )
-    cpu_seconds(*works, rounds=1)
-    ours, *peers = (len(texts) / seconds for seconds in cpu_seconds(*works, rounds=9))
-    peers.append(page_rank_rate(index, texts[:50]))
-    for name, rate in zip(
-        ["bm25s", "bm25s, numba", "igraph's personalised PageRank"], peers, strict=True
-    ):
-        row(
-            "`search_many`, warm",
-            f"{ours:,.0f} a CPU second",
-            f"{name}: {rate:,.0f}",
-            f"{ours / rate:.2f}x",
-        )
+    side_by_side(*works, rounds=1)
+    ours, *peers = (len(texts) / seconds for seconds in side_by_side(*works, rounds=9))
+    peers.append(page_rank_rate(index, texts[:20]))
+    for name, rate in zip(["bm25s", "bm25s, numba", "igraph's PageRank"], peers, strict=True):
+        row("`search_many`", f"{ours:,.0f} a second", f"{name}: {rate:,.0f}", f"{ours / rate:.2f}x")
 
+    # A new `Index` remembers no word and no passage.
+    distinct = list(dict.fromkeys(texts))
+    [seconds] = side_by_side(lambda: Index(index.tables).search_many(distinct), rounds=9)
+    first = len(distinct) / seconds
+    row("the same, first call", f"{first:,.0f} a second", "bm25s", f"{first / peers[0]:.2f}x")
 
-def single_calls(documents, texts):
-    index, peer = Index.build(documents), Bm25s(documents)
     works = (
         lambda: [index.search(text) for text in texts],
-        lambda: [peer.search([text], 10) for text in texts],
+        lambda: [default.search([text], 10) for text in texts],
     )
-    ours, theirs = (1000 * seconds / len(texts) for seconds in cpu_seconds(*works, rounds=5))
+    ours, theirs = (1000 * seconds / len(texts) for seconds in side_by_side(*works, rounds=5))
     row(
-        "one `search` call",
+        "one `search`",
         f"{ours:.2f} ms",
         f"bm25s: {theirs:.2f} ms",
-        f"{ours / theirs:.1f}x its time",
+        f"{ours / theirs:.2f}x its time",
     )
 
 
-def filters_and_depths(documents, texts):
-    halves = [replace(d, metadata={"half": at % 2}) for at, d in enumerate(documents)]
-    search = partial(Index.build(halves).search_many, texts)
+def filters_and_depths(index, texts):
+    search = partial(index.search_many, texts)
     cases = {
         "`where=`, half": {"where": {"half": 0}},
         "top 100": {"k": 100},
         "top 1,000": {"k": 1000},
     }
-    usual, *others = cpu_seconds(search, *(partial(search, **case) for case in cases.values()))
+    usual, *others = side_by_side(search, *(partial(search, **case) for case in cases.values()))
     for name, seconds in zip(cases, others, strict=True):
-        rate = f"{len(texts) / seconds:,.0f} a CPU second"
+        rate = f"{len(texts) / seconds:,.0f} a second"
         row(f"`search_many`, {name}", rate, "our own top 10", f"{seconds / usual:.1f}x its time")
 
 
@@ -134,7 +127,7 @@ def page_rank_rate(index, texts):
     questions, _ = index.analyser.analyse(texts)
     seeds = np.split(questions.names["entity"] + passages, questions.name_starts[1:-1])
     seeds = [seed.tolist() for seed in seeds if len(seed)]
-    [seconds] = cpu_seconds(
+    [seconds] = side_by_side(
         lambda: [graph.personalized_pagerank(damping=0.5, reset_vertices=s) for s in seeds],
         rounds=1,
     )
@@ -142,7 +135,7 @@ def page_rank_rate(index, texts):
 
 
 def builds(documents):
-    ours, peer = cpu_seconds(lambda: Index.build(documents), lambda: Bm25s(documents), rounds=5)
+    ours, peer = side_by_side(lambda: Index.build(documents), lambda: Bm25s(documents))
     row("`Index.build`", f"{ours:.2f} s", f"bm25s: {peer:.2f} s", f"{ours / peer:.1f}x its time")
 
 
@@ -165,17 +158,16 @@ def pipelines(scratch, first):
         )
 
 
-def main(sets: list[Path], library_only: bool = False) -> None:
-    corpora = [read_documents(folder) for folder in sets]
-    documents = list({document.id: document for corpus in corpora for document in corpus}.values())
-    asked = [query for folder in sets for query in read_queries(folder / "queries.jsonl")]
+def main(sets: list[Path], size: int = 0, library_only: bool = False) -> None:
+    documents, asked = union(sets)
+    documents = enlarged(documents, size) if size else documents
     queries = [replace(query, label=f"q{n}") for n, query in zip(range(1000), cycle(asked))]
     print(f"{len(documents):,} documents, {len(asked)} distinct queries\n")
     row("work", "graphloop", "peer", "ratio")
     row(*["---"] * 4)
-    searches(documents, [query.query for query in queries])
-    single_calls(documents, [query.query for query in queries[:200]])
-    filters_and_depths(documents, [query.query for query in queries[:200]])
+    index = Index.build(replace(d, metadata={"half": at % 2}) for at, d in enumerate(documents))
+    searches(index, documents, [query.query for query in queries])
+    filters_and_depths(index, [query.query for query in queries[:200]])
     builds(documents)
     if library_only:
         return

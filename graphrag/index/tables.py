@@ -84,16 +84,13 @@ class Tables(NamedTuple):
 
     def find(self, ids: Sequence[str]) -> Ints:
         """The number of each id's document, or -1."""
-        view, starts, size = self.ids.utf8.data, self.ids.starts.data, self.ids.size
-
-        def stored(at: int) -> bytes:
-            return view[starts[at] : starts[at + 1]].tobytes()
-
-        def number(wanted: bytes) -> int:
-            at = bisect_left(range(size), wanted, key=stored)
-            return at if at < size and stored(at) == wanted else -1
-
-        return np.array([number(id_.encode(errors="replace")) for id_ in ids], np.int64)
+        read, size = self.ids.reader(), self.ids.size
+        if len(ids) * size.bit_length() > size:  # sooner read them all than bisect for each
+            numbers = dict(zip(self.ids.take(np.arange(size)), range(size), strict=True))
+        else:
+            places = {bisect_left(range(size), id_, key=read) for id_ in ids} - {size}
+            numbers = {read(at): at for at in places}
+        return np.array([numbers.get(id_, -1) for id_ in ids], np.int64)
 
     def passage_texts(self, numbers: Ints | None = None) -> list[str]:
         """Each passage under its title, as a model should read it."""

@@ -8,7 +8,10 @@ import numpy as np
 from graphrag.index.arrays import Records
 from graphrag.model import EvidencePath, Profile
 from graphrag.retrieval.cluster import run_on_cluster
+from graphrag.retrieval.found import HIT
 from graphrag.retrieval.search import Index
+
+_BYTES = np.dtype((np.void, HIT.itemsize))  # numpy copies a record field by field, but these whole
 
 
 def search_profiles(
@@ -28,11 +31,13 @@ def search_profiles(
     paths: list[EvidencePath] = []
     for models in dict.fromkeys((p.encoder, p.reranker) for p in profiles):
         group = {at: p for at, p in enumerate(profiles) if (p.encoder, p.reranker) == models}
-        shards = []
-        for found in run(index.job(list(group.values()), baseline, top_k), texts):
-            shard = found.hits.copy()
+        job = index.job(list(group.values()), baseline, top_k)
+        gathered, first = np.empty((len(group), len(texts), job.top_k), HIT), 0
+        for found in run(job, texts):
+            shard = gathered[:, first : first + found.hits.shape[1]]
+            shard.view(_BYTES)[:] = found.hits.view(_BYTES)
+            first += shard.shape[1]
             shard["path"] += len(paths) * (shard["path"] >= 0)
-            shards.append(shard)
             paths += index.converter.paths(found.steps)
-        hits.update(zip(group, np.concatenate(shards, axis=1), strict=True))
+        hits.update(zip(group, gathered, strict=True))
     return [hits[at] for at in range(len(profiles))], paths

@@ -40,13 +40,12 @@ def library(*, params: Path, hashes: Path) -> None:
 
 
 def index(*, params: Path, out: Path) -> None:
-    """Index the corpus: its terms and its graph."""
-    from graphrag.formats.documents import read_corpus
-    from graphrag.index.store import save_tables
-    from graphrag.index.tables import build_tables
+    """Index the corpus: its terms and its graph. The commands then find it in the user's cache."""
+    from graphrag.index.store import rebuilt_tables, save_tables
     from graphrag.loop.params import read_params
 
-    save_tables(build_tables(*read_corpus(Path(read_params(params).dataset))), out)
+    tables, _ = rebuilt_tables(Path(read_params(params).dataset))
+    save_tables(tables, out)
 
 
 def exclusion_filter(

@@ -63,7 +63,12 @@ def cached_tables(dataset: Path) -> tuple[Tables, Path | None]:
         with suppress(OSError):
             os.utime(folder / FILE_NAME)
         return tables, folder
+    return rebuilt_tables(dataset, key)
 
+
+def rebuilt_tables(dataset: Path, key: str | None = None) -> tuple[Tables, Path | None]:
+    """As `cached_tables`, but whatever the cache holds."""
+    key = key or _key(dataset)
     tables = build_tables(*read_corpus(dataset))
     if _key(dataset) != key:
         raise InputError(f"{dataset} changed while it was being read; run the command again")

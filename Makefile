@@ -10,7 +10,7 @@ repro: .venv/core
 	@cat reports/summary.txt
 
 test: .venv/development
-	.venv/bin/python -m pytest --numprocesses auto -m "not models"
+	.venv/bin/python -m pytest --numprocesses auto --dist worksteal -m "not models"
 
 test-models: .venv/models
 	.venv/bin/python -m pytest -m models

@@ -17,8 +17,9 @@ _SECONDS_BETWEEN_LINES = 10.0
 
 
 def worker_count() -> int:
-    """`GRAPHLOOP_WORKERS`, or the number of cores. No result depends on it."""
-    setting = os.environ.get("GRAPHLOOP_WORKERS") or str(os.cpu_count() or 1)
+    """`GRAPHLOOP_WORKERS`, or the number of cores that it may use. No result depends on it."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    setting = os.environ.get("GRAPHLOOP_WORKERS") or str(cores)
     if not setting.isdecimal() or int(setting) < 1:
         raise InputError(f"GRAPHLOOP_WORKERS is {setting!r}; set it to 1 or more, or unset it")
     return int(setting)

@@ -104,7 +104,7 @@ PULL_HOME_IDF: Final = 0.5
 """And for leading to the entity's own document: in any case, and for each unit of idf."""
 STATED_BOOST: Final = 1.25
 """The factor for a relation or link that came with the documents."""
-LEAST_LINK_PRIORITY: Final = 0.05
+LEAST_LINK_PRIORITY: Final = 0.1
 PARTNER_LINK: Final = 0.5
 PARTNER_NAMED: Final = 0.3
 PARTNER_MEANING: Final = 0.5

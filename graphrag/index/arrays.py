@@ -81,3 +81,10 @@ def unit_rows(vectors: Floats) -> Floats:
     """Each row at length 1. A row of zeros stays."""
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     return vectors / np.where(lengths > 0, lengths, 1)
+
+
+def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
+    """As a memory-mapped array is, so that a loop is compiled once for both."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from graphrag.index.arrays import Keys, distinct, lookup, row_offsets
+from graphrag.index.arrays import Ints, Keys, distinct, lookup, read_only, row_offsets
 from graphrag.index.claims import Claim
 from graphrag.index.names import Lexicon, Spans, name_keys, nameable, spot_names
 from graphrag.index.strings import Strings
@@ -54,9 +54,17 @@ def build_lexicon(claimed: Names, spotted: Sequence[Names]) -> tuple[Lexicon, St
     keys, prefixes, spellings = zip(claimed, *spotted, strict=True)
     names, first = np.unique(np.concatenate(keys), return_index=True)
     leading = distinct(np.concatenate(prefixes))
-    count = 2 * len(leading) + 1
-    buckets = row_offsets((leading >> 32).astype(np.int64) * count >> 32, count).astype(np.int32)
-    lexicon = Lexicon(
-        names, leading, buckets, lookup(names, leading).astype(np.int32), first < len(claimed.keys)
+    arrays = (
+        names,
+        leading,
+        _buckets(leading),
+        lookup(names, leading).astype(np.int32),
+        first < len(claimed.keys),
     )
-    return lexicon, Strings.joined(spellings).select(first)
+    return Lexicon._make(map(read_only, arrays)), Strings.joined(spellings).select(first)
+
+
+def _buckets(keys: Keys) -> Ints:
+    """Keys are hashes, so with twice as many buckets most have one to themselves."""
+    count = 2 * len(keys) + 1
+    return row_offsets((keys >> 32).astype(np.int64) * count >> 32, count).astype(np.int32)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphrag.index.arrays import read_only
 from graphrag.index.latent_topics import DIMENSIONS
 from graphrag.index.loops.jit import Array
 from graphrag.index.tables import Tables
@@ -41,7 +42,6 @@ class Lookup(NamedTuple):
 
 
 def lookup_of(tables: Tables) -> Lookup:
-    """All are read-only, as a memory-mapped array is, so that one compiled loop serves both."""
     postings, graph = tables.postings, tables.graph
     arrays = (
         *(postings.starts, postings.passages, postings.weights, postings.segments),
@@ -49,10 +49,7 @@ def lookup_of(tables: Tables) -> Lookup:
         *(graph.entities, graph.mentions, graph.by_passage, graph.passage_starts),
         *(tables.passages, *tables.topics),
     )
-    views = [array.view() for array in arrays]
-    for view in views:
-        view.flags.writeable = False
-    return Lookup(*views)
+    return Lookup(*map(read_only, arrays))
 
 
 class Work(NamedTuple):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date
 from decimal import Decimal, InvalidOperation
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Real
 from typing import Any
 
@@ -21,6 +21,7 @@ from graphrag.phrasing import some
 
 Where = Mapping[str, Any]
 _COLLECTIONS = (list, tuple, set, frozenset, range, np.ndarray)
+_MOST_REMEMBERED = 32  # filters
 _Key = str | Decimal | None
 
 
@@ -30,6 +31,7 @@ class Filters:
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
         self._fields: dict[str, dict[_Key, list[int]]] = {}
+        self._meeting = lru_cache(_MOST_REMEMBERED)(self._meet)
 
     def allowed(self, where: Where | None) -> Bools:
         """For each passage, whether its document meets every condition. Empty for no filter."""
@@ -37,11 +39,14 @@ class Filters:
             raise InputError(f'where is {where!r}; give a dict, such as {{"team": "payments"}}')
         if not where or not self._tables.ids.size:
             return np.zeros(0, bool)
+        conditions = tuple((field, _wanted_keys(field, wanted)) for field, wanted in where.items())
+        return self._meeting(conditions)
+
+    def _meet(self, conditions: tuple[tuple[str, frozenset[_Key]], ...]) -> Bools:
         met = np.ones(self._tables.ids.size, bool)
-        for field, wanted in where.items():
+        for field, keys in conditions:
             holders, meets = self._holders(field), np.zeros(len(met), bool)
-            for value in wanted if isinstance(wanted, _COLLECTIONS) else [wanted]:
-                meets[holders.get(_wanted_key(field, value), [])] = True
+            meets[[number for key in keys for number in holders.get(key, ())]] = True
             met &= meets
         return met[self._tables.owners]
 
@@ -82,6 +87,11 @@ def _held_keys(value: Any) -> Iterator[_Key]:
         with suppress(InvalidOperation):
             if (number := Decimal(str(value))).is_finite():
                 yield number
+
+
+def _wanted_keys(field: str, wanted: Any) -> frozenset[_Key]:
+    values = wanted if isinstance(wanted, _COLLECTIONS) else [wanted]
+    return frozenset(_wanted_key(field, value) for value in values)
 
 
 def _wanted_key(field: str, value: Any) -> _Key:

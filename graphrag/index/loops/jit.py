@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import int64, njit
 from numba.extending import intrinsic, register_jitable
 
@@ -17,6 +18,8 @@ from graphrag.hashing import hash_code
 Function = TypeVar("Function", bound=Callable[..., Any])
 Array = Any
 """An array or a record inside a compiled loop, where a record's fields are attributes."""
+signed = cast(Callable[[Any], int], np.int64)
+"""A narrow or unsigned field as a plain integer. An unsigned index is spared the test for -1."""
 
 _LEAN: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _hash_code = cache(hash_code)

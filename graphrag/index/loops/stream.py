@@ -2,7 +2,7 @@
 
 from graphrag.index import pieces
 from graphrag.index.loops.chunks import TEXT_ENDS
-from graphrag.index.loops.jit import Array, helper, kernel
+from graphrag.index.loops.jit import Array, helper, kernel, signed
 from graphrag.index.pieces import AFTER_PAUSE, CAPITAL, OPENS_SENTENCE, STOP
 
 
@@ -16,7 +16,7 @@ def fill_stream(chunks: Array, stops: Array, tokens: Array, places: Array) -> in
     count = text = lines = last_break = tokens.starts[0] = 0
     marks = pieces.FULL_STOP  # the flags of those since the last word
     for at in range(len(chunks)):
-        number, end = chunks[at].number, chunks[at].start + 0
+        number, end = chunks[at].number, signed(chunks[at].start)
         if number == TEXT_ENDS:
             _keep_stop_words_in_names(tokens.flags, tokens.starts[text], count)
             text, marks, last_break = text + 1, pieces.FULL_STOP, 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphrag.index.loops.jit import Array, count_ones, helper
+from graphrag.index.loops.jit import Array, count_ones, helper, signed
 from graphrag.retrieval.compiled.scratch import WORD_BITS, Lookup, Work
 
 
@@ -30,7 +30,7 @@ def _fill(bitmap: Array, holders: Array, variant: Array) -> None:
         bitmap[at].bits = 0
     for row in range(variant.first, variant.stop):
         bitmap[holders[row] // WORD_BITS].bits |= 1 << holders[row] % WORD_BITS
-    before = variant.first + 0
+    before = signed(variant.first)
     for at in range(len(bitmap)):
         bitmap[at].before, before = before, before + count_ones(bitmap[at].bits)
 

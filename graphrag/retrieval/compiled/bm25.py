@@ -6,7 +6,7 @@ does not pay, at the depth that the walk needs. Only the few passages that a pat
 
 import numpy as np
 
-from graphrag.index.loops.jit import Array, helper
+from graphrag.index.loops.jit import Array, helper, signed
 from graphrag.index.postings import FULL_WEIGHT
 from graphrag.retrieval.compiled.bitmaps import find_bitmap, holds, row_of
 from graphrag.retrieval.compiled.scratch import Lookup, Work
@@ -103,9 +103,9 @@ def is_phrase(index: Lookup, before: Array, match: Array, reach: int) -> bool:
     if before.segments & match.segments == 0:
         return False
     starts = index.position_starts
-    left, right = np.int64(starts[before.row]), np.int64(starts[match.row])
+    left, right = signed(starts[before.row]), signed(starts[match.row])
     while left < starts[before.row + 1] and right < starts[match.row + 1]:
-        distance = np.int64(index.positions[right]) - np.int64(index.positions[left])
+        distance = signed(index.positions[right]) - signed(index.positions[left])
         if 0 < distance <= reach:
             return True
         left, right = left + (distance > 0), right + (distance <= 0)

@@ -1,6 +1,6 @@
 """The links that lead on from a path's last passage, and which of them are worth walking."""
 
-from graphrag.index.loops.jit import Array, helper
+from graphrag.index.loops.jit import Array, helper, signed
 from graphrag.retrieval import constants
 from graphrag.retrieval.compiled.bm25 import new_words, share_in
 from graphrag.retrieval.compiled.named import is_visible, specificity
@@ -96,7 +96,7 @@ def _place_for(work: Work, passage: int, relation: int, is_typed: bool, priority
         target.passage, target.link = passage, -1
         target.ties = target.names_it = target.named_by_it = 0.0
     target = work.targets[number]
-    at = target.link + 0
+    at = signed(target.link)
     while at >= 0 and is_typed and links[at].is_typed and links[at].relation != relation:
         at = links[at].next
     if at < 0:
@@ -115,7 +115,7 @@ def _place_for(work: Work, passage: int, relation: int, is_typed: bool, priority
 @helper
 def target_of(work: Work, passage: int) -> int:
     """The passage's position among the targets of the path being extended, or -1."""
-    at = work.passages[passage].target + 0
+    at = signed(work.passages[passage].target)
     return at if at < work.question[0].targets and work.targets[at].passage == passage else -1
 
 

@@ -1,6 +1,6 @@
 """Weighing one question's candidate paths by each profile: every document takes its best path."""
 
-from graphrag.index.loops.jit import Array, helper
+from graphrag.index.loops.jit import Array, helper, signed
 from graphrag.retrieval.compiled.records import ABOVE_TEXT, FIRST_SENTENCE
 from graphrag.retrieval.compiled.scratch import Lookup, Work
 from graphrag.retrieval.compiled.top_k import entry, item_of, push_top_k, sort_top_k
@@ -14,7 +14,7 @@ def rank(
     """Write each profile's hits. `listed` steps are in `paths` already; return the new count."""
     steps, tallies, best = work.steps[: work.question[0].steps], work.tallies, work.best
     for at in range(len(steps)):
-        first = work.first_steps[steps[at].document] + 0
+        first = signed(work.first_steps[steps[at].document])
         if first >= at or steps[first].document != steps[at].document:
             first = work.first_steps[steps[at].document] = at
         tallies[at].first, tallies[at].path = first, -1
@@ -75,7 +75,7 @@ def _split(work: Work, all_weights: Weights, profile: int, held: int, parts: Arr
     """The three parts of the document at step `held`, on its best path."""
     weights, relations = all_weights.signals[profile], all_weights.relations[profile]
     edge, coverage = _own_parts(work.groups[held], weights)
-    path, at = 0.0, work.tallies[held].leaf + 0
+    path, at = 0.0, signed(work.tallies[held].leaf)
     while at >= 0:
         more = _step_parts(work.steps[at], work.groups[at], weights, relations)
         edge, path, coverage = edge + more[0], path + more[1], coverage + more[2]
@@ -113,7 +113,7 @@ def _list_path(work: Work, mentions: Array, leaf: int, paths: Array, listed: int
     """List those of the path's steps that are not yet listed, each after its parent."""
     steps, tallies = work.steps, work.tallies
     while tallies[leaf].path < 0:
-        at = leaf + 0
+        at = signed(leaf)
         while steps[at].parent >= 0 and tallies[steps[at].parent].path < 0:
             at = steps[at].parent
         step, row = steps[at], paths[listed]

@@ -1,6 +1,6 @@
 """The signals of one step: what a passage adds to the path that it extends."""
 
-from graphrag.index.loops.jit import Array, helper
+from graphrag.index.loops.jit import Array, helper, signed
 from graphrag.retrieval import constants
 from graphrag.retrieval.compiled.links import confidence, novelty, target_of
 from graphrag.retrieval.compiled.named import naming
@@ -31,7 +31,7 @@ def add_edge(index: Lookup, work: Work, step: Array, signals: Array) -> None:
     step.via = step.tie = step.named_by = -1
     step.edge_relation = MENTIONS
     names = firmest = named = 0.0
-    at, counted = work.passages[step.passage].name + 0, -1
+    at, counted = signed(work.passages[step.passage].name), -1
     while at:
         match = work.names[at]
         mention = index.mentions[match.row]

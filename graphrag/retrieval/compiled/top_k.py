@@ -5,15 +5,15 @@ An entry is one integer that holds a value and an item, so that comparing two ne
 
 import numpy as np
 
-from graphrag.index.loops.jit import Array, helper
+from graphrag.index.loops.jit import Array, helper, signed
 
 
 @helper
 def entry(value: float, item: int) -> int:
     """Entries order as their values do in 32 bits, and then as their items."""
     # The bits of negative floats run backwards, so they are flipped.
-    bits = np.int64(np.float32(value + 0.0).view(np.int32))  # adding 0 turns -0 into 0
-    return (bits ^ (bits >> 31 & 0x7FFFFFFF)) << 32 | item  # type: ignore[return-value]
+    bits = signed(np.float32(value + 0.0).view(np.int32))  # adding 0 turns -0 into 0
+    return (bits ^ (bits >> 31 & 0x7FFFFFFF)) << 32 | item
 
 
 @helper

@@ -1,7 +1,6 @@
 """The inverted index: for each term, its passages, its BM25 weight in them, and where it stands."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,23 +12,14 @@ from graphrag.index.arrays import (
     Keys,
     Unsigned,
     distinct,
-    firsts,
     lookup,
     offsets,
     ranges,
 )
-from graphrag.index.batches import FIELDS, LAST_POSITION, Batch
-from graphrag.index.languages import ENGLISH, term_maker
-from graphrag.index.passages import TITLE
-from graphrag.index.pieces import CASELESS, NUMBER, STOP
-from graphrag.index.words import Words
-from graphrag.workers import in_threads
+from graphrag.index.counting import Counts
 
 K1, B = 1.5, 0.75
 FULL_WEIGHT = 0xFFFF
-
-# An occurrence is sorted as one integer: its term, passage, position and segment, in that order.
-_TERM_SHIFT, _PASSAGE_SHIFT, _POSITION_SHIFT = 39, 22, 6
 
 
 class Postings(NamedTuple):
@@ -66,92 +56,9 @@ class Postings(NamedTuple):
         return (low < end) & (passages[np.minimum(low, end - 1)] < stop)
 
 
-class Counts(NamedTuple):
-    """One batch's postings, which have no weights yet."""
-
-    terms: Keys
-    sizes: Ints
-    occurrences: Ints
-    passages: Unsigned
-    counts: Unsigned
-    segments: Ints
-    positions: Unsigned
-    lengths: Ints
-    """Each passage's number of terms."""
-    title_lengths: Ints
-    """And of distinct terms in its title."""
-    words: list[tuple[Keys, Keys]]
-    """For each language, the forms of the words that it has here, and their terms."""
-
-
 def length_norm(lengths: Ints | Floats) -> Floats:
     """What BM25 adds to a term's frequency to divide it by (Robertson and Zaragoza, 2009)."""
     return K1 * (1 - B + B * lengths * len(lengths) / max(lengths.sum(), 1))
-
-
-def count_batches(
-    batches: list[Batch], words: Words, languages: Sequence[str], passage_languages: Ints
-) -> list[Counts]:
-    """Empties `batches` on the way, so that their memory serves the postings."""
-    waiting = dict(enumerate(batches))
-    batches.clear()
-    stems: list[dict[int, int]] = [{0: 0} for _ in languages]
-
-    def stem(forms: Keys, language: int) -> Keys:
-        wanted, known = forms.tolist(), stems[language]
-        new = [form for form in wanted if form not in known]
-        terms = map(term_maker(languages[language]), map(words.forms.__getitem__, new))
-        known.update(zip(new, terms, strict=True))
-        return np.fromiter(map(known.__getitem__, wanted), np.uint64, len(wanted))
-
-    def count(number: int) -> Counts:
-        batch = waiting.pop(number)
-        tokens = batch.tokens
-        spoken = passage_languages[batch.first + tokens.texts // FIELDS]
-        both_forms = np.append(tokens.pieces["form"], tokens.pieces["extra"])
-        forms, form_of = np.unique(both_forms, return_inverse=True)
-        form_of = form_of.reshape(2, -1)[:, tokens.kinds]
-        # Each piece's two forms, as places in a table of the terms by language and form.
-        present = np.flatnonzero(np.bincount(spoken))
-        cells = form_of + np.searchsorted(present, spoken) * len(forms)
-        is_english = np.array([language == ENGLISH for language in languages])[spoken]
-        counts = forms[form_of] != 0
-        counts[0] &= ~(is_english & (tokens.flags & STOP != 0))
-        used, is_word = np.zeros((2, len(present), len(forms)), bool)
-        used.ravel()[cells[counts]] = True
-        is_word.ravel()[cells[0, counts[0] & (tokens.flags & (CASELESS | NUMBER) == 0)]] = True
-        table = np.zeros(used.shape, np.uint64)
-        for row, language in enumerate(present.tolist()):
-            table[row, used[row]] = stem(forms[used[row]], language)
-        terms = distinct(table[used])
-        numbers = np.where(counts, lookup(terms, table.ravel())[cells], -1)
-        found = [(forms[held], own[held]) for own, held in zip(table, is_word, strict=True)]
-        return _invert(batch, terms, numbers, found)
-
-    return list(in_threads(count, list(waiting), "Counting terms"))
-
-
-def _invert(batch: Batch, terms: Keys, numbers: Ints, words: list[tuple[Keys, Keys]]) -> Counts:
-    """`numbers` has two rows: each piece's term and its extra one, or -1."""
-    passages = batch.tokens.texts.astype(np.int64) // FIELDS
-    places = batch.positions.astype(np.int64) << _POSITION_SHIFT | batch.segments
-    packed = (numbers << _TERM_SHIFT | (passages << _PASSAGE_SHIFT | places))[numbers >= 0]
-    packed = distinct(packed)
-    heads = firsts(packed >> _PASSAGE_SHIFT)
-    passage = (packed[heads] & (1 << _TERM_SHIFT) - 1) >> _PASSAGE_SHIFT
-    segments = np.bitwise_or.reduceat(1 << (packed & (1 << _POSITION_SHIFT) - 1), heads)
-    return Counts(
-        terms=terms,
-        sizes=np.bincount(packed[heads] >> _TERM_SHIFT, minlength=len(terms)),
-        occurrences=np.bincount(packed >> _TERM_SHIFT, minlength=len(terms)),
-        passages=(batch.first + passage).astype(np.uint32),
-        counts=np.diff(heads, append=len(packed)).astype(np.uint16),
-        segments=segments,
-        positions=(packed >> _POSITION_SHIFT & LAST_POSITION).astype(np.uint16),
-        lengths=np.bincount(passages[numbers[0] >= 0], minlength=len(batch)),
-        title_lengths=np.bincount(passage[segments & 1 << TITLE != 0], None, len(batch)),
-        words=words,
-    )
 
 
 def build_postings(counted: list[Counts], owners: Ints) -> Postings:

@@ -14,6 +14,7 @@ from graphrag.index.arrays import Ints, Records, offsets, row_offsets
 from graphrag.index.batches import batch_ranges, read_batch
 from graphrag.index.contents import Contents
 from graphrag.index.copies import find_copies, sketch
+from graphrag.index.counting import count_batches
 from graphrag.index.dictionary import Dictionary, build_dictionary
 from graphrag.index.graph import Graph, build_graph
 from graphrag.index.languages import settle
@@ -21,7 +22,7 @@ from graphrag.index.latent_topics import Topics, build_topics
 from graphrag.index.outline import Outline, find_sections
 from graphrag.index.page_kinds import page_kinds
 from graphrag.index.passages import split_document
-from graphrag.index.postings import Postings, build_postings, count_batches, length_norm
+from graphrag.index.postings import Postings, build_postings, length_norm
 from graphrag.index.strings import Strings
 from graphrag.index.words import Words
 from graphrag.model import Document
@@ -137,7 +138,7 @@ def build_tables(documents: Iterable[Document], notes: Sequence[str] = ()) -> Ta
     lengths = np.concatenate([counts.lengths for counts in counted])
     passages["document_norm"] = length_norm(np.bincount(owners, lengths))[owners]
     passages["title_length"] = np.concatenate([counts.title_lengths for counts in counted])
-    found = [pair for counts in counted for pair in counts.words]
+    found = [counts.words for counts in counted]
     postings = build_postings(counted, owners)
     dictionary = build_dictionary(found, words, postings.terms)
     del found, words, sketches  # a large corpus needs their memory for what follows

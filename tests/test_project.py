@@ -50,8 +50,8 @@ def test_every_link_in_the_docs_leads_somewhere():
             assert not anchor or anchor in anchors, (page.name, name, anchor)
 
 
-def test_the_scoring_page_has_every_signal_and_a_true_example(workspace):
-    page = (ROOT / "docs/scoring.md").read_text(encoding="utf-8")
+def test_the_scoring_pages_have_every_signal_and_a_true_example(workspace):
+    page = (ROOT / "docs/signals.md").read_text(encoding="utf-8")
     assert [signal for signal in SIGNALS if f"`{signal}`" not in page] == []
     [example] = blocks("docs/scoring.md", "console")
     command, shown = example.removeprefix("$ ").split("\n", 1)

@@ -1,7 +1,7 @@
 """The names of the signals that a score is made of, and the check of a profile against them.
 
 A path is a chain of steps, and each step adds one passage. A hit's score is the weighted sum of
-the *step* signals along its best path, and of its *own* signals. docs/scoring.md describes each.
+the *step* signals along its best path, and of its *own* signals. docs/signals.md describes each.
 """
 
 from collections.abc import Mapping

@@ -118,9 +118,7 @@ class Words(dict[str, bytes]):
             word = word.replace("-", "")
             if script[1]:
                 return self._characters(korean_characters(word), size, size)
-            return self._characters(
-                unspaced_characters(word), size, size if size != len(word) else 1
-            )
+            return self._characters(unspaced_characters(word), size, size, apart=size == len(word))
         sigil, body, suffix, korean = _WORD.fullmatch(word).groups()  # type: ignore[union-attr]
         found = self._spaced(sigil, body, suffix, size) or _mark(token)
         if not PARTICLES.fullmatch(korean):  # "API를" is "API"
@@ -172,8 +170,10 @@ class Words(dict[str, bytes]):
         extra_hash = self._hash(form_of(extra)) if extra else 0
         return pack_piece(key, hashed, extra_hash, flags | OPENS | CLOSES, advance, width)
 
-    def _characters(self, characters: list[Character], advance: int, width: int) -> bytes:
-        """With a `width` of 1 each character has its own place; otherwise they share the word's."""
+    def _characters(
+        self, characters: list[Character], advance: int, width: int, apart: bool = False
+    ) -> bytes:
+        """If `apart`, each character has its own place. Otherwise they share the word's."""
         return b"".join(
             pack_piece(
                 hash_text(character.text),
@@ -183,8 +183,8 @@ class Words(dict[str, bytes]):
                 | LITERAL
                 | OPENS * character.may_open_name
                 | CLOSES * character.may_close_name,
-                1 if width == 1 else 0 if at else advance,
-                width,
+                1 if apart else 0 if at else advance,
+                1 if apart else width,
             )
             for at, character in enumerate(characters)
         )

@@ -10,8 +10,8 @@ from graphrag.index.tokens import tokenize
 from graphrag.index.words import Words
 
 BITS = [
-    *"word Word WORD camelCase don't 1,000 10:30 a/b 1/2 v1.2 Mr. A. end. C++ --force".split(),  # noqa: SIM905
-    *["東京", "서울에서", "élite", "ﷺ", "㍿", "😀", "\ud83d", "\u200b", "\x00", "ÿ"],
+    *"word Word WORD camelCase don't 1,000 10:30 a/b 1/2 v1.2 A. end. C++ --force".split(),  # noqa: SIM905
+    *[" Mr. ", "東京", "서울에서", "élite", "ﷺ", "㍿", "😀", "\ud83d", "\u200b", "\x00", "ÿ"],
     *'   \n\n\t\r.,:/?!()"-_',
 ]
 

@@ -176,6 +176,19 @@ class Hit(Struct, frozen=True, gc=False):
         return hash((self.id, self.score, self.evidence))
 
 
+class AskedTerm(Struct, frozen=True, gc=False, array_like=True):
+    """A distinct term of a question, as a sweep keeps it, so that a report needs no analyser."""
+
+    word: str
+    """As it was typed."""
+    idf: float
+    """0 if it matches nothing, or is passed over."""
+    variants: tuple[tuple[int, float], ...]
+    """The index's terms that it matches, each with its weight."""
+    is_extra: bool
+    """Whether it is a second reading of words that have terms of their own."""
+
+
 @dataclass(frozen=True)
 class Evidence:
     """Why each hit of a run scored as it did. The first two axes are query and rank."""
@@ -231,6 +244,8 @@ class Sweep:
     """Query label to the ids that its `relevant` names and the corpus lacks."""
     notes: list[str]
     """What the user should know about the inputs, such as triples that an import left out."""
+    terms: list[list[AskedTerm]] = field(default_factory=list)
+    """Those of each query; empty without a corpus."""
 
 
 class Diagnosis(Struct, frozen=True):

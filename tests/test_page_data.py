@@ -17,7 +17,7 @@ from graphrag.report import html, page_hits, page_passages
 from graphrag.report.layout import markdown_list, p_text
 from graphrag.report.page_passages import best_passages
 from graphrag.report.skipping import advise
-from graphrag.retrieval.questions import Analyser
+from graphrag.retrieval.terms import asked_terms
 from graphrag.retrievers.shown_settings import MASK, shown_settings
 
 
@@ -52,8 +52,7 @@ def test_passages_chosen_in_bulk_are_those_of_the_index():
         Document(f"p{n:02}", text=" ".join(d.text for d in p)) for n, p in enumerate(parts)
     ]
     index, texts = Index.build(documents), [query.query for query in queries] + ["nothing"]
-    analyser = Analyser(index.tables)
-    terms = analyser.read(texts)[1]
+    terms = asked_terms(index.analyser, texts)
     pairs = draw.sample([(q, d) for q in range(len(texts)) for d in range(len(documents))], 150)
     best = best_passages(index.tables, terms, *np.array(pairs).T)
     wanted = [index.passage(texts[q], documents[d].id).text for q, d in pairs]
@@ -130,3 +129,17 @@ def test_a_skip_is_explained_from_a_ledger_that_has_no_ndcg():
 
 def test_p_is_never_given_as_zero():
     assert [p_text(p) for p in (0, 0.0004, 0.001, 0.5)] == ["<0.001", "<0.001", "0.001", "0.500"]
+
+
+def test_terms_covered_is_the_same_however_many_hits_are_looked_up_at_once(monkeypatch):
+    documents, queries = random_corpus(3)
+    profiles = {"default": Profile(), "no path": Profile(weights={"path": 0})}
+
+    def covered():
+        report = evaluate(queries, profiles, documents=documents, top_k=2)
+        return report.per_query["terms_covered@2"]
+
+    at_once = covered()
+    monkeypatch.setattr("graphrag.retrieval.terms._BLOCK_HITS", 3)
+    assert covered().equals(at_once)
+    assert at_once.n_unique() > 1

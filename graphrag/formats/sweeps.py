@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from graphrag.formats.syntax import read_json
-from graphrag.model import Evidence, EvidencePath, Query, Run, Sweep
+from graphrag.model import AskedTerm, Evidence, EvidencePath, Query, Run, Sweep
 
 
 class _Header(msgspec.Struct):
@@ -28,6 +28,7 @@ class _Tables(msgspec.Struct):
     paths: list[EvidencePath]
     unknown_relevant: dict[str, list[str]]
     notes: list[str]
+    terms: list[list[AskedTerm]]
 
 
 def save_sweep(sweep: Sweep, folder: Path) -> None:

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from graphrag.index.arrays import Ints, offsets, ranges
-from graphrag.model import Sweep
+from graphrag.model import AskedTerm, Sweep
 from graphrag.report.page_hits import Pools
 
 if TYPE_CHECKING:
     from graphrag.index.tables import Tables
-    from graphrag.retrieval.questions import Term
     from graphrag.retrieval.search import Index
 
 MOST_BYTES = 7_000_000
@@ -36,8 +35,7 @@ class Passages:
         self._words: list[list[str]] = [[] for _ in sweep.queries]
         if index is None:
             return
-        corpus = index.tables
-        terms = index.analyser.read([q.query for q in sweep.queries])[1]
+        corpus, terms = index.tables, sweep.terms
         self._words = [[term.word for term in own if term.idf] for own in terms]
 
         entries = pools.by_importance()[:MOST_ENTRIES]
@@ -72,7 +70,7 @@ class Passages:
 
 
 def best_passages(
-    corpus: Tables, terms: Sequence[Sequence[Term]], queries: Ints, documents: Ints
+    corpus: Tables, terms: Sequence[Sequence[AskedTerm]], queries: Ints, documents: Ints
 ) -> Ints:
     """For pairs of a query and a document, the passage with the best BM25 score.
 
@@ -95,7 +93,7 @@ def best_passages(
 
 
 def _bm25(
-    corpus: Tables, terms: Sequence[Sequence[Term]], queries: Ints, passages: Ints
+    corpus: Tables, terms: Sequence[Sequence[AskedTerm]], queries: Ints, passages: Ints
 ) -> np.ndarray:
     """The score of each passage for the query beside it. The queries are in ascending order."""
     from graphrag.index.postings import FULL_WEIGHT  # a page without a corpus needs no index
@@ -104,17 +102,17 @@ def _bm25(
     askers = defaultdict(list)
     for query in np.unique(queries).tolist():
         for term in terms[query]:
-            askers[term.meant.variants].append((query, term.idf))
+            askers[term.variants].append((query, term.idf))
     postings, scores = corpus.postings, np.zeros(len(passages))
     for variants, uses in askers.items():
         asking, idfs = map(np.array, zip(*uses, strict=True))
         sizes = bounds[asking + 1] - bounds[asking]
         slots = ranges(bounds[asking], sizes)
         wanted, weights = passages[slots].astype(np.uint32), np.zeros(len(slots))
-        for variant in variants:
-            first, stop = postings.starts[variant.term : variant.term + 2]
+        for number, weight in variants:
+            first, stop = postings.starts[number : number + 2]
             nearest = first + np.searchsorted(postings.passages[first : stop - 1], wanted)
             held = (postings.passages[nearest] == wanted) * postings.weights[nearest]
-            weights = np.maximum(weights, variant.weight * held / FULL_WEIGHT)
+            weights = np.maximum(weights, weight * held / FULL_WEIGHT)
         np.add.at(scores, slots, idfs.repeat(sizes) * weights)
     return scores

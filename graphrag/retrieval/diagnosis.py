@@ -6,7 +6,7 @@ import numpy as np
 
 from graphrag.model import Diagnosis, Profile
 from graphrag.retrieval.search import Index
-from graphrag.retrieval.terms import QuestionTerms
+from graphrag.retrieval.terms import QuestionTerms, asked_terms
 
 DEPTH = 1_000
 
@@ -18,7 +18,7 @@ def diagnose(
     hits = index.search(text, DEPTH, profile) if profile else []
     ranks = {hit.id: (rank, hit) for rank, hit in enumerate(hits, 1)}
     numbers = index.tables.find(ids)
-    terms = QuestionTerms(index.tables, [text])
+    terms = QuestionTerms(index.tables, asked_terms(index.analyser, [text]))
     words = terms.words()
     found = []
     for id_, number, held in zip(ids, numbers, terms.held(0 * numbers, numbers), strict=True):

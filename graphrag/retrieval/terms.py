@@ -6,20 +6,33 @@ import numpy as np
 
 from graphrag.index.arrays import Bools, Floats, Ints, offsets, pack_pairs, ranges, unpack_pairs
 from graphrag.index.tables import Tables
-from graphrag.retrieval.questions import Analyser
+from graphrag.model import AskedTerm
+from graphrag.retrieval.questions import Analyser, Term
+
+_BLOCK_HITS = 1_000_000  # that are looked up at once, which bounds the memory
+
+
+def asked_terms(analyser: Analyser, texts: Sequence[str]) -> list[list[AskedTerm]]:
+    """The terms of each question, those that no document has included."""
+    return [list(map(_as_kept, terms)) for terms in analyser.read(texts)[1]]
+
+
+def _as_kept(term: Term) -> AskedTerm:
+    variants = [(int(variant.term), float(variant.weight)) for variant in term.meant.variants]
+    return AskedTerm(term.word, float(term.idf), tuple(variants), term.is_extra)
 
 
 class QuestionTerms:
-    """The distinct terms of some questions, those that no document has included."""
+    """Some questions' terms, to be looked for in documents. A word counts in its first reading."""
 
-    def __init__(self, tables: Tables, texts: Sequence[str]) -> None:
+    def __init__(self, tables: Tables, asked: Sequence[Sequence[AskedTerm]]) -> None:
         self._tables = tables
-        read = [[t for t in terms if not t.is_extra] for terms in Analyser(tables).read(texts)[1]]
+        read = [[term for term in terms if not term.is_extra] for terms in asked]
         self._terms = [term for terms in read for term in terms]
         self._starts = offsets(np.array(list(map(len, read)), np.int64))
-        variants = [term.meant.variants for term in self._terms]
+        variants = [term.variants for term in self._terms]
         self._variant_starts = offsets(np.array(list(map(len, variants)), np.int64))
-        self._variants = np.array([v.term for own in variants for v in own], np.int64)
+        self._variants = np.array([term for own in variants for term, _ in own], np.int64)
 
     def words(self) -> list[str]:
         """The word that each term came from."""
@@ -43,9 +56,12 @@ class QuestionTerms:
 
         `documents` is by profile, question and rank, with -1 for no hit.
         """
-        questions = np.arange(documents.shape[1])[:, None]
-        pairs, inverse = np.unique(pack_pairs(questions, documents + 1), return_inverse=True)
-        asked, numbers = unpack_pairs(pairs)
-        held = np.packbits(self.held(asked, numbers - 1), axis=1)
-        together = np.bitwise_or.reduce(held[inverse.transpose(2, 0, 1)])
-        return np.bitwise_count(together).sum(axis=-1) / np.maximum(np.diff(self._starts), 1)
+        questions, counts = np.arange(documents.shape[1]), np.zeros(documents.shape[:2])
+        for block in np.array_split(questions, documents.size // _BLOCK_HITS + 1):
+            pairs = pack_pairs(block[:, None], documents[:, block] + 1)
+            pairs, inverse = np.unique(pairs, return_inverse=True)
+            asked, numbers = unpack_pairs(pairs)
+            held = np.packbits(self.held(asked, numbers - 1), axis=1)
+            together = np.bitwise_or.reduce(held[inverse.transpose(2, 0, 1)])
+            counts[:, block] = np.bitwise_count(together).sum(axis=-1)
+        return counts / np.maximum(np.diff(self._starts), 1)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from graphrag.model import EvidencePath, Query, Run, Sweep
+from graphrag.model import AskedTerm, EvidencePath, Query, Run, Sweep
 from graphrag.phrasing import some
 from graphrag.retrievers.collection import Collection
 from graphrag.retrievers.labels import resolve_labels, unknown_labels
@@ -70,7 +70,7 @@ def run_profiles(
         strays = _not_in_corpus(hits[at][facts.is_missing[hits[at]]], ids)
         notes[retriever.name] = [*results.notes, *strays, *_tuned_on(retriever, queries)]
     said = _merged(notes) + facts.notes
-    return Sweep(queries, top_k, runs, ids, facts.titles, paths, unknown, said)
+    return Sweep(queries, top_k, runs, ids, facts.titles, paths, unknown, said, facts.terms)
 
 
 class _CorpusFacts(NamedTuple):
@@ -79,6 +79,7 @@ class _CorpusFacts(NamedTuple):
     """For each id, whether the corpus lacks it. The last entry is for "no hit"."""
     terms_covered: Sequence[NDArray[np.float64] | None]
     """For each run."""
+    terms: list[list[AskedTerm]]
     notes: list[str]
 
 
@@ -86,16 +87,18 @@ def _look_up(
     collection: Collection | None, queries: list[Query], ids: list[str], hits: NDArray[np.int32]
 ) -> _CorpusFacts:
     if collection is None:
-        return _CorpusFacts([""] * len(ids), np.zeros(len(ids) + 1, bool), [None] * len(hits), [])
-    from graphrag.retrieval.terms import QuestionTerms
+        is_missing = np.zeros(len(ids) + 1, bool)
+        return _CorpusFacts([""] * len(ids), is_missing, [None] * len(hits), [], [])
+    from graphrag.retrieval.terms import QuestionTerms, asked_terms
 
     tables = collection.index.tables
     numbers = tables.find(ids)
     known = iter(tables.titles.take(numbers[numbers >= 0]))
     titles = [next(known) if number >= 0 else "" for number in numbers.tolist()]
-    terms = QuestionTerms(tables, [query.query for query in queries])
-    covered = terms.covered(np.append(numbers, -1)[hits])
-    return _CorpusFacts(titles, np.append(numbers < 0, False), list(covered), tables.notes.all())
+    terms = asked_terms(collection.index.analyser, [query.query for query in queries])
+    documents = np.append(numbers, -1).astype(np.int32)[hits]
+    covered = list(QuestionTerms(tables, terms).covered(documents))
+    return _CorpusFacts(titles, np.append(numbers < 0, False), covered, terms, tables.notes.all())
 
 
 def _not_in_corpus(hits: NDArray[np.int32], ids: list[str]) -> list[Note]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from graphrag.index.arrays import Ints, firsts, offsets
+from graphrag.index.arrays import Bools, Ints, firsts, offsets, ranges
 from graphrag.index.languages import ENGLISH, detect
 from graphrag.index.lexicon import Names, spotted_names
 from graphrag.index.passages import TEXT, Fields
@@ -58,35 +58,52 @@ def read_batch(passages: Sequence[Fields], words: Words, chosen: range) -> Batch
     own = passages[chosen.start : chosen.stop]
     texts = [text for fields in own for text in fields]
     tokens, places = tokenize(texts, words)
-    passage, field = np.divmod(tokens.texts, FIELDS)
-
-    at = np.arange(len(passage), dtype=np.int32)
+    passage = tokens.texts // FIELDS
     opens_sentence = tokens.flags & OPENS_SENTENCE != 0
-    opens = (at - np.maximum.accumulate(at * opens_sentence)) % _LONGEST_SENTENCE == 0
-    before = offsets(opens)
-    sentence = before[1:] - 1 - before[tokens.starts][tokens.texts]
-    room = SEGMENTS - TEXT
-    sentences = np.maximum(np.diff(before[tokens.starts]), room)[tokens.texts]
-    segments = field + (field == TEXT) * (sentence * room // sentences)
-    positions = at + SENTENCE_GAP * before[1:]
-    positions -= positions[tokens.starts[passage * FIELDS]]
+    sentences = _sentences_before(opens_sentence)
+    segments = _segments(tokens, sentences)
 
+    positions = np.arange(len(passage)) + SENTENCE_GAP * sentences[1:]
+    positions -= positions[tokens.starts[::FIELDS][passage]]
     heads = firsts(passage, segments)
-    heads = heads[field[heads] == TEXT]
+    heads = heads[segments[heads] >= TEXT]
     starts = np.where(opens_sentence[heads], places.sentence_starts[heads], places.starts[heads])
-    sizes = np.diff(tokens.starts[::FIELDS])
-    stop_words = np.bincount(passage[tokens.flags & STOP != 0], minlength=len(own))
-    is_english = (stop_words > _PLAINLY_ENGLISH * sizes + 1).tolist()
     return Batch(
         first=chosen.start,
         tokens=tokens,
-        segments=segments.astype(np.int8),
+        segments=segments,
         positions=np.minimum(positions, LAST_POSITION).astype(np.uint16),
         names=spotted_names(tokens, places, texts),
-        languages=[
-            ENGLISH if english else detect(fields.text or fields.title)
-            for fields, english in zip(own, is_english, strict=True)
-        ],
+        languages=_languages(own, tokens),
         sentence_counts=np.bincount(passage[heads], minlength=len(own)),
         sentence_starts=starts.astype(np.uint16),
     )
+
+
+def _sentences_before(opens_sentence: Bools) -> Ints:
+    """How many sentences open before each piece, and in all."""
+    opens = opens_sentence.copy()
+    starts = np.flatnonzero(opens)
+    cuts = (np.diff(starts, append=len(opens)) - 1) // _LONGEST_SENTENCE
+    opens[starts.repeat(cuts) + _LONGEST_SENTENCE * ranges(np.ones_like(cuts), cuts)] = True
+    return offsets(opens)
+
+
+def _segments(tokens: Tokens, sentences: Ints) -> Ints:
+    """Each piece's segment. They are worked out for each sentence, of which there are fewer."""
+    first_sentences = sentences[tokens.starts]
+    counts, room = np.diff(first_sentences), SEGMENTS - TEXT
+    field = np.repeat(np.arange(len(counts)) % FIELDS, counts)
+    number = ranges(np.zeros_like(counts), counts)
+    squeezed = number * room // np.maximum(counts, room).repeat(counts)
+    return (field + (field == TEXT) * squeezed).astype(np.int8)[sentences[1:] - 1]
+
+
+def _languages(passages: Sequence[Fields], tokens: Tokens) -> list[str]:
+    bounds = tokens.starts[::FIELDS]
+    stop_words = np.diff(offsets(tokens.flags & STOP != 0)[bounds])
+    is_english = stop_words > _PLAINLY_ENGLISH * np.diff(bounds) + 1
+    return [
+        ENGLISH if english else detect(fields.text or fields.title)
+        for fields, english in zip(passages, is_english.tolist(), strict=True)
+    ]

@@ -4,12 +4,13 @@ from bisect import bisect_left
 
 import numpy as np
 
-from graphrag.index.arrays import Records, firsts, pack_pairs, unpack_pairs
+from graphrag.index.arrays import Ints, Records, firsts, pack_pairs, unpack_pairs
 from graphrag.index.batches import FIELDS, Batch
 from graphrag.index.certainty import CAPITAL_BY_PLACE, SURE
 from graphrag.index.claims import LONGEST_NAMING_TITLE
-from graphrag.index.names import Lexicon, Spans, find_names
+from graphrag.index.names import Lexicon, find_names
 from graphrag.index.passages import TEXT, TITLE
+from graphrag.index.tokens import Tokens
 
 MENTION = np.dtype(
     [
@@ -25,28 +26,36 @@ MENTION = np.dtype(
 )
 OWN_NAME = 0.85
 """A `subject` above this comes from the document's title."""
+_OPENING_PIECES = 2
 _OPENING_NAME, _OPENING_WORD = 0.7, 0.3  # the `subject` of a name that opens a text
 
 
 def find_mentions(lexicon: Lexicon, stated: Records, passages: Records, batch: Batch) -> Records:
     """The batch's mentions: in its titles and texts, and among `stated`, which is by passage."""
-    tokens = batch.tokens
-    matches = find_names(tokens, lexicon)
-    texts, names, certainty = matches["text"], matches["name"], matches["certainty"]
-    spans = Spans(matches["start"], matches["length"])
-    passage, field = np.divmod(texts, FIELDS)
-    rows = np.zeros(len(names), MENTION)
-    rows["name"], rows["passage"] = names, batch.first + passage
-    rows["strength"], rows["stated_in"] = certainty, -1
-    rows["segments"] = 1 << batch.segments[spans.starts].astype(np.int64)
-    # A document that opens with a name is usually about it, unless its title is a headline.
-    opening = (field == TEXT) & (spans.starts - tokens.starts[texts] < 2)
-    opening &= (certainty == SURE) | (certainty == CAPITAL_BY_PLACE)
-    opening &= passages["start"][rows["passage"]] == 0
-    opening &= np.diff(tokens.starts)[passage * FIELDS + TITLE] <= LONGEST_NAMING_TITLE
-    rows["subject"] = opening * np.where(spans.lengths > 1, _OPENING_NAME, _OPENING_WORD)
+    matches = find_names(batch.tokens, lexicon)
+    field = matches["text"] % FIELDS
+    matches = matches.compress((field == TITLE) | (field == TEXT))
     first, stop = (bisect_left(stated["passage"], batch.first + n) for n in (0, len(batch)))
-    return _merge(np.concatenate([stated[first:stop], rows[(field == TITLE) | (field == TEXT)]]))
+    rows = np.zeros(len(matches) + stop - first, MENTION)
+    found, rows[len(matches) :] = rows[: len(matches)], stated[first:stop]
+    found["name"], found["passage"] = matches["name"], batch.first + matches["text"] // FIELDS
+    found["strength"], found["stated_in"] = matches["certainty"], -1
+    found["segments"] = 1 << batch.segments[matches["start"]].astype(np.int64)
+    opening = _opening(matches, passages[batch.first :], batch.tokens)
+    found["subject"][opening] = np.where(
+        matches["length"][opening] > 1, _OPENING_NAME, _OPENING_WORD
+    )
+    return _merge(rows)
+
+
+def _opening(matches: Records, passages: Records, tokens: Tokens) -> Ints:
+    """The names that open a document. It is usually about them, unless its title is a headline."""
+    early = np.flatnonzero(matches["start"] - tokens.starts[matches["text"]] < _OPENING_PIECES)
+    passage, field = np.divmod(matches["text"][early], FIELDS)
+    is_written_as_name = np.isin(matches["certainty"][early], [SURE, CAPITAL_BY_PLACE])
+    has_headline = np.diff(tokens.starts)[passage * FIELDS + TITLE] > LONGEST_NAMING_TITLE
+    is_first = (field == TEXT) & (passages["start"][passage] == 0)
+    return early[is_first & is_written_as_name & ~has_headline]
 
 
 def _merge(rows: Records) -> Records:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-_LEVEL = 1  # the default, 6, takes three times as long to save a twelfth
+_LEVEL = 3  # the default, 6, takes over twice as long to save a twentieth
 _INTEGER_TYPES = np.int8, np.int16, np.int32
 _SCORE_BITS = 13  # of the 23 in a float's fraction; enough for three digits
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
-from support import ROOT, git, graphloop, repro
+from support import ROOT, git, graphloop, repro, write
 
 from graphrag import Index, read_documents
 
@@ -24,13 +24,22 @@ def own_environment(tmp_path_factory):
         patch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
         patch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-        # Tests start many processes: spare each the bytecode compiler and BLAS's threads.
-        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
-        patch.setenv("OPENBLAS_NUM_THREADS", "1")
         for name in [
             name for name in os.environ if name.startswith(("GIT_AUTHOR", "GIT_COMMITTER", "EMAIL"))
         ]:
             patch.delenv(name)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_processes(tmp_path_factory):
+    """Spare each short process the bytecode compiler, BLAS's threads and the garbage collector."""
+    site = tmp_path_factory.mktemp("site")
+    write(site / "sitecustomize.py", "import atexit, gc\ngc.disable()\natexit.register(gc.freeze)")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        patch.setenv("OPENBLAS_NUM_THREADS", "1")
         yield
 
 

@@ -1,5 +1,6 @@
 """The whole loop under real DVC and git."""
 
+import os
 import re
 import shutil
 import sys
@@ -231,7 +232,7 @@ def test_a_wheel_makes_a_workspace_that_notices_an_upgrade(here, monkeypatch):
     shutil.unpack_archive(next(here.glob("*.whl")), "site", "zip")
     for compiled in ROOT.glob("graphrag/**/*.nb[ci]"):  # numba's cache, to spare compiling anew
         write("site" / compiled.relative_to(ROOT), compiled.read_bytes())
-    monkeypatch.setenv("PYTHONPATH", str(here / "site"))
+    monkeypatch.setenv("PYTHONPATH", str(here / "site"), prepend=os.pathsep)
     graphloop("init", "work")
     monkeypatch.chdir("work")
     assert contents("stages") == {

@@ -1,5 +1,6 @@
 """A workspace that release 0.1.0 really made, under this release."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -30,7 +31,7 @@ def old_workspace(here, monkeypatch):
     (here / "old").mkdir()
     run("tar", "-xf", "old.tar", "-C", "old")
     with monkeypatch.context() as old:
-        old.setenv("PYTHONPATH", str(here / "old"))
+        old.setenv("PYTHONPATH", str(here / "old"), prepend=os.pathsep)
         run("python", "-m", "graphrag", "init", "work")
         old.chdir("work")
         write("finished.txt", (REFERENCE / "default.trec").read_bytes())

@@ -15,8 +15,8 @@ from graphrag.loop.history import build_history
 from graphrag.loop.ledger import read_ledger
 from graphrag.report import html, page_hits, page_passages
 from graphrag.report.layout import markdown_list, p_text
-from graphrag.report.page_passages import best_passages
 from graphrag.report.skipping import advise
+from graphrag.retrieval.best_passages import best_passages
 from graphrag.retrieval.terms import asked_terms
 from graphrag.retrievers.shown_settings import MASK, shown_settings
 
@@ -44,18 +44,20 @@ def test_passages_and_then_hits_give_way_to_keep_the_page_small(monkeypatch):
     assert len(page_of(documents, queries)) <= len(whole) - packed // 2
 
 
-def test_passages_chosen_in_bulk_are_those_of_the_index():
+def test_passages_chosen_in_bulk_are_those_that_a_search_starts_from():
     short, queries = random_corpus(2, size=300)
     draw = random.Random(0)
     parts = (draw.sample(short, draw.randint(1, 90)) for _ in range(12))
     documents = [
         Document(f"p{n:02}", text=" ".join(d.text for d in p)) for n, p in enumerate(parts)
     ]
-    index, texts = Index.build(documents), [query.query for query in queries] + ["nothing"]
+    index, texts = Index.build(documents), [query.query.lower() for query in queries]
     terms = asked_terms(index.analyser, texts)
     pairs = draw.sample([(q, d) for q in range(len(texts)) for d in range(len(documents))], 150)
     best = best_passages(index.tables, terms, *np.array(pairs).T)
-    wanted = [index.passage(texts[q], documents[d].id).text for q, d in pairs]
+    found = [index.search(texts[q], where={"id": documents[d].id}) for q, d in pairs]
+    wanted = [hits[0].text for hits in found if hits]
+    best = best[list(map(bool, found))]
     assert index.tables.texts.join(best, best + 1) == wanted
     assert len(set(wanted)) > 2 * len(documents)
 

@@ -1,18 +1,15 @@
 """The text that a hit shows: an indexed passage, or a longer or shorter stretch around its best."""
 
 from bisect import bisect_right
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 from msgspec import Struct
 
 from graphrag.index.outline import Outline
-from graphrag.index.passages import PASSAGE_CHARACTERS, TEXT
-from graphrag.index.postings import FULL_WEIGHT
+from graphrag.index.passages import PASSAGE_CHARACTERS
 from graphrag.index.tables import Tables
-from graphrag.retrieval.questions import Term
 
 MOST_REMEMBERED = 30_000
 """Passages that are kept decoded, which takes at most about 100 MB."""
@@ -79,27 +76,6 @@ class Excerpts:
             section,
             bisect_right(self._places, place + len(text), section) - 1,
         )
-
-
-def best_place(tables: Tables, terms: Sequence[Term], document: int) -> tuple[int, int]:
-    """The document's passage with the best BM25 score, and that passage's best sentence."""
-    [first], [stop] = tables.contents.passage_ranges(np.array([document]))
-    postings, scores, held = tables.postings, np.zeros(stop - first), []
-    for term in terms:
-        weights, segments = np.zeros(stop - first), np.zeros(stop - first, np.int64)
-        for variant in term.meant.variants:
-            rows = postings.within(variant.term, first, stop)
-            at, weight = postings.passages[rows] - first, postings.weights[rows] / FULL_WEIGHT
-            weights[at] = np.maximum(weights[at], variant.weight * weight)
-            segments[at] |= postings.segments[rows]
-        scores += term.idf * weights
-        held.append((term.idf, segments >> TEXT))
-    best = int(scores.argmax())
-    sentences: Counter[int] = Counter()
-    for idf, segments in held:
-        bits = int(segments[best])
-        sentences.update({at: idf for at in range(bits.bit_length()) if bits >> at & 1})
-    return int(first) + best, max(sorted(sentences), key=sentences.__getitem__, default=0)
 
 
 def _resize(

@@ -20,14 +20,15 @@ from graphrag.index.tables import Tables, build_tables
 from graphrag.model import Document, Hit, Passage, Profile
 from graphrag.retrieval import arguments, constants
 from graphrag.retrieval.arguments import ProfileLike
+from graphrag.retrieval.best_passages import best_passages, best_sentence
 from graphrag.retrieval.conversion import Converter
-from graphrag.retrieval.excerpts import best_place
 from graphrag.retrieval.filters import Filters, Where
 from graphrag.retrieval.found import Found
 from graphrag.retrieval.job import Job
 from graphrag.retrieval.loaded_models import LoadedModels
 from graphrag.retrieval.questions import Analyser, Questions
 from graphrag.retrieval.reranking import rerank
+from graphrag.retrieval.terms import asked_terms
 from graphrag.retrieval.weights import Weigher
 from graphrag.workers import in_threads, worker_count
 
@@ -127,14 +128,15 @@ class Index:
         self, question: str, ids: Sequence[str], length: int = PASSAGE_CHARACTERS
     ) -> list[Passage]:
         """`passage` for each of several documents."""
-        [terms] = self.analyser.read(arguments.questions([question]))[1]
-        excerpts, length = self.converter.excerpts, arguments.count("length", length)
-        places = (best_place(self.tables, terms, at) for at in self._numbers(ids).tolist())
-        matcher = partial(self.analyser.matches, question)
-        return [
-            Passage(*excerpts.cut(excerpts.passage(number), sentence, length, matcher))
-            for number, sentence in places
-        ]
+        [terms] = asked_terms(self.analyser, arguments.questions([question]))
+        documents, length = self._numbers(ids), arguments.count("length", length)
+        excerpts, matcher = self.converter.excerpts, partial(self.analyser.matches, question)
+        passages = []
+        for best in best_passages(self.tables, [terms], 0 * documents, documents).tolist():
+            sentence = best_sentence(self.tables, terms, best)
+            fields = excerpts.cut(excerpts.passage(best), sentence, length, matcher)
+            passages.append(Passage(*fields))
+        return passages
 
     def with_passages(
         self, question: str, hits: Sequence[Hit], length: int = PASSAGE_CHARACTERS

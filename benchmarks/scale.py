@@ -17,7 +17,7 @@ from graphrag.loop.ledger import ACTIONS, LEDGER, seal
 from graphrag.loop.records import read_action_report
 
 app = typer.Typer()
-USUAL = {"documents": 15_000, "queries": 1_000, "profiles": 16, "tags": 20}
+USUAL = {"documents": 15_000, "queries": 1_000, "profiles": 16, "tags": 20, "top-k": 10}
 
 
 @app.command(hidden=True)
@@ -61,12 +61,14 @@ def growth() -> None:
         sizes = {name: size * (10 if name == grown else 1) for name, size in USUAL.items()}
         with TemporaryDirectory() as scratch:
             profiles = write_profiles(Path(scratch, "profiles"), sizes.pop("profiles"))
+            top_k = sizes.pop("top-k")
             corpus, questions = generated(Path(scratch), **sizes)
             options = "--dataset", corpus, "--queries-file", questions, "--profile", profiles
             command = (
                 "graphloop",
                 "eval",
                 *options,
+                *("--top-k", top_k),
                 "--baseline",
                 profiles / "p000.json",
                 "--trace-dir",

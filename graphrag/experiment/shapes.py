@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphrag.index.arrays import Ints, offsets
-from graphrag.retrieval.questions import Questions
+from graphrag.retrieval.question_arrays import Questions
 
 KEYWORDS = "keywords"
 FULL_QUESTION = "full-question"

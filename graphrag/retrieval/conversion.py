@@ -10,8 +10,9 @@ from graphrag.index.arrays import Records
 from graphrag.index.tables import Tables
 from graphrag.model import EvidencePath, Hit, Step
 from graphrag.retrieval.excerpts import MOST_REMEMBERED, Excerpts
+from graphrag.retrieval.expansion import Term
 from graphrag.retrieval.found import Found
-from graphrag.retrieval.questions import Analyser, Term
+from graphrag.retrieval.questions import Analyser
 
 _read_metadata = msgspec.json.Decoder().decode
 

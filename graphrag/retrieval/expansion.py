@@ -41,6 +41,19 @@ class Meant(Struct, frozen=True, gc=False):
     """The likeliest word in its place, if the corpus lacks it."""
 
 
+class Term(Struct, gc=False):
+    """A distinct term of one question."""
+
+    meant: Meant
+    word: str
+    """As it was typed."""
+    idf: float
+    """Summed over its repeats. 0 if it matches nothing, or is passed over."""
+    reach: int = 0
+    is_extra: bool = False
+    """Whether it is a second reading of pieces that have terms of their own."""
+
+
 class Expander:
     def __init__(self, tables: Tables) -> None:
         self._postings, self._dictionary = tables.postings, tables.dictionary

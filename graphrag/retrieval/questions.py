@@ -1,15 +1,11 @@
 """Questions as what the index knows of them: terms and entities."""
 
-import struct
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, count, islice, pairwise
+from itertools import count, islice, pairwise
 from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 
-from graphrag.index.arrays import Ints, Records
 from graphrag.index.names import find_names
 from graphrag.index.pieces import LITERAL, STOP
 from graphrag.index.spelling import fold, hash_text
@@ -17,47 +13,12 @@ from graphrag.index.tables import Tables
 from graphrag.index.tokens import Tokens, tokenize
 from graphrag.index.words import Words
 from graphrag.retrieval import constants
-from graphrag.retrieval.expansion import Expander, Meant
+from graphrag.retrieval.expansion import Expander, Term
+from graphrag.retrieval.question_arrays import Questions, lay_out
 
-TERM = np.dtype(
-    [
-        ("first", "i8"),  # its rows in `Questions.variants`
-        ("stop", "i8"),
-        ("idf", "f8"),  # times its weight in the question
-        ("reach", "i8"),  # how far after the term before it may stand in a phrase; 0 for no phrase
-    ]
-)
-VARIANT = np.dtype([("term", "i8"), ("weight", "f8")])
-NAME = np.dtype([("entity", "i4"), ("certainty", "f4")])
-_pack_term, _pack_variant, _pack_name = (struct.Struct(f).pack for f in ("=qqdq", "=qd", "=if"))
 _Piece = tuple[int, ...]
 """Its place in the `Tokens`, its form, its extra form, its flags, its start and its end."""
 _MOST_FORMS = 200_000  # that an analyser remembers
-
-
-class Questions(NamedTuple):
-    """The arrays that the compiled search reads."""
-
-    terms: Records
-    term_starts: Ints
-    variants: Records
-    names: Records
-    name_starts: Ints
-    widest: int
-    """The most variants and names that one question has."""
-
-
-class Term(Struct, gc=False):
-    """A distinct term of one question."""
-
-    meant: Meant
-    word: str
-    """As it was typed."""
-    idf: float
-    """Summed over its repeats. 0 if it matches nothing, or is passed over."""
-    reach: int = 0
-    is_extra: bool = False
-    """Whether it is a second reading of pieces that have terms of their own."""
 
 
 class Analyser:
@@ -70,30 +31,7 @@ class Analyser:
     def analyse(self, texts: Sequence[str]) -> tuple[Questions, list[list[Term]]]:
         """The questions for the search, and each one's terms, those that match nothing included."""
         tokens, terms = self.read(texts)
-        named = self._names(tokens)
-        rows: list[bytes] = []
-        variants: list[bytes] = []
-        starts, widest = [0], 0
-        for own, entities in zip(terms, named, strict=True):
-            before, follows = len(variants), False
-            for term in own:
-                if term.idf:
-                    first = len(variants)
-                    for number, weight, _ in term.meant.variants:
-                        variants.append(_pack_variant(number, weight))
-                    rows.append(_pack_term(first, len(variants), term.idf, term.reach * follows))
-                follows = term.idf > 0
-            starts.append(len(rows))
-            widest = max(widest, len(variants) - before + len(entities))
-        names = [_pack_name(*name) for entities in named for name in entities.items()]
-        return Questions(
-            _array(rows, TERM),
-            np.array(starts),
-            _array(variants, VARIANT),
-            _array(names, NAME),
-            np.array([0, *accumulate(map(len, named))]),
-            widest,
-        ), terms
+        return lay_out(terms, self._names(tokens)), terms
 
     def read(self, texts: Sequence[str]) -> tuple[Tokens, list[list[Term]]]:
         """The tokens with their typos mended, and each question's terms in reading order."""
@@ -173,10 +111,6 @@ class Analyser:
             if self._entity_idf[entity] > constants.LEAST_ENTITY_IDF:
                 found[question][entity] = certainty
         return found
-
-
-def _array(rows: list[bytes], dtype: np.dtype[np.void]) -> Records:
-    return np.frombuffer(b"".join(rows), dtype)
 
 
 def _without_commonest(terms: list[Term]) -> list[Term]:

@@ -26,7 +26,8 @@ from graphrag.retrieval.filters import Filters, Where
 from graphrag.retrieval.found import Found
 from graphrag.retrieval.job import Job
 from graphrag.retrieval.loaded_models import LoadedModels
-from graphrag.retrieval.questions import Analyser, Questions
+from graphrag.retrieval.question_arrays import Questions
+from graphrag.retrieval.questions import Analyser
 from graphrag.retrieval.reranking import rerank
 from graphrag.retrieval.terms import asked_terms
 from graphrag.retrieval.weights import Weigher

@@ -7,7 +7,8 @@ import numpy as np
 from graphrag.index.arrays import Bools, Floats, Ints, offsets, pack_pairs, ranges, unpack_pairs
 from graphrag.index.tables import Tables
 from graphrag.model import AskedTerm
-from graphrag.retrieval.questions import Analyser, Term
+from graphrag.retrieval.expansion import Term
+from graphrag.retrieval.questions import Analyser
 
 _BLOCK_HITS = 1_000_000  # that are looked up at once, which bounds the memory
 

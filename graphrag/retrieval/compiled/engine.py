@@ -18,7 +18,7 @@ from graphrag.retrieval.compiled.starts import choose_starts
 from graphrag.retrieval.compiled.walk import walk
 from graphrag.retrieval.found import HIT, PATH_STEP, Found
 from graphrag.retrieval.job import Job
-from graphrag.retrieval.questions import Questions
+from graphrag.retrieval.question_arrays import Questions
 from graphrag.retrieval.signals import SIGNALS
 from graphrag.retrieval.weights import Weights
 

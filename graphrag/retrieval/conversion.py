@@ -1,10 +1,13 @@
 """The engine's numbers as the model's hits and evidence paths."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
+from itertools import islice
+from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from graphrag.index.arrays import Records
 from graphrag.index.tables import Tables
@@ -14,6 +17,7 @@ from graphrag.retrieval.expansion import Term
 from graphrag.retrieval.found import Found
 from graphrag.retrieval.questions import Analyser
 
+_STEP_FIELDS = "parent", "passage", "via", "relation", "tie_passage", "tie_sentence"
 _read_metadata = msgspec.json.Decoder().decode
 
 
@@ -26,7 +30,8 @@ class Converter:
     def paths(self, steps: Records, with_sentences: bool = False) -> list[EvidencePath]:
         """The path that ends at each of the steps."""
         passage, paths = self.excerpts.passage, list[EvidencePath]()
-        for parent, number, via, relation, tie_passage, tie_sentence in steps.tolist():
+        rows = _rows(*map(steps.__getitem__, _STEP_FIELDS))
+        for parent, number, via, relation, tie_passage, tie_sentence in rows:
             id_ = passage(number).id
             if via < 0:
                 step = Step(id_)
@@ -44,18 +49,22 @@ class Converter:
         self, found: Found, texts: Sequence[str], terms: Sequence[Sequence[Term]], length: int
     ) -> list[list[Hit]]:
         """Each question's hits, for the first profile."""
-        paths, [rows] = self.paths(found.steps, with_sentences=True), found.hits
-        passage, cut = self.excerpts.passage, self.excerpts.cut
-        fields = rows["path"], rows["passage"], rows["sentence"], rows["score"], rows["parts"]
-        columns = map(np.ndarray.tolist, (*fields, rows["reranker"]))
+        paths, top_k = self.paths(found.steps, with_sentences=True), found.hits.shape[-1]
+        passage, cut, table = self.excerpts.passage, self.excerpts.cut, found.hits[0].ravel()
+        parts = table["parts"]
+        rows = _rows(
+            *(table["path"], table["passage"], table["sentence"], table["score"]),
+            *(parts[:, 0], parts[:, 1], parts[:, 2], table["reranker"]),
+        )
         every: list[list[Hit]] = []
-        for question, own_terms, *own in zip(texts, terms, *columns, strict=True):
+        for question, own_terms in zip(texts, terms, strict=True):
             mistyped = [term for term in own_terms if term.meant.substitute]
             matcher, hits = partial(self._analyser.matches, question), []
-            for last, number, sentence, score, parts, reranker in zip(*own, strict=True):
+            for row in islice(rows, top_k):
+                last, number, sentence, score, edge, path, coverage, reranker = row
                 if last < 0:
-                    break
-                best, (edge, path, coverage) = passage(number), parts
+                    continue
+                best = passage(number)
                 text, start, end, heading, header = cut(best, sentence, length, matcher)
                 metadata = _read_metadata(best.metadata)
                 corrections = self._corrections(mistyped, number) if mistyped else ()
@@ -75,3 +84,8 @@ class Converter:
             for variant in term.meant.variants
             if self._postings.within(variant.term, passage, passage + 1)
         )
+
+
+def _rows(*columns: NDArray[Any]) -> Iterator[tuple[Any, ...]]:
+    """One at a time. A list of them all would keep the garbage collector busy."""
+    return zip(*map(np.ndarray.tolist, columns), strict=True)

@@ -26,7 +26,7 @@ class Indexed(Struct, gc=False):
     metadata: str
     text: str
     start: int
-    sentences: list[int]
+    sentences: tuple[int, ...]
     """Where each starts in `text`, and the last one's end."""
     place: int
     """Of its start, as in `Outline.places`."""
@@ -71,7 +71,7 @@ class Excerpts:
             self._metadata(document),
             text,
             start,
-            [*(self._sentence_starts[rows] or [0]), len(text)],  # no words are one sentence
+            (*(self._sentence_starts[rows] or [0]), len(text)),  # no words are one sentence
             place,
             section,
             bisect_right(self._places, place + len(text), section) - 1,

@@ -10,8 +10,8 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import int64, njit
-from numba.extending import intrinsic, register_jitable
+from numba import njit
+from numba.extending import register_jitable
 
 from graphrag.hashing import hash_code
 
@@ -45,11 +45,3 @@ def helper(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Paste a function into its one caller. Each level of calls has its callees compiled again."""
     return cast(Function, njit(inline="always")(function))
-
-
-def _count_ones(_typing: Any, _word: Any) -> Any:
-    return int64(int64), lambda _context, builder, _signature, words: builder.ctpop(words[0])
-
-
-count_ones: Callable[[int], int] = intrinsic(_count_ones)
-"""`int.bit_count` for 64 bits, which numba lacks."""

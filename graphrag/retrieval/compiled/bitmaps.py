@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from graphrag.index.loops.jit import Array, count_ones, helper, signed
+from graphrag.index.loops.intrinsics import count_ones
+from graphrag.index.loops.jit import Array, helper, signed
 from graphrag.retrieval.compiled.scratch import WORD_BITS, Lookup, Work
 
 

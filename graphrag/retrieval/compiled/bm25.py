@@ -20,7 +20,6 @@ def score_passages(index: Lookup, work: Work, terms: Array, variants: Array) -> 
         bm25[at] = 0
     for at in range(len(terms)):
         total_idf += terms[at].idf
-    work.question[0].terms = len(terms)
     for at in range(len(terms)):
         term, slot = terms[at], work.slots[at]
         slot.idf, slot.share, slot.reach = term.idf, term.idf / total_idf, term.reach
@@ -35,6 +34,7 @@ def score_passages(index: Lookup, work: Work, terms: Array, variants: Array) -> 
             _add(index, work.variants[slot.first], bm25)
         else:
             _add_best(index, work.variants[slot.first : slot.stop], bm25, work.rivals)
+    work.question[0].terms, work.question[0].variants = len(terms), count
     for at in range(len(work.allowed)):
         bm25[at] *= work.allowed[at]
 

@@ -28,6 +28,7 @@ def _record(**fields: str) -> np.dtype[np.void]:
 QUESTION = _record(
     serial="i8",  # raised whenever the leaders are to be forgotten
     terms="i8",  # how many it has
+    variants="i8",
     slots="i8",  # terms and names together
     names="i8",  # mentions of its names
     starts="i8",

@@ -7,6 +7,7 @@ from graphrag.index.loops.jit import Array, helper, inlined
 from graphrag.retrieval import constants
 from graphrag.retrieval.compiled.bm25 import match_terms
 from graphrag.retrieval.compiled.links import choose_links, find_links, target_of
+from graphrag.retrieval.compiled.lookahead import fetch_links, fetch_matches
 from graphrag.retrieval.compiled.own_signals import describe
 from graphrag.retrieval.compiled.scratch import Lookup, Work
 from graphrag.retrieval.compiled.starts import is_copy
@@ -50,17 +51,19 @@ def _extend(index: Lookup, work: Work, parent: int, depth: int) -> None:
     _cover(work, parent)
     if depth:
         starts = min(starts, constants.UNLINKED_STEPS[depth - 1])
+        fetch_links(index, work.steps[parent].passage)
         find_links(index, work, parent)
         partners = choose_links(index, work, starts, constants.LINKED_STEPS[depth - 1])
 
+    for at in range(starts if depth else 0, starts + partners):
+        fetch_matches(index, work, _next_passage(work, at, starts))
     for at in range(starts + partners):
+        number = _next_passage(work, at, starts)
         if at < starts:
-            number = work.starts[at]
             target = target_of(work, number)
             link = work.targets[target].link if target >= 0 else -1
         else:
             link = item_of(work.partners[at - starts])
-            number = work.targets[work.links[link].target].passage
         document = index.passages[number].document
         if depth and (
             _is_on_path(document, work.steps, parent) or is_copy(index.passages[number], work)
@@ -85,6 +88,14 @@ def _extend(index: Lookup, work: Work, parent: int, depth: int) -> None:
             step.via = step.tie = -1
         step.beam_priority += work.steps[parent].beam_priority if depth else 0.0
         question.steps += 1
+
+
+@helper
+def _next_passage(work: Work, at: int, starts: int) -> int:
+    """Of the steps that may follow: first the starts, and then the partners."""
+    if at < starts:
+        return work.starts[at]
+    return work.targets[work.links[item_of(work.partners[at - starts])].target].passage
 
 
 @helper

@@ -127,7 +127,7 @@ def choose_links(index: Lookup, work: Work, starts: int, most: int) -> int:
         target = work.targets[work.links[at].target]
         words = work.bm25[target.passage] * question.per_bm25
         priority = constants.PARTNER_LINK * work.links[at].priority
-        priority += constants.PARTNER_NAMED * work.passages[target.passage].named
+        priority += constants.PARTNER_NAMED * work.named[target.passage]
         priority += constants.PARTNER_WORDS * words
         if len(work.meaning):
             priority += constants.PARTNER_MEANING * work.meaning[target.passage]

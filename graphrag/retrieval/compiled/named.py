@@ -52,7 +52,8 @@ def match_names(index: Lookup, work: Work, names: Array) -> None:
             match.row, match.passage = row, mention.passage
             match.weight = mention.strength * name.certainty * name.certainty * entity.idf
             sure = max(naming(mention, entity, name.certainty), _A_TRACE)
-            passage.named, most_named = max(1.0 * passage.named, sure), max(most_named, sure)
+            work.named[mention.passage] = max(work.named[mention.passage], sure)
+            most_named = max(most_named, sure)
     unnamed = 1 - _ramp(most_named, constants.SINGLE_HOP_NAMING)
     question.names, question.unnamed = count, max(unnamed, constants.LEAST_UNNAMED)
     question.anchored = max(_ramp(most_named, constants.ANCHORED_NAMING), constants.LEAST_ANCHORED)
@@ -70,5 +71,5 @@ def clear_names(work: Work, names: Array) -> None:
     for at in range(len(names)):
         work.asked[names[at].entity] = 0
     for at in range(1, work.question[0].names + 1):
-        passage = work.passages[work.names[at].passage]
-        passage.name, passage.named = 0, 0.0
+        passage = work.names[at].passage
+        work.passages[passage].name, work.named[passage] = 0, 0.0

@@ -30,7 +30,7 @@ def describe(index: Lookup, work: Work, step: Array, signals: Array) -> None:
 
     names = index.passage_starts[step.passage + 1] - index.passage_starts[step.passage]
     signals.meaning = work.meaning[step.passage] if len(work.meaning) else 0.0
-    signals.own_named, signals.phrases = work.passages[step.passage].named, phrases
+    signals.own_named, signals.phrases = work.named[step.passage], phrases
     signals.title = share_in(work, matches, TITLE | OTHER_NAMES)
     signals.heading = share_in(work, matches, CONTEXT)
     signals.whole_title = min(in_title / max(passage.title_length, 1), 1.0) ** 2

@@ -58,7 +58,6 @@ VARIANT = _record(
 BITMAP_WORD = _record(bits="i8", before="u4")  # and the first posting that is not before these
 PASSAGE = _record(
     name="u4",  # the head of its list of `NAMING`s, the last name first; 0 for none
-    named="f4",  # how surely the question names this very passage
     step="u4",  # its first step: a sparse set
     target="u4",  # its place among the targets: a sparse set
 )

@@ -66,11 +66,12 @@ class Work(NamedTuple):
     meaning: Array
     """Each passage's similarity to the question; empty without an encoder."""
     bm25: Array
+    blocks: Array
+    """`bm25` again, by block."""
     rivals: Array
     """Each passage's best weight so far among one term's variants."""
-    priorities: Array
-    blocks: Array
-    """`priorities` again, by block."""
+    named: Array
+    """How surely the question names each passage."""
     passages: Array
     names: Array
     asked: Array
@@ -115,7 +116,7 @@ def allocate(tables: Tables, room: Room) -> Work:
     passages, graph = len(tables.passages), tables.graph
     blocks, starts = passages // BLOCK + 1, max(constants.STARTS, room.top_k)
     steps, words = starts + _LATER_STEPS, passages // WORD_BITS + 1
-    priorities = np.full((blocks, BLOCK), -np.inf, np.float32)
+    bm25 = np.zeros((blocks, BLOCK), np.float32)
     signals = np.zeros(steps, BY_SIGNAL)
     return Work(
         question=np.zeros(1, records.QUESTION),
@@ -125,10 +126,10 @@ def allocate(tables: Tables, room: Room) -> Work:
         cached_terms=np.full(_CACHED_BITMAPS, -1),
         allowed=np.empty(room.allowed, bool),
         meaning=np.empty(room.meanings, np.float32),
-        bm25=np.empty(passages, np.float32),
+        bm25=bm25.ravel()[:passages],
+        blocks=bm25,
         rivals=np.zeros(passages, np.float32),
-        priorities=priorities.ravel(),
-        blocks=priorities,
+        named=np.zeros(passages, np.float32),
         passages=np.zeros(passages, records.PASSAGE),
         names=np.empty(len(graph.mentions) + 1, records.NAMING),
         asked=np.zeros(len(graph.entities), np.float32),

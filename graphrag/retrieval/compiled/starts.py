@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from graphrag.index.loops.jit import Array, helper
+from graphrag.index.loops.jit import Array, helper, signed
 from graphrag.retrieval import constants
 from graphrag.retrieval.compiled.scratch import BLOCK, LEVELS_PER_UNIT, Lookup, Work
 from graphrag.retrieval.compiled.top_k import entry, item_of, push_top_k, sort_top_k
@@ -20,7 +20,6 @@ _BAND_GROWTH = 3  # each band reaches this many times the blocks of those before
 def choose_starts(index: Lookup, work: Work) -> None:
     """Fill `work.starts`. With an encoder every passage is a candidate, else those that match."""
     question, starts = work.question[0], work.starts
-    _prioritise(work)
     _find_peaks(work)
     question.serial += 1
     count = blocks = 0
@@ -35,9 +34,9 @@ def choose_starts(index: Lookup, work: Work) -> None:
             number = work.band[at]
             passage = index.passages[number]
             penalty = constants.COPY_PENALTY * is_copy(passage, work)
-            start = entry(work.priorities[number] - penalty, number)
+            start = entry(_priority(work, number) - penalty, number)
             is_good = count < len(starts) or start > starts[0]
-            if is_good and _is_best_of_document(passage, work.priorities, number):
+            if is_good and _is_best_of_document(passage, work, number):
                 count = push_top_k(starts, count, len(starts), start)
         wanted = _BAND_GROWTH * blocks
     sort_top_k(starts, count)
@@ -49,20 +48,14 @@ def choose_starts(index: Lookup, work: Work) -> None:
 
 
 @helper
-def _prioritise(work: Work) -> None:
-    question, priorities = work.question[0], work.priorities
-    question.per_bm25 = 1 / max(_largest(work.bm25), 1e-9)
-    per_bm25 = np.float32(question.per_bm25)
-    for at in range(len(work.bm25)):
-        priorities[at] = work.bm25[at] * per_bm25
-    for at in range(1, question.names + 1):
-        number = work.names[at].passage
-        if work.passages[number].name == at:  # once for each passage
-            priorities[number] += constants.START_NAMED * work.passages[number].named
-    for at in range(len(work.meaning)):
-        priorities[at] += constants.START_MEANING * work.meaning[at]
-    for at in range(len(work.allowed)):
-        priorities[at] = priorities[at] if work.allowed[at] else -math.inf
+def _priority(work: Work, number: int) -> float:
+    priority = work.bm25[number] * np.float32(work.question[0].per_bm25)
+    priority += np.float32(constants.START_NAMED) * work.named[number]
+    if len(work.meaning):
+        if len(work.allowed) and not work.allowed[number]:
+            return np.float32(-math.inf)  # type: ignore[return-value]
+        priority += np.float32(constants.START_MEANING) * work.meaning[number]
+    return priority
 
 
 @helper
@@ -76,13 +69,20 @@ def _largest(values: Array) -> float:
 
 @helper
 def _find_peaks(work: Work) -> None:
-    """And count them at each level of priority."""
-    levels = work.levels
+    """Also note the best BM25 score, and count the peaks at each level of priority."""
+    question, peaks, levels = work.question[0], work.peaks, work.levels
+    for block in range(len(peaks)):
+        peaks[block] = _largest(work.blocks[block])
+    question.per_bm25 = 1 / max(_largest(peaks), 1e-9)
+    for block in range(len(peaks)):
+        peaks[block] *= np.float32(question.per_bm25)
+    for at in range(len(work.meaning) or question.names):  # the passages that have more than words
+        number = at if len(work.meaning) else signed(work.names[at + 1].passage)
+        peaks[number // BLOCK] = max(peaks[number // BLOCK], _priority(work, number))
     for level in range(len(levels)):
         levels[level] = 0
-    for block in range(len(work.peaks)):
-        peak = work.peaks[block] = _largest(work.blocks[block])
-        levels[min(int(peak * LEVELS_PER_UNIT), len(levels) - 1)] += 1
+    for block in range(len(peaks)):
+        levels[min(int(peaks[block] * LEVELS_PER_UNIT), len(levels) - 1)] += 1
 
 
 @helper
@@ -91,14 +91,14 @@ def _read_band(index: Lookup, work: Work, floor: float, ceiling: float) -> int:
     count, serial = 0, work.question[0].serial
     for block in range(len(work.peaks)):
         if work.peaks[block] > floor:
-            for at in range(BLOCK):
-                work.band[count] = block * BLOCK + at
-                count += (work.blocks[block, at] > floor) & (work.blocks[block, at] <= ceiling)
+            for number in range(block * BLOCK, min((block + 1) * BLOCK, len(work.named))):
+                priority, work.band[count] = _priority(work, np.uint32(number)), number
+                count += (priority > floor) & (priority <= ceiling)
     for at in range(count if len(work.leaders) else 0):
         number = work.band[at]
         passage = index.passages[number]
         if passage.copies >= 0:
-            leader, merit = work.leaders[passage.copies], entry(work.priorities[number], number)
+            leader, merit = work.leaders[passage.copies], entry(_priority(work, number), number)
             if leader.serial != serial or merit > leader.merit:
                 leader.serial, leader.merit, leader.document = serial, merit, passage.document
     return count
@@ -116,13 +116,13 @@ def is_copy(passage: Array, work: Work) -> bool:
 
 
 @helper
-def _is_best_of_document(passage: Array, priorities: Array, number: int) -> bool:
+def _is_best_of_document(passage: Array, work: Work, number: int) -> bool:
     """The first of equals is best."""
-    before, after = number - 1, number + 1
-    while before >= passage.first and priorities[before] < priorities[number]:
+    before, after, own = number - 1, number + 1, _priority(work, number)
+    while before >= passage.first and _priority(work, before) < own:
         before -= 1
     if before >= passage.first:
         return False
-    while after < passage.stop and priorities[after] <= priorities[number]:
+    while after < passage.stop and _priority(work, after) <= own:
         after += 1
     return after == passage.stop

@@ -48,7 +48,7 @@ def add_edge(index: Lookup, work: Work, step: Array, signals: Array) -> None:
     named_before, at = 0.0, step.parent
     while at >= 0:
         earlier = work.steps[at]
-        named_before = max(named_before, 1.0 * work.passages[earlier.passage].named)
+        named_before = max(named_before, 1.0 * work.named[earlier.passage])
         named *= earlier.named_by != step.named_by  # a namesake adds nothing
         at = earlier.parent
     step.relation = step.edge_relation
@@ -81,7 +81,7 @@ def add_link(index: Lookup, work: Work, step: Array, signals: Array, link: Array
     strength = (forward + sure * entity.idf) / 2
     firmness = min(1.0, strength / constants.FULL_STRENGTH)
 
-    signals.forward = forward * work.passages[out.passage].named
+    signals.forward = forward * work.named[out.passage]
     signals.lead = strength * (link.relation > SHARES or out.segments & FIRST_SENTENCE != 0)
     signals.arrival = strength * (into.segments & (TITLE | FIRST_SENTENCE) != 0)
     signals.back = sure * out.subject

@@ -92,7 +92,7 @@ def _read_band(index: Lookup, work: Work, floor: float, ceiling: float) -> int:
     for block in range(len(work.peaks)):
         if work.peaks[block] > floor:
             for number in range(block * BLOCK, min((block + 1) * BLOCK, len(work.named))):
-                priority, work.band[count] = _priority(work, np.uint32(number)), number
+                priority, work.band[count] = _priority(work, number), number
                 count += (priority > floor) & (priority <= ceiling)
     for at in range(count if len(work.leaders) else 0):
         number = work.band[at]

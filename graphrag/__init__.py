@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from graphrag.formats.queries import read_queries
     from graphrag.retrieval.search import Index
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 __all__ = [
     "Document",
     "Hit",

@@ -5,7 +5,7 @@ import random
 
 import networkx as nx
 import pytest
-from support import REFERENCE, SAMPLE, contents, edit, graphloop, load, refused, write
+from support import REFERENCE, ROOT, SAMPLE, contents, edit, graphloop, load, refused, write
 
 from graphrag import read_profile
 
@@ -169,6 +169,11 @@ def test_a_workspace_refuses_a_question_file_among_its_pages(workspace):
     edit("params.yaml", "data/sample_documents.json", "docs")
     edit("params.yaml", "data/sample_queries.json", str(write("docs/asked.txt", "soup")))
     assert "would count as a document" in refused("label")
+
+
+def test_the_version_is_the_changelogs_latest():
+    [_, number] = graphloop("--version").split()
+    assert (ROOT / "CHANGELOG.md").read_text(encoding="utf-8").split("\n## ")[1].startswith(number)
 
 
 def test_search_prints_parts_and_paths():

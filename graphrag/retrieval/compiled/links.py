@@ -4,7 +4,7 @@ from graphrag.index.loops.jit import Array, helper, signed
 from graphrag.retrieval import constants
 from graphrag.retrieval.compiled.bm25 import new_words, share_in
 from graphrag.retrieval.compiled.named import is_visible, specificity
-from graphrag.retrieval.compiled.records import ABOVE_TEXT, MENTIONS, SHARES
+from graphrag.retrieval.compiled.record_types import ABOVE_TEXT, MENTIONS, SHARES
 from graphrag.retrieval.compiled.scratch import Lookup, Work
 from graphrag.retrieval.compiled.starts import is_copy
 from graphrag.retrieval.compiled.top_k import entry, push_top_k, sort_top_k

@@ -6,7 +6,7 @@ from graphrag.index.latent_topics import DIMENSIONS, UNIT
 from graphrag.index.loops.jit import Array, helper
 from graphrag.retrieval import constants
 from graphrag.retrieval.compiled.bm25 import is_phrase, share_in
-from graphrag.retrieval.compiled.records import ABOVE_TEXT, CONTEXT, OTHER_NAMES, TITLE
+from graphrag.retrieval.compiled.record_types import ABOVE_TEXT, CONTEXT, OTHER_NAMES, TITLE
 from graphrag.retrieval.compiled.scratch import Lookup, Work
 from graphrag.retrieval.compiled.starts import is_copy
 

@@ -1,7 +1,7 @@
 """Weighing one question's candidate paths by each profile: every document takes its best path."""
 
 from graphrag.index.loops.jit import Array, helper, signed
-from graphrag.retrieval.compiled.records import ABOVE_TEXT, FIRST_SENTENCE
+from graphrag.retrieval.compiled.record_types import ABOVE_TEXT, FIRST_SENTENCE
 from graphrag.retrieval.compiled.scratch import Lookup, Work
 from graphrag.retrieval.compiled.top_k import entry, item_of, push_top_k, sort_top_k
 from graphrag.retrieval.weights import Weights

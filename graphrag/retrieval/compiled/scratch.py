@@ -9,7 +9,7 @@ from graphrag.index.latent_topics import DIMENSIONS
 from graphrag.index.loops.jit import Array
 from graphrag.index.tables import Tables
 from graphrag.retrieval import constants
-from graphrag.retrieval.compiled import records
+from graphrag.retrieval.compiled import record_types
 from graphrag.retrieval.weights import BY_GROUP, BY_SIGNAL
 
 WORD_BITS = 64
@@ -119,10 +119,10 @@ def allocate(tables: Tables, room: Room) -> Work:
     bm25 = np.zeros((blocks, BLOCK), np.float32)
     signals = np.zeros(steps, BY_SIGNAL)
     return Work(
-        question=np.zeros(1, records.QUESTION),
-        slots=np.zeros(room.slots, records.SLOT),
-        variants=np.empty(room.slots, records.VARIANT),
-        bitmaps=np.empty((_CACHED_BITMAPS + room.slots, words), records.BITMAP_WORD),
+        question=np.zeros(1, record_types.QUESTION),
+        slots=np.zeros(room.slots, record_types.SLOT),
+        variants=np.empty(room.slots, record_types.VARIANT),
+        bitmaps=np.empty((_CACHED_BITMAPS + room.slots, words), record_types.BITMAP_WORD),
         cached_terms=np.full(_CACHED_BITMAPS, -1),
         allowed=np.empty(room.allowed, bool),
         meaning=np.empty(room.meanings, np.float32),
@@ -130,25 +130,25 @@ def allocate(tables: Tables, room: Room) -> Work:
         blocks=bm25,
         rivals=np.zeros(passages, np.float32),
         named=np.zeros(passages, np.float32),
-        passages=np.zeros(passages, records.PASSAGE),
-        names=np.empty(len(graph.mentions) + 1, records.NAMING),
+        passages=np.zeros(passages, record_types.PASSAGE),
+        names=np.empty(len(graph.mentions) + 1, record_types.NAMING),
         asked=np.zeros(len(graph.entities), np.float32),
         topic_sum=np.empty(DIMENSIONS),
         topic=np.empty(DIMENSIONS, np.int16),
         peaks=np.empty(blocks, np.float32),
         levels=np.empty(_LEVELS, np.int32),
         band=np.empty(passages + 1, np.uint32),
-        leaders=np.zeros(len(tables.copy_groups), records.LEADER),
+        leaders=np.zeros(len(tables.copy_groups), record_types.LEADER),
         starts=np.empty(starts, np.int64),
-        targets=np.empty(constants.MOST_LINKS, records.TARGET),
-        links=np.empty(constants.MOST_LINKS, records.LINK),
+        targets=np.empty(constants.MOST_LINKS, record_types.TARGET),
+        links=np.empty(constants.MOST_LINKS, record_types.LINK),
         beam=np.empty(max(constants.BEAM_WIDTHS), np.int64),
         partners=np.empty(max(constants.LINKED_STEPS), np.int64),
-        steps=np.empty(steps, records.STEP),
-        matches=np.empty((steps, room.slots), records.MATCH),
+        steps=np.empty(steps, record_types.STEP),
+        matches=np.empty((steps, room.slots), record_types.MATCH),
         signals=signals,
         groups=signals.view(BY_GROUP),
-        tallies=np.empty(steps, records.TALLY),
+        tallies=np.empty(steps, record_types.TALLY),
         first_steps=np.zeros(tables.ids.size, np.uint32),
         best=np.empty(room.top_k, np.int64),
     )

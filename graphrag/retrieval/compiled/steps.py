@@ -4,7 +4,13 @@ from graphrag.index.loops.jit import Array, helper, signed
 from graphrag.retrieval import constants
 from graphrag.retrieval.compiled.links import confidence, novelty, target_of
 from graphrag.retrieval.compiled.named import naming
-from graphrag.retrieval.compiled.records import ABOVE_TEXT, FIRST_SENTENCE, MENTIONS, SHARES, TITLE
+from graphrag.retrieval.compiled.record_types import (
+    ABOVE_TEXT,
+    FIRST_SENTENCE,
+    MENTIONS,
+    SHARES,
+    TITLE,
+)
 from graphrag.retrieval.compiled.scratch import Lookup, Work
 
 

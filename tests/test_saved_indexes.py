@@ -175,7 +175,8 @@ def test_the_cache_goes_by_content_not_by_time(tmp_path, monkeypatch):
 def test_search_needs_no_writable_folder(tmp_path):
     """A file stands where each cache's folder would be, which stops even root."""
     shutil.copytree(ROOT / "graphrag", tmp_path / "graphrag", ignore=lambda *_: ["__pycache__"])
-    write(tmp_path / "graphrag/retrieval/compiled/__pycache__", "")
+    for loops in "index/loops", "retrieval/compiled":
+        write(tmp_path / "graphrag" / loops / "__pycache__", "")
     write(tmp_path / "d.json", [{"id": "a", "text": "apple"}])
     home = str(write(tmp_path / "home", ""))
     places = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "GRAPHLOOP_CACHE", "NUMBA_CACHE_DIR"], home)

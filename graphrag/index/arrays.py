@@ -13,8 +13,6 @@ Keys = NDArray[np.uint64]
 Records = NDArray[np.void]
 Scalar = TypeVar("Scalar", bound=np.generic)
 
-_FEW_KEYS = 1_000
-
 
 def offsets(lengths: Ints | Bools) -> Ints:
     """Where each row starts, and the last one ends, when rows are laid end to end."""
@@ -69,11 +67,8 @@ def lookup(table: Keys, keys: Keys) -> Ints:
     """Each key's position in the sorted table, or -1."""
     if not len(table):
         return np.full(len(keys), -1)
-    if len(keys) < _FEW_KEYS:
-        at = table.searchsorted(keys)
-    else:  # a search in order stays in the processor's cache
-        order, at = np.argsort(keys), np.empty(len(keys), np.int64)
-        at[order] = table.searchsorted(keys[order])
+    order, at = np.argsort(keys), np.empty(len(keys), np.int64)
+    at[order] = table.searchsorted(keys[order])  # a search in order stays in the processor's cache
     return np.where(table.take(at, mode="clip") == keys, at, -1)
 
 

@@ -12,7 +12,7 @@ from graphrag.index.passages import PASSAGE_CHARACTERS
 from graphrag.index.tables import Tables
 
 MOST_REMEMBERED = 30_000
-"""Passages that are kept decoded, which takes at most about 100 MB."""
+"""Passages that are kept decoded, each with its document's metadata."""
 Matcher = Callable[[str], list[tuple[int, int]]]
 """Where the words of a question stand in a text."""
 

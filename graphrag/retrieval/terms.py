@@ -19,8 +19,8 @@ def asked_terms(analyser: Analyser, texts: Sequence[str]) -> list[list[AskedTerm
 
 
 def _as_kept(term: Term) -> AskedTerm:
-    variants = [(int(variant.term), float(variant.weight)) for variant in term.meant.variants]
-    return AskedTerm(term.word, float(term.idf), tuple(variants), term.is_extra)
+    variants = tuple((variant.term, variant.weight) for variant in term.meant.variants)
+    return AskedTerm(term.word, float(term.idf), variants, term.is_extra)
 
 
 class QuestionTerms:

@@ -1,7 +1,7 @@
 """BM25 for every passage at once, and then one passage's match of one term.
 
-A question's postings are read once, into a score for each passage. That is so cheap that pruning
-does not pay, at the depth that the walk needs. Only the few passages that a path visits need more.
+A question's postings are read whole, into a score for each passage, since a link may lead to any.
+Only the few passages that a path visits need more than that.
 """
 
 import numpy as np

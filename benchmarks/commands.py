@@ -18,8 +18,8 @@ from msgspec.structs import replace
 
 from benchmarks.timing import measured, process, row, side_by_side, write_lines
 from graphrag import Index, Query, read_queries
-from graphrag.experiment.judging import Session
-from graphrag.formats.syntax import write_json
+from graphrag.io.syntax import write_json
+from graphrag.loop.label import Session
 from graphrag.loop.workspace import enter_workspace
 
 EXAMPLE = Path(__file__).parents[1] / "docs/examples/bm25_chunks.py"

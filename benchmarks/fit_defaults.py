@@ -8,9 +8,9 @@ import typer
 
 from benchmarks.sets import Set, in_lower_case, read_sets, sample, without_titles
 from graphrag import Index, Profile
-from graphrag.formats.syntax import write_json
-from graphrag.retrieval import signals
-from graphrag.retrieval.tuning import examples, folds, objective_of
+from graphrag.io.syntax import write_json
+from graphrag.search import signals
+from graphrag.search.tuning import examples, folds, objective_of
 
 PULL = 5.0
 """Towards weights of 0."""

@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.sets import Set, read_sets
 from graphrag import Index, Query
-from graphrag.experiment.grouping import group
+from graphrag.labelling.grouping import group
 
 SIZES = {"80 each": [80] * 5, "30 each": [30] * 5, "140 to 25": [140, 100, 60, 40, 25]}
 DRAWS = 5

@@ -20,12 +20,12 @@ from benchmarks.timing import row
 from graphrag import read_documents, read_queries
 from graphrag.evaluation.per_query import PerQuery
 from graphrag.evaluation.verdicts import Gate
-from graphrag.experiment.labelling import Labelling
-from graphrag.experiment.pool import Pool
+from graphrag.labelling.labelling import Labelling
+from graphrag.labelling.pool import Pool
 from graphrag.model import Judgment, Sweep
-from graphrag.retrievers.collection import Collection
-from graphrag.retrievers.registry import Registry
-from graphrag.retrievers.sweep import run_profiles
+from graphrag.profiles.collection import Collection
+from graphrag.profiles.registry import Registry
+from graphrag.profiles.sweep import run_profiles
 
 GAPS = {"0.2": (0.18, 0.22), "0.1": (0.08, 0.12)}
 

@@ -16,7 +16,7 @@ from benchmarks.peers import Bm25s
 from benchmarks.sets import Set, in_lower_case, read_sets, sample, with_typos, without_titles
 from benchmarks.timing import row
 from graphrag import Index, Profile
-from graphrag.retrieval.tuning import FOLDS, folds, with_weights
+from graphrag.search.tuning import FOLDS, folds, with_weights
 
 DISCOUNTS = 1 / np.log2(np.arange(10) + 2)
 RERANKED_QUERIES = 100  # the first of a single-hop set, in the order of their hashes

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from graphrag import Document, Query, read_documents, read_queries
 from graphrag.hashing import hash_value
-from graphrag.index.languages import ENGLISH, detect
-from graphrag.index.passages import PASSAGE_CHARACTERS
+from graphrag.text.languages import ENGLISH, detect
+from graphrag.text.passages import PASSAGE_CHARACTERS
 
 WORD = re.compile(r"([^\W\d_]+)")
 RARE = 4  # a word in fewer documents than this

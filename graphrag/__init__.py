@@ -4,14 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from graphrag.errors import InputError
+from graphrag.evaluate import evaluate
 from graphrag.model import Document, Hit, Passage, Profile, Query, Relation, Step
 
 if TYPE_CHECKING:
-    from graphrag.experiment.evaluate import Report, evaluate
-    from graphrag.formats.documents import read_documents
-    from graphrag.formats.profiles import read_profile
-    from graphrag.formats.queries import read_queries
-    from graphrag.retrieval.search import Index
+    from graphrag.io.documents import read_documents
+    from graphrag.io.profiles import read_profile
+    from graphrag.io.queries import read_queries
+    from graphrag.report.report import Report
+    from graphrag.search.index import Index
 
 __version__ = "0.2.0"
 __all__ = [
@@ -33,12 +34,11 @@ __all__ = [
 
 # Imported on first use: every stage is a process of its own, and most need no array library.
 _HOMES = {
-    "Report": "graphrag.experiment.evaluate",
-    "evaluate": "graphrag.experiment.evaluate",
-    "Index": "graphrag.retrieval.search",
-    "read_documents": "graphrag.formats.documents",
-    "read_profile": "graphrag.formats.profiles",
-    "read_queries": "graphrag.formats.queries",
+    "Report": "graphrag.report.report",
+    "Index": "graphrag.search.index",
+    "read_documents": "graphrag.io.documents",
+    "read_profile": "graphrag.io.profiles",
+    "read_queries": "graphrag.io.queries",
 }
 
 

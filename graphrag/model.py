@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+Grade = int | float
+"""A whole grade stays an `int`, so that it is written and hashed as one."""
 PARTS = ("edge", "path", "coverage")
 _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 RUN_FILE = "run file"
@@ -63,7 +65,7 @@ class Query(Struct, frozen=True):
     query: str
     cluster: str | None = None
     tags: tuple[str, ...] = ()
-    relevant: dict[str, int] = {}
+    relevant: dict[str, Grade] = {}
     """Document id to grade. A grade of 0 or less marks a document judged not relevant."""
     alternatives: tuple[tuple[str, ...], ...] = ()
     """Groups of two or more relevant ids, of which any one is enough."""

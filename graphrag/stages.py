@@ -6,7 +6,7 @@ to release. Each stage is a process of its own, and imports only what it needs.
 
 from pathlib import Path
 
-from graphrag.running import PathOption, run_stage
+from graphrag.cli.running import PathOption, run_stage
 
 __all__ = [
     "PathOption",
@@ -26,11 +26,11 @@ __all__ = [
 
 def library(*, params: Path, hashes: Path) -> None:
     """Hash what DVC can't watch by a path: the library, users' code, models and optional files."""
+    from graphrag.errors import printable
     from graphrag.loop.params import read_params
     from graphrag.loop.privacy import stop_pushing_if_private
     from graphrag.loop.watching import write_hashes
     from graphrag.loop.workspace import Workspace
-    from graphrag.phrasing import printable
 
     workspace = Workspace(read_params(params))
     inputs = workspace.input_files()
@@ -52,8 +52,8 @@ def exclusion_filter(
     *, params: Path, ledger: Path, active: Path, selection: Path, numbering: Path
 ) -> None:
     """Choose the profiles to evaluate. The list is written apart from the reasons for it."""
-    from graphrag.experiment.design import Experiment, Plan
-    from graphrag.formats.syntax import write_json
+    from graphrag.io.syntax import write_json
+    from graphrag.loop.experiment import Experiment, Plan
     from graphrag.loop.ledger import read_ledger
     from graphrag.loop.numbering import check_numbering
     from graphrag.loop.params import read_params
@@ -70,9 +70,9 @@ def exclusion_filter(
 
 def retrieve(*, params: Path, index: Path, active: Path, sweep: Path, traces: Path) -> None:
     """Run every active profile on the queries."""
-    from graphrag.experiment.design import Experiment, Plan, iteration_store
-    from graphrag.formats.sweeps import save_sweep
-    from graphrag.formats.syntax import read_json
+    from graphrag.io.sweeps import save_sweep
+    from graphrag.io.syntax import read_json
+    from graphrag.loop.experiment import Experiment, Plan, iteration_store
     from graphrag.loop.params import read_params
     from graphrag.loop.workspace import Workspace
     from graphrag.report.traces import write_traces
@@ -88,8 +88,8 @@ def retrieve(*, params: Path, index: Path, active: Path, sweep: Path, traces: Pa
 def compare(*, params: Path, sweep: Path, table: Path, diffs: Path) -> None:
     """Compare each run with the baseline's, query by query."""
     from graphrag.evaluation.per_query import PerQuery
-    from graphrag.formats.sweeps import load_sweep
-    from graphrag.loop.judgment_log import read_judgments
+    from graphrag.io.sweeps import load_sweep
+    from graphrag.labelling.judgment_log import read_judgments
     from graphrag.loop.params import read_params
     from graphrag.report.shifts import write_shifts
 
@@ -102,7 +102,7 @@ def aggregate(*, params: Path, table: Path, out: Path) -> None:
     """Give each profile a status in every scope."""
     from graphrag.evaluation.aggregate import aggregate
     from graphrag.evaluation.per_query import PerQuery
-    from graphrag.formats.syntax import write_json
+    from graphrag.io.syntax import write_json
     from graphrag.loop.params import read_params
 
     write_json(out, aggregate(PerQuery.load(table), read_params(params).gate))
@@ -112,13 +112,13 @@ def baseline(
     *, params: Path, ledger: Path, index: Path, sweep: Path, out: Path, change: Path
 ) -> None:
     """Record the baseline's results, and compare them with those of the last sealed iteration."""
-    from graphrag.experiment.regression import change_since, record_baseline
-    from graphrag.formats.sweeps import load_sweep
-    from graphrag.formats.syntax import write_json
-    from graphrag.loop.judgment_log import read_judgments
+    from graphrag.io.sweeps import load_sweep
+    from graphrag.io.syntax import write_json
+    from graphrag.labelling.judgment_log import read_judgments
     from graphrag.loop.ledger import latest, read_ledger
     from graphrag.loop.params import read_params
-    from graphrag.retrievers.collection import Collection
+    from graphrag.loop.regression import change_since, record_baseline
+    from graphrag.profiles.collection import Collection
 
     settings, runs = read_params(params), load_sweep(sweep)
     collection = Collection(settings.dataset, index)
@@ -134,7 +134,7 @@ def baseline(
 def history(*, params: Path, ledger: Path, selection: Path, verdicts: Path, out: Path) -> None:
     """Add the current statuses to the ledger's, for streaks and the stale queues."""
     from graphrag.evaluation.verdicts import Verdict
-    from graphrag.formats.syntax import read_json, write_json
+    from graphrag.io.syntax import read_json, write_json
     from graphrag.loop.exclusion import Selection
     from graphrag.loop.history import build_history, record
     from graphrag.loop.ledger import read_ledger
@@ -148,9 +148,8 @@ def history(*, params: Path, ledger: Path, selection: Path, verdicts: Path, out:
 
 def actions(*, ledger: Path, history: Path, out: Path) -> None:
     """Turn the streaks into actions, and carry the standing exclusions on."""
-    from graphrag.formats.syntax import read_json, write_json
-    from graphrag.loop.actions import recommend
-    from graphrag.loop.history import History
+    from graphrag.io.syntax import read_json, write_json
+    from graphrag.loop.history import History, recommend
     from graphrag.loop.ledger import latest, read_ledger
 
     streaks = read_json(history, History)
@@ -175,11 +174,11 @@ def report(
     """Write what a person reads, and the metrics and plots. End with the verdict."""
     from graphrag.evaluation.per_query import PerQuery
     from graphrag.evaluation.verdicts import BaselineChange, Verdict
-    from graphrag.formats.sweeps import load_sweep
-    from graphrag.formats.syntax import read_json
+    from graphrag.io.sweeps import load_sweep
+    from graphrag.io.syntax import read_json
+    from graphrag.labelling.judgment_log import read_judgments
     from graphrag.loop.exclusion import Selection
     from graphrag.loop.history import History
-    from graphrag.loop.judgment_log import read_judgments
     from graphrag.loop.params import read_params
     from graphrag.loop.records import read_action_report
     from graphrag.report.files import write_summary
@@ -187,7 +186,7 @@ def report(
     from graphrag.report.metrics import write_metrics
     from graphrag.report.summary import summarise
     from graphrag.report.text import closing_lines
-    from graphrag.retrieval.search import Index
+    from graphrag.search.index import Index
 
     runs, streaks = load_sweep(sweep), read_json(history, History)
     summary = summarise(

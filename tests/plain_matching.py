@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
 
-from graphrag.index.passages import CONTEXT, OTHER_NAMES, TITLE
 from graphrag.index.postings import FULL_WEIGHT
-from graphrag.retrieval import constants as c
+from graphrag.search import constants as c
+from graphrag.text.passages import CONTEXT, OTHER_NAMES, TITLE
 
 MENTIONS, SHARES = 0, 1
 ABOVE_TEXT = {TITLE, CONTEXT, OTHER_NAMES}

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from plain_matching import ABOVE_TEXT, MENTIONS, SHARES, Step, specificity, words
 from plain_signals import OWN, STEP
 
-from graphrag.retrieval import constants as c
+from graphrag.search import constants as c
 
 
 def best(items, count, key):

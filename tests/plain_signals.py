@@ -7,8 +7,8 @@ import numpy as np
 from plain_matching import ABOVE_TEXT, SHARES, meaning, words
 
 from graphrag.index.latent_topics import DIMENSIONS, UNIT
-from graphrag.index.passages import CONTEXT, OTHER_NAMES, TEXT, TITLE
-from graphrag.retrieval import constants as c
+from graphrag.search import constants as c
+from graphrag.text.passages import CONTEXT, OTHER_NAMES, TEXT, TITLE
 
 
 def named(step):

@@ -11,11 +11,11 @@ from graphrag import Document, Query, Relation
 from graphrag.evaluation.aggregate import aggregate
 from graphrag.evaluation.per_query import PerQuery
 from graphrag.evaluation.verdicts import Gate
-from graphrag.formats.trec import read_run
-from graphrag.retrievers import sweep
-from graphrag.retrievers.collection import Collection
-from graphrag.retrievers.registry import Registry
-from graphrag.retrievers.run_file import RunFile
+from graphrag.io.runs import read_run
+from graphrag.profiles import sweep
+from graphrag.profiles.collection import Collection
+from graphrag.profiles.registry import Registry
+from graphrag.profiles.run_file import RunFile
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "tests/reference"

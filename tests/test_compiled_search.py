@@ -11,8 +11,8 @@ from plain_search import score_documents, signals_of, walk
 from support import random_corpus, run
 
 from graphrag import Document, Index, Profile
-from graphrag.retrieval.signals import SIGNALS
-from graphrag.retrieval.weights import relation_weights, signal_weights
+from graphrag.search.signals import SIGNALS
+from graphrag.search.weights import relation_weights, signal_weights
 
 
 def varied_corpus(seed):

@@ -13,8 +13,8 @@ from support import write
 from xxhash import xxh3_128
 
 from graphrag import Document, Index, InputError, Relation, read_documents
-from graphrag.formats import limits
-from graphrag.formats.documents import corpus_files, corpus_hash, documents_from, read_corpus
+from graphrag.io import limits
+from graphrag.io.documents import corpus_files, corpus_hash, documents_from, read_corpus
 
 pytestmark = pytest.mark.usefixtures("here")
 

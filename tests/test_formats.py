@@ -23,13 +23,12 @@ from graphrag import (
     read_profile,
     read_queries,
 )
-from graphrag.formats.documents import read_corpus
-from graphrag.formats.profiles import fingerprint
-from graphrag.formats.qrels_file import read_qrels
-from graphrag.formats.trec import escape, unescape
-from graphrag.retrievers.collection import Collection
-from graphrag.retrievers.labels import resolve_labels
-from graphrag.retrievers.registry import Registry
+from graphrag.io.documents import read_corpus
+from graphrag.io.profiles import fingerprint
+from graphrag.io.qrels import escape, read_qrels, unescape
+from graphrag.profiles.collection import Collection
+from graphrag.profiles.labels import resolve_labels
+from graphrag.profiles.registry import Registry
 
 pytestmark = pytest.mark.usefixtures("here")
 AWKWARD = [

@@ -8,10 +8,10 @@ import pytest
 from msgspec.structs import replace
 
 from graphrag import Document, Index, Query
-from graphrag.experiment.clustering import silhouette
-from graphrag.experiment.grouping import group
-from graphrag.experiment.shapes import written_shapes
-from graphrag.experiment.topic_names import name_topics
+from graphrag.labelling.clustering import silhouette
+from graphrag.labelling.grouping import group
+from graphrag.labelling.shapes import written_shapes
+from graphrag.labelling.topic_names import name_topics
 
 TOPICS = {
     "billing": "invoice refund payment receipt coupon subscription discount currency",
@@ -59,8 +59,8 @@ def test_clusters_are_the_topics_and_are_named_by_the_questions_words(sizes, ind
 
 
 def test_questions_outside_the_sample_join_their_topics(index, monkeypatch):
-    monkeypatch.setattr("graphrag.experiment.clustering._SAMPLE_ROWS", 60)
-    monkeypatch.setattr("graphrag.experiment.topic_vectors._BLOCK", 70)
+    monkeypatch.setattr("graphrag.labelling.clustering._SAMPLE_ROWS", 60)
+    monkeypatch.setattr("graphrag.labelling.topic_vectors._BLOCK", 70)
     pairs = {(topic_of(query), query.cluster) for query in group(questions((100, 100, 50)), index)}
     assert len(pairs) == len({cluster for _, cluster in pairs} - {None}) == 3
 

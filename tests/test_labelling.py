@@ -11,9 +11,9 @@ from support import graphloop, judge, load, refused, repro, run_file, run_profil
 
 from graphrag import Query
 from graphrag.evaluation.verdicts import Gate
-from graphrag.experiment.labelling import Labelling, in_random_order
-from graphrag.experiment.pool import Pool
-from graphrag.loop.judgment_log import read_judgments
+from graphrag.labelling.judgment_log import read_judgments
+from graphrag.labelling.labelling import Labelling, in_random_order
+from graphrag.labelling.pool import Pool
 from graphrag.model import Judgment
 
 LOG = Path("data/judgments.jsonl")

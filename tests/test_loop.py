@@ -8,13 +8,12 @@ from msgspec.structs import replace
 from support import ROOT, edit, write
 
 from graphrag import InputError, Profile
-from graphrag.loop.actions import recommend
 from graphrag.loop.exclusion import select
-from graphrag.loop.history import build_history
+from graphrag.loop.history import build_history, recommend
 from graphrag.loop.ledger import latest, read_ledger, seal
 from graphrag.loop.params import Exclusion
 from graphrag.loop.records import Context, Iteration, Outcome
-from graphrag.retrievers.weighted import GraphRetriever
+from graphrag.profiles.graph import GraphRetriever
 
 
 class Loop:

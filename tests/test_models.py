@@ -11,11 +11,11 @@ import pytest
 from support import random_corpus, run_profiles
 
 from graphrag import Document, Index, InputError, Profile
-from graphrag.index import encoder as encoder_module
-from graphrag.index.encoder import Encoder
-from graphrag.index.model_files import model_fingerprint
-from graphrag.index.reranker import Reranker
-from graphrag.retrieval.meaning import Meaning
+from graphrag.search import encoder as encoder_module
+from graphrag.search.encoder import Encoder
+from graphrag.search.meaning import Meaning
+from graphrag.search.model_files import model_fingerprint
+from graphrag.search.reranker import Reranker
 
 pytestmark = pytest.mark.models
 
@@ -200,7 +200,7 @@ def test_new_weights_in_a_folder_give_new_vectors(folder, tmp_path):
 def test_cached_texts_need_no_torch():
     Encoder(MINI).embed_passages(TEXTS)
     program = (
-        "import sys; from graphrag.index.encoder import Encoder; "
+        "import sys; from graphrag.search.encoder import Encoder; "
         f"Encoder({MINI!r}).embed_passages({TEXTS}); assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

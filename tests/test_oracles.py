@@ -12,10 +12,10 @@ from support import random_corpus, run_profiles
 
 from graphrag import Document, Index, Profile, Step
 from graphrag.index.network import Network
-from graphrag.retrieval.objective import Objective
-from graphrag.retrieval.signals import GROUPS, SIGNALS
-from graphrag.retrieval.tuning import examples
-from graphrag.retrieval.weights import signal_weights
+from graphrag.search.objective import Objective
+from graphrag.search.signals import GROUPS, SIGNALS
+from graphrag.search.tuning import examples
+from graphrag.search.weights import signal_weights
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -74,7 +74,7 @@ def test_evidence_paths_and_neighbours_are_those_of_the_graph(seed):
 
 
 def test_the_text_signal_is_bm25(monkeypatch):
-    monkeypatch.setattr("graphrag.retrieval.constants.BURSTINESS_EXPONENT", 0)
+    monkeypatch.setattr("graphrag.search.constants.BURSTINESS_EXPONENT", 0)
     draw = np.random.default_rng(0)
     texts = [
         draw.choice(["ka", "ko", "ku", "mi", "mo", "zu", "pa"], draw.integers(1, 9)).tolist()

@@ -13,12 +13,12 @@ from graphrag import Document, Index, Profile, evaluate
 from graphrag.loop.exclusion import Skipped
 from graphrag.loop.history import build_history
 from graphrag.loop.ledger import read_ledger
+from graphrag.profiles.shown_settings import MASK, shown_settings
 from graphrag.report import html, page_hits, page_passages
 from graphrag.report.layout import markdown_list, p_text
 from graphrag.report.skipping import advise
-from graphrag.retrieval.best_passages import best_passages
-from graphrag.retrieval.terms import asked_terms
-from graphrag.retrievers.shown_settings import MASK, shown_settings
+from graphrag.search.best_passages import best_passages
+from graphrag.search.terms import asked_terms
 
 
 def page_of(documents, queries):
@@ -142,6 +142,6 @@ def test_terms_covered_is_the_same_however_many_hits_are_looked_up_at_once(monke
         return report.per_query["terms_covered@2"]
 
     at_once = covered()
-    monkeypatch.setattr("graphrag.retrieval.terms._BLOCK_HITS", 3)
+    monkeypatch.setattr("graphrag.search.terms._BLOCK_HITS", 3)
     assert covered().equals(at_once)
     assert at_once.n_unique() > 1

@@ -10,8 +10,8 @@ from markdown_it import MarkdownIt
 from support import write
 
 from graphrag import InputError
-from graphrag.formats.documents import corpus_files, read_corpus
-from graphrag.formats.pages import kinds, parsing
+from graphrag.io.documents import corpus_files, read_corpus
+from graphrag.io.pages import kinds, parsing
 
 pytestmark = pytest.mark.usefixtures("here")
 

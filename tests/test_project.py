@@ -7,11 +7,11 @@ import shutil
 import pytest
 from support import ROOT, run
 
-from graphrag.phrasing import printable
+from graphrag.errors import printable
 from graphrag.report.layout import markdown
-from graphrag.retrieval.signals import SIGNALS
+from graphrag.search.signals import SIGNALS
 
-LAYERS = "formats index retrieval evaluation retrievers loop report experiment cli".split()  # noqa: SIM905
+LAYERS = "io text index search evaluation profiles labelling loop report cli".split()  # noqa: SIM905
 
 
 def blocks(page, language):
@@ -66,7 +66,9 @@ def test_imports_run_one_way(layer):
         for node in ast.walk(ast.parse(path.read_bytes()))
         if isinstance(node, ast.ImportFrom) and node.module.startswith("graphrag.")
     }
-    forbidden = LAYERS[LAYERS.index(layer) + 1 :] + ["index", "retrieval"] * (layer == "evaluation")
+    forbidden = LAYERS[LAYERS.index(layer) + 1 :] + ["text", "index", "search"] * (
+        layer == "evaluation"
+    )
     assert imported
     assert imported.isdisjoint(forbidden)
 

@@ -9,10 +9,10 @@ import pytest
 from support import write
 
 from graphrag import Document, InputError, Query, read_queries
-from graphrag.formats.fields import content_id
-from graphrag.formats.qrels import qrels_files
-from graphrag.formats.queries import queries_from, read_query_set
-from graphrag.formats.quotes import find_quotes
+from graphrag.io.qrels import qrels_files
+from graphrag.io.queries import queries_from, read_query_set
+from graphrag.io.quotes import find_quotes
+from graphrag.io.records import content_id
 
 pytestmark = pytest.mark.usefixtures("here")
 

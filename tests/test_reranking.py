@@ -5,8 +5,8 @@ import pytest
 from support import random_corpus
 
 from graphrag import Document, Index, Profile
-from graphrag.retrieval import constants
-from graphrag.retrieval.batch import search_profiles
+from graphrag.search import constants
+from graphrag.search.batch import search_profiles
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def read(monkeypatch):
             texts.extend(text for _, text in pairs)
             return np.array([5 * text.count(self.word) - 3 for _, text in pairs], np.float32)
 
-    monkeypatch.setattr("graphrag.retrieval.loaded_models.Reranker", Counting)
+    monkeypatch.setattr("graphrag.search.loaded_models.Reranker", Counting)
     return texts
 
 

@@ -26,7 +26,7 @@ from support import (
 )
 
 from graphrag import Document, InputError, Profile, Query, evaluate
-from graphrag.retrievers.registry import Registry
+from graphrag.profiles.registry import Registry
 
 pytestmark = pytest.mark.usefixtures("here")
 EXAMPLES = ROOT / "docs/examples"

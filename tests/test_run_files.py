@@ -126,6 +126,6 @@ def test_a_header_counts_as_a_line(text):
 def test_a_file_too_long_for_coded_ids_gives_the_same(monkeypatch):
     run = write("r.trec", "q Q0 a 1 3 r\nq Q0 c 2 3 r\nq Q0 b 3 2 r\n")
     coded = fingerprint(run)
-    monkeypatch.setattr("graphrag.formats.run_lines._MOST_CODED_HITS", 1)
+    monkeypatch.setattr("graphrag.io.runs._MOST_CODED_HITS", 1)
     assert fingerprint(run) == coded
     assert hits(evaluate([{"label": "q", "query": "x"}], {"r": run})) == {"r": ["c", "a", "b"]}

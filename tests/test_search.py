@@ -192,7 +192,7 @@ def test_a_weight_that_is_no_multiplier_is_refused(sample, field, key, weight):
 
 
 def test_checking_a_profile_needs_no_array_library():
-    program = "import sys, graphrag.retrieval.signals; print(*sys.modules)"
+    program = "import sys, graphrag.search.signals; print(*sys.modules)"
     assert not {"numpy", "numba", "polars"} & set(run("python", "-c", program).stdout.split())
 
 

@@ -8,13 +8,13 @@ import pytest
 from support import contents, random_corpus, run_profiles
 
 from graphrag import Index, InputError, Profile
-from graphrag.formats.sweeps import save_sweep
-from graphrag.retrieval.batch import search_profiles
+from graphrag.io.sweeps import save_sweep
+from graphrag.search.batch import search_profiles
 
 
 def test_a_cluster_with_no_workers_is_refused(sample, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr("graphrag.dask_cluster._WAIT_SECONDS", 1)
+    monkeypatch.setattr("graphrag.parallel._WAIT_SECONDS", 1)
     sample.save(tmp_path)
     with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
         address = cluster.scheduler_address

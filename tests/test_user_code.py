@@ -8,7 +8,7 @@ import pytest
 from support import ROOT, SAMPLE, fingerprint, graphloop, hits, run, write
 
 from graphrag import InputError, evaluate
-from graphrag.retrievers.registry import Registry
+from graphrag.profiles.registry import Registry
 
 pytestmark = pytest.mark.usefixtures("here")
 DOCUMENTS, QUESTIONS = ROOT / "data/sample_documents.json", ROOT / "data/operational_queries.json"

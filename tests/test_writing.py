@@ -7,8 +7,8 @@ import random
 import pytest
 
 from graphrag import InputError, Query, read_queries
-from graphrag.formats.question_files import write_queries
-from graphrag.formats.writing import guard_cell, unguard_cell, write_table
+from graphrag.io.queries import write_queries
+from graphrag.io.tables import guard_cell, unguard_cell, write_table
 
 FORMULAS = ["=1+1", "+A1", "-v flag", "@SUM(A1)", " =1", "\t=1", "\r\n=1\n2", "\uff1d1"]
 CONVERTED = ["007", "1.10", "1e5", "3/4", "12:30 pm", "SEPT2", "1234567890123456", "true", "5%"]

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from graphrag.adapters.hit_metadata import hit_metadata
-from graphrag.index.passages import PASSAGE_CHARACTERS
 from graphrag.model import Profile
-from graphrag.retrieval.search import Index
+from graphrag.search.index import Index
+from graphrag.text.passages import PASSAGE_CHARACTERS
 
 try:
     from langchain_core.documents import Document

@@ -4,10 +4,10 @@ import asyncio
 from typing import Any
 
 from graphrag.adapters.hit_metadata import hit_metadata
-from graphrag.index.passages import PASSAGE_CHARACTERS
 from graphrag.model import Hit
-from graphrag.retrieval.arguments import ProfileLike
-from graphrag.retrieval.search import Index
+from graphrag.search.arguments import ProfileLike
+from graphrag.search.index import Index
+from graphrag.text.passages import PASSAGE_CHARACTERS
 
 try:
     from llama_index.core.callbacks import CallbackManager

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from graphrag.cli.running import FAILED_GATE
+from graphrag.errors import printable
 from graphrag.evaluation.verdicts import STATUSES, Status
-from graphrag.phrasing import printable
-from graphrag.running import FAILED_GATE
 
 
 class FailOn(StrEnum):

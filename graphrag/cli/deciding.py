@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from graphrag.cli.common import Baseline, Dataset, Qrels, Queries, Threshold, TopK, exit_at, say
+from graphrag.cli.running import new_app
 from graphrag.errors import InputError
-from graphrag.running import new_app
 
 app = new_app()
 ProfileName = Annotated[str, Argument(metavar="PROFILE", help="A profile's name or file.")]
@@ -38,11 +38,11 @@ def evaluate(
     fail_on: Threshold = None,
 ) -> None:
     """Compare profiles with a baseline once, without DVC."""
-    from graphrag.experiment.evaluate import evaluate
-    from graphrag.experiment.options import named_profiles
-    from graphrag.experiment.trace_folder import check_folder
+    from graphrag.cli.options import named_profiles
+    from graphrag.evaluate import evaluate
     from graphrag.loop.params import read_params
     from graphrag.report.files import output_files
+    from graphrag.report.trace_folder import check_folder
 
     profiles = {retriever.name: retriever for retriever in named_profiles(baseline, profile or [])}
     check_folder(trace_dir, output_files(profiles))  # before any time is spent
@@ -71,7 +71,7 @@ def group(
     ] = None,
 ) -> None:
     """Propose clusters by topic and tags by shape, in a question file that you can edit."""
-    from graphrag.experiment.regrouping import write_groups
+    from graphrag.cli.regrouping import write_groups
     from graphrag.loop.workspace import enter_workspace
 
     out = out and out.absolute()
@@ -97,10 +97,10 @@ def label(
         grade_by_keys,
         progress_lines,
     )
-    from graphrag.experiment.judging import Session
+    from graphrag.errors import counted
+    from graphrag.loop.label import Session
     from graphrag.loop.workspace import enter_workspace
-    from graphrag.phrasing import counted
-    from graphrag.retrievers.user_code import UserFunction
+    from graphrag.profiles.user_code import UserFunction
 
     if sum(option is not None for option in (judge, export, sheet)) > 1:
         raise InputError("give only one of --judge, --export and --import")
@@ -125,8 +125,8 @@ def diff(
     limit: Annotated[int, Option(min=1, help="The most questions to list of each kind.")] = 20,
 ) -> None:
     """List the questions that a profile won and lost against the baseline."""
-    from graphrag.experiment.explain import diff
-    from graphrag.experiment.options import pair_experiment
+    from graphrag.cli.options import pair_experiment
+    from graphrag.report.explain import diff
 
     say(diff(*pair_experiment(profile), limit))
 
@@ -142,8 +142,8 @@ def explain(
     top_k: Annotated[int | None, Option(min=1, max=10**9, help="How many hits count.")] = None,
 ) -> None:
     """Show one query under the baseline and a profile. Options default to params.yaml."""
-    from graphrag.experiment.explain import explain
-    from graphrag.experiment.options import pair_experiment
+    from graphrag.cli.options import pair_experiment
+    from graphrag.report.explain import explain
 
     experiment, store = pair_experiment(profile, baseline, dataset, queries_file, qrels, top_k)
     print("\n".join(explain(experiment, " ".join(question), store, sys.stdout.isatty())))

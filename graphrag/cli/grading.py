@@ -6,15 +6,15 @@ from functools import partial
 import typer
 
 from graphrag.cli.common import say
-from graphrag.experiment.judging import Session
-from graphrag.experiment.pool import Comparison
+from graphrag.errors import counted
+from graphrag.labelling.pool import Comparison
+from graphrag.loop.label import Session
 from graphrag.loop.params import Params
 from graphrag.model import Query
-from graphrag.phrasing import counted
+from graphrag.profiles.user_code import UserFunction
 from graphrag.report.hits import passage_lines
 from graphrag.report.layout import WIDTH, fold
 from graphrag.report.verdict import gap_text
-from graphrag.retrievers.user_code import UserFunction
 
 SHEET_INSTRUCTIONS = (
     "Under grade, write 0 (not relevant), 1 (partly), 2 (relevant) or ? (can't tell).",

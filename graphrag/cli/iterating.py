@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from graphrag.cli.common import Dataset, FailOn, Markdown, Qrels, Queries, Threshold, exit_at, say
+from graphrag.cli.running import new_app
 from graphrag.errors import InputError
-from graphrag.running import new_app
 
 app = new_app()
 
@@ -24,7 +24,7 @@ def init(
     ] = None,
 ) -> None:
     """Make a git and DVC workspace, with your data or with the sample."""
-    from graphrag.loop.scaffold import init_workspace
+    from graphrag.loop.init import init_workspace
 
     say(init_workspace(folder, dataset, queries_file, qrels, retriever))
 
@@ -32,7 +32,7 @@ def init(
 @app.command("next")
 def next_iteration() -> None:
     """Commit, tag and seal this iteration, then run the next one."""
-    from graphrag.loop.advance import advance
+    from graphrag.loop.next import advance
     from graphrag.loop.workspace import enter_workspace
 
     enter_workspace()
@@ -44,8 +44,8 @@ def next_iteration() -> None:
 @app.command()
 def status(markdown: Markdown = False, fail_on: Threshold = None) -> None:
     """Show the verdict, streaks, queues and exclusions."""
-    from graphrag.experiment.standings import read_state
     from graphrag.loop.workspace import enter_workspace
+    from graphrag.report.standings import read_state
     from graphrag.report.status import status_markdown, status_text
 
     state = read_state(enter_workspace())
@@ -64,7 +64,7 @@ def check(
     fail_on: Threshold = FailOn.HARD_FAIL,
 ) -> None:
     """Compare the baseline's results now with its results at a git revision."""
-    from graphrag.experiment.check import check
+    from graphrag.loop.check import check
     from graphrag.loop.workspace import enter_workspace
     from graphrag.report.changes import check_markdown, check_text
 
@@ -76,8 +76,8 @@ def check(
 @app.command()
 def upgrade() -> None:
     """Bring a workspace that an earlier release made up to this one."""
-    from graphrag.loop.upgrade import upgrade_workspace
     from graphrag.loop.workspace import require_workspace
+    from graphrag.migrations.workspace import upgrade_workspace
 
     os.chdir(require_workspace())
     say(upgrade_workspace())

@@ -9,9 +9,8 @@ import msgspec
 from typer import Argument, Option
 
 from graphrag.cli.common import DATASET_HELP, Baseline, OwnDataset, Qrels, TopK, say
-from graphrag.errors import InputError
-from graphrag.phrasing import printable
-from graphrag.running import new_app
+from graphrag.cli.running import new_app
+from graphrag.errors import InputError, printable
 
 app = new_app()
 
@@ -30,9 +29,9 @@ def search(
     as_json: Annotated[bool, Option("--json", help="Print the hits as a JSON list.")] = False,
 ) -> None:
     """Ask one question, and see each hit's passage, score and evidence path."""
-    from graphrag.experiment.options import own_dataset, weighted_profile
+    from graphrag.cli.options import own_dataset, weighted_profile
     from graphrag.report.hits import hit_lines
-    from graphrag.retrieval.search import Index
+    from graphrag.search.index import Index
 
     weights, conditions = weighted_profile(profile), _conditions(where or [])
     index = Index.from_dataset(dataset or own_dataset())
@@ -54,7 +53,7 @@ def graph(
     graphml: Annotated[Path | None, Option(help="Export what is shown to this file.")] = None,
 ) -> None:
     """Show the graph's size and hubs, or an entity's neighbourhood."""
-    from graphrag.experiment.options import own_dataset
+    from graphrag.cli.options import own_dataset
     from graphrag.report.neighbourhood import show_graph
 
     say(show_graph(dataset or own_dataset(), entity, graphml))
@@ -74,11 +73,11 @@ def tune(
     top_k: TopK = 5,
 ) -> None:
     """Fit a profile to labelled queries, starting from the baseline."""
-    from graphrag.experiment.options import weighted_profile
-    from graphrag.experiment.tune import check_out, tune
-    from graphrag.formats.profiles import write_tuned
-    from graphrag.formats.queries import read_query_set
-    from graphrag.retrievers.collection import Collection
+    from graphrag.cli.options import weighted_profile
+    from graphrag.cli.tune import check_out, tune
+    from graphrag.io.profiles import write_tuned
+    from graphrag.io.queries import read_query_set
+    from graphrag.profiles.collection import Collection
 
     check_out(out)
     start, (queries, notes) = weighted_profile(baseline), read_query_set(queries_file, qrels)

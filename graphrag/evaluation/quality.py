@@ -89,7 +89,7 @@ class GradedHits:
                 answered[:, number] = np.where(holds.any(axis=0), firsts, answered[:, number])
         return answered
 
-    def _held(self, grades: Mapping[str, int]) -> dict[int, int]:
+    def _held(self, grades: Mapping[str, float]) -> dict[int, float]:
         """The grades by position, for the ids that have one."""
         return {self._position[id_]: g for id_, g in grades.items() if id_ in self._position}
 
@@ -97,7 +97,7 @@ class GradedHits:
         return np.where(self._wanted > 0, _dcg(self._ideal[:, :k]), 1)
 
 
-def _groups(query: Query) -> list[dict[str, int]]:
+def _groups(query: Query) -> list[dict[str, float]]:
     """The relevant members of each group of alternatives, with their grades."""
     groups = (
         {id_: query.relevant[id_] for id_ in ids if query.relevant.get(id_, 0) > 0}
@@ -106,7 +106,7 @@ def _groups(query: Query) -> list[dict[str, int]]:
     return [group for group in groups if group]
 
 
-def _answer_grades(query: Query) -> list[int]:
+def _answer_grades(query: Query) -> list[float]:
     """An answer is a relevant document, or a group of alternatives."""
     groups = _groups(query)
     grouped = {id_ for group in groups for id_ in group}

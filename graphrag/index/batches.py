@@ -6,13 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from graphrag.index.arrays import Bools, Ints, firsts, offsets, ranges
-from graphrag.index.languages import ENGLISH, detect
+from graphrag.arrays import Bools, Ints, firsts, offsets, ranges
 from graphrag.index.lexicon import Names, spotted_names
-from graphrag.index.passages import TEXT, Fields
-from graphrag.index.pieces import OPENS_SENTENCE, STOP
-from graphrag.index.tokens import Tokens, tokenize
-from graphrag.index.words import Words
+from graphrag.text.languages import ENGLISH, detect
+from graphrag.text.passages import TEXT, Fields
+from graphrag.text.pieces import OPENS_SENTENCE, STOP
+from graphrag.text.tokens import Tokens, tokenize
+from graphrag.text.words import Words
 
 FIELDS = len(Fields._fields)
 SEGMENTS = 63

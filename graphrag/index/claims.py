@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from graphrag.index.passages import PASSAGE_CHARACTERS
 from graphrag.model import Document, plain_key
+from graphrag.text.passages import PASSAGE_CHARACTERS
 
 BUILT_IN_RELATIONS = ("mentions", "shares", "links_to")
 MENTIONS, SHARES, LINKS_TO = BUILT_IN_RELATIONS

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from graphrag.arrays import Ints, Strings
 from graphrag.errors import InputError
-from graphrag.index.arrays import Ints
-from graphrag.index.strings import Strings
 from graphrag.model import Document, Relation
 
 

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from graphrag.index.arrays import Ints, Keys, firsts
+from graphrag.arrays import Ints, Keys, firsts
 from graphrag.index.batches import FIELDS, Batch
 from graphrag.index.claims import without_qualifier
-from graphrag.index.passages import TEXT
-from graphrag.index.spelling import hash_text
+from graphrag.text.passages import TEXT
+from graphrag.text.spelling import hash_text
 
 Sketches = NDArray[np.uint16]
 

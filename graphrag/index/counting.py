@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphrag.index.arrays import Bools, Ints, Keys, Unsigned, distinct, firsts, lookup
+from graphrag.arrays import Bools, Ints, Keys, Unsigned, distinct, firsts, lookup
 from graphrag.index.batches import FIELDS, LAST_POSITION, Batch
-from graphrag.index.languages import ENGLISH, term_maker
-from graphrag.index.passages import TITLE
-from graphrag.index.pieces import CASELESS, NUMBER, STOP
-from graphrag.index.words import Words
-from graphrag.workers import in_threads
+from graphrag.parallel import in_threads
+from graphrag.text.languages import ENGLISH, term_maker
+from graphrag.text.passages import TITLE
+from graphrag.text.pieces import CASELESS, NUMBER, STOP
+from graphrag.text.words import Words
 
 # An occurrence is sorted as one integer: its term, passage, position and segment, in that order.
 _TERM_SHIFT, _PASSAGE_SHIFT, _POSITION_SHIFT = 39, 22, 6

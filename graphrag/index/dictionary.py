@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphrag.index.arrays import Ints, Keys, firsts, lookup, offsets, row_offsets
-from graphrag.index.spelling import fold, hash_text
-from graphrag.index.strings import Strings
-from graphrag.index.words import Words
+from graphrag.arrays import Ints, Keys, Strings, firsts, lookup, offsets, row_offsets
+from graphrag.text.spelling import fold, hash_text
+from graphrag.text.words import Words
 
 LONGEST_WORD = 48  # letters
 _MOST_CONTAINING = 500

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphrag.index.arrays import (
+from graphrag.arrays import (
     Bools,
     Floats,
     Ints,
     Records,
+    Strings,
     firsts,
     lookup,
     pack_pairs,
@@ -19,15 +20,14 @@ from graphrag.index.arrays import (
     stable_order,
 )
 from graphrag.index.batches import Batch
-from graphrag.index.certainty import CAPITAL_BY_PLACE, SURE
 from graphrag.index.claims import BUILT_IN_RELATIONS, Claim, claims
 from graphrag.index.lexicon import build_lexicon, claimed_names
 from graphrag.index.mentions import MENTION, find_mentions
-from graphrag.index.names import Lexicon
-from graphrag.index.strings import Strings
-from graphrag.index.words import Words
 from graphrag.model import Document
-from graphrag.workers import in_threads
+from graphrag.parallel import in_threads
+from graphrag.text.certainty import CAPITAL_BY_PLACE, SURE
+from graphrag.text.names import Lexicon
+from graphrag.text.words import Words
 
 ENTITY = np.dtype(
     [

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphrag.index.arrays import Floats, Ints, unit_rows
+from graphrag.arrays import Floats, Ints, unit_rows
 from graphrag.index.postings import Postings
 
 DIMENSIONS = 32

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from graphrag.index.arrays import Ints, Keys, distinct, lookup, read_only, row_offsets
+from graphrag.arrays import Ints, Keys, Strings, distinct, lookup, read_only, row_offsets
 from graphrag.index.claims import Claim
-from graphrag.index.names import Lexicon, Spans, name_keys, nameable, spot_names
-from graphrag.index.strings import Strings
-from graphrag.index.tokens import Places, Tokens, tokenize
-from graphrag.index.words import Words
+from graphrag.text.names import Lexicon, Spans, name_keys, nameable, spot_names
+from graphrag.text.tokens import Places, Tokens, tokenize
+from graphrag.text.words import Words
 
 
 class Names(NamedTuple):

@@ -4,13 +4,13 @@ from bisect import bisect_left
 
 import numpy as np
 
-from graphrag.index.arrays import Ints, Records, firsts, pack_pairs, unpack_pairs
+from graphrag.arrays import Ints, Records, firsts, pack_pairs, unpack_pairs
 from graphrag.index.batches import FIELDS, Batch
-from graphrag.index.certainty import CAPITAL_BY_PLACE, SURE
 from graphrag.index.claims import LONGEST_NAMING_TITLE
-from graphrag.index.names import Lexicon, find_names
-from graphrag.index.passages import TEXT, TITLE
-from graphrag.index.tokens import Tokens
+from graphrag.text.certainty import CAPITAL_BY_PLACE, SURE
+from graphrag.text.names import Lexicon, find_names
+from graphrag.text.passages import TEXT, TITLE
+from graphrag.text.tokens import Tokens
 
 MENTION = np.dtype(
     [

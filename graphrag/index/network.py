@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from graphrag.arrays import Ints, Records, firsts
 from graphrag.errors import InputError
-from graphrag.index.arrays import Ints, Records, firsts
-from graphrag.index.names import find_names
 from graphrag.index.tables import Tables
-from graphrag.index.tokens import tokenize
-from graphrag.index.words import Words
+from graphrag.text.names import find_names
+from graphrag.text.tokens import tokenize
+from graphrag.text.words import Words
 
 if TYPE_CHECKING:
     import networkx as nx

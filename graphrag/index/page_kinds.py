@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from graphrag.index.claims import LONGEST_NAMING_TITLE, without_qualifier
-from graphrag.index.pieces import JOINERS, STOP_WORDS
 from graphrag.model import Document
+from graphrag.text.pieces import JOINERS, STOP_WORDS
 
 ENTRY, THING_IN_MANUAL, TOPIC_IN_MANUAL = range(3)
 _TOPICS_OF_A_MANUAL = 1 / 3  # the least share of its pages

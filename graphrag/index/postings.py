@@ -5,17 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphrag.index.arrays import (
-    Bools,
-    Floats,
-    Ints,
-    Keys,
-    Unsigned,
-    distinct,
-    lookup,
-    offsets,
-    ranges,
-)
+from graphrag.arrays import Bools, Floats, Ints, Keys, Unsigned, distinct, lookup, offsets, ranges
 from graphrag.index.counting import Counts
 
 K1, B = 1.5, 0.75

@@ -9,14 +9,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
-from graphrag.cache import cache_folder
 from graphrag.errors import InputError
-from graphrag.formats.documents import corpus_key, read_corpus
 from graphrag.hashing import hash_code, hash_value
-from graphrag.index import first_format
 from graphrag.index.array_file import is_array_file, read_arrays, write_arrays
 from graphrag.index.contents import Contents
 from graphrag.index.tables import Tables, build_tables
+from graphrag.io.documents import corpus_key, read_corpus
+from graphrag.io.files import cache_folder
+from graphrag.migrations import saved_index
 
 FORMAT = 5
 """Raise it whenever the same documents would give other tables. `Contents` must stay readable."""
@@ -41,8 +41,8 @@ def save_tables(tables: Tables, folder: Path) -> None:
 def open_tables(folder: Path) -> Tables:
     """Map a saved index, or rebuild it from its documents if other versions made it."""
     try:
-        if not (folder / FILE_NAME).exists() and first_format.is_first_format(folder):
-            return build_tables(*first_format.read_documents(folder))
+        if not (folder / FILE_NAME).exists() and saved_index.is_first_format(folder):
+            return build_tables(*saved_index.read_documents(folder))
         versions, arrays = read_arrays(folder / FILE_NAME)
         if versions == _versions():
             return _assemble(Tables, arrays)
@@ -101,7 +101,13 @@ def _write(tables: Tables, folder: Path) -> None:
 
 
 def _key(dataset: Path) -> str:
-    return hash_value([corpus_key(dataset), _versions(), hash_code("index", "formats", "model.py")])
+    return hash_value(
+        [
+            corpus_key(dataset),
+            _versions(),
+            hash_code("text", "index", "io", "model.py", "arrays.py"),
+        ]
+    )
 
 
 @cache

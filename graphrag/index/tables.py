@@ -9,24 +9,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphrag.arrays import Ints, Records, Strings, offsets, row_offsets
 from graphrag.errors import InputError
-from graphrag.index.arrays import Ints, Records, offsets, row_offsets
 from graphrag.index.batches import batch_ranges, read_batch
 from graphrag.index.contents import Contents
 from graphrag.index.copies import find_copies, sketch
 from graphrag.index.counting import count_batches
 from graphrag.index.dictionary import Dictionary, build_dictionary
 from graphrag.index.graph import Graph, build_graph
-from graphrag.index.languages import settle
 from graphrag.index.latent_topics import Topics, build_topics
-from graphrag.index.outline import Outline, find_sections
 from graphrag.index.page_kinds import page_kinds
-from graphrag.index.passages import split_document
 from graphrag.index.postings import Postings, build_postings, length_norm
-from graphrag.index.strings import Strings
-from graphrag.index.words import Words
 from graphrag.model import Document
-from graphrag.workers import in_threads
+from graphrag.parallel import in_threads
+from graphrag.text.languages import settle
+from graphrag.text.outline import Outline, find_sections
+from graphrag.text.passages import split_document
+from graphrag.text.words import Words
 
 PASSAGE = np.dtype(
     [

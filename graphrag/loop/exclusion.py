@@ -10,8 +10,8 @@ from msgspec import Struct
 from graphrag.errors import InputError
 from graphrag.loop.params import Exclusion
 from graphrag.loop.records import ActionReport, Context, Standing
-from graphrag.retrievers.grids import POINT_MARK
-from graphrag.retrievers.protocol import Retriever
+from graphrag.profiles.grids import POINT_MARK
+from graphrag.profiles.protocol import Retriever
 
 _ROUTINE_CHANGES = {"corpus", "library"}
 """These change so often that they earn a retrial only after `retry_after` skips."""

@@ -7,9 +7,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from graphrag.errors import InputError
-from graphrag.formats.syntax import read_json
+from graphrag.io.syntax import read_json
 from graphrag.model import RUN_FILE, Query
-from graphrag.retrievers.protocol import Retriever, with_members
+from graphrag.profiles.protocol import Retriever, with_members
 
 NUMBERING = Path("reports/numbering.json")
 

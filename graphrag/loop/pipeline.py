@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from graphrag.errors import InputError
-from graphrag.formats import limits
-from graphrag.formats.streams import read_text
-from graphrag.formats.syntax import parse_yaml
+from graphrag.io import limits
+from graphrag.io.files import read_text
+from graphrag.io.syntax import parse_yaml
 
 PIPELINE, LOCK = Path("dvc.yaml"), Path("dvc.lock")
 FORMAT = 2

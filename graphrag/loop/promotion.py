@@ -5,11 +5,11 @@ import shutil
 from pathlib import Path
 
 from graphrag.errors import InputError
-from graphrag.formats.profiles import is_run_file, profile_name, read_settings, write_settings
+from graphrag.io.profiles import is_run_file, profile_name, read_settings, write_settings
 from graphrag.loop.params import PARAMS, with_values
 from graphrag.loop.privacy import keep_as_private_as
 from graphrag.loop.workspace import Workspace
-from graphrag.retrievers.protocol import Retriever, with_members
+from graphrag.profiles.protocol import Retriever, with_members
 
 
 def promote(workspace: Workspace, name: str) -> list[str]:

@@ -8,9 +8,10 @@ from msgspec.structs import asdict
 
 from graphrag.errors import InputError
 from graphrag.evaluation.verdicts import Status
-from graphrag.formats import limits
-from graphrag.formats.syntax import Kind, convert, parse_json, read_data
-from graphrag.loop.tools import ask_git
+from graphrag.io import limits
+from graphrag.io.syntax import Kind, convert, parse_json, read_data
+from graphrag.loop.git import ask_git
+from graphrag.model import Grade
 
 FORMAT = 1
 Action = Literal["exclude-candidate", "observe-candidate", "promote-candidate"]
@@ -122,3 +123,35 @@ def read_action_report(path: Path) -> ActionReport:
         if not item.profile_name and not item.profile_path:
             raise InputError(f'{path}, entry {number}: names no profile; add "profile_name"')
     return report
+
+
+BASELINE_FILE = "baseline.json"
+BASELINE_RECORD = Path("reports", BASELINE_FILE)
+
+
+class Answered(Struct, frozen=True, omit_defaults=True):
+    key: str
+    hits: list[str]
+    relevant: dict[str, Grade] = {}
+
+
+class BaselineRecord(Struct, frozen=True, kw_only=True):
+    """The baseline's results, kept in git for `check`: ids and hashes, and no text."""
+
+    format: int = FORMAT
+    name: str
+    kind: str
+    top_k: int
+    queries_file: str
+    queries: dict[str, Answered]
+    """By label."""
+    documents: dict[str, str]
+    """A hash of the title and text of each hit that the corpus had."""
+
+
+def read_record(path: Path) -> BaselineRecord:
+    return convert(read_stored(path), BaselineRecord, path, "restore it from git")
+
+
+def record_at(revision: str) -> BaselineRecord | None:
+    return read_committed(revision, BASELINE_RECORD, BaselineRecord)

@@ -4,25 +4,12 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from graphrag.errors import InputError
-from graphrag.formats.syntax import write_text
 from graphrag.hashing import hash_code, hash_files, hash_value
+from graphrag.io.syntax import write_text
 from graphrag.loop.pipeline import declared, read_stages, stages_making
 from graphrag.loop.workspace import Workspace
 
-_EVERY_STAGE = "*.py", "formats", "loop/params.py", "evaluation/verdicts.py"
-_SEARCH = "index", "retrieval", "retrievers", "loop"
-STAGE_CODE = {
-    "index": ("index",),
-    "exclusion-filter": (*_SEARCH, "experiment/design.py"),
-    "retrieve": (*_SEARCH, "experiment/design.py", "report/layout.py", "report/traces.py"),
-    "compare": ("evaluation", "loop/judgment_log.py", "report/layout.py", "report/shifts.py"),
-    "aggregate": ("evaluation",),
-    "baseline": (*_SEARCH, "evaluation", "experiment/regression.py"),
-    "history": ("loop", "retrievers"),
-    "actions": ("loop", "retrievers"),
-    "report": (*_SEARCH, "evaluation", "report"),
-}
-"""The library's code that each stage imports, besides `_EVERY_STAGE`. A test holds it true."""
+_STAGES = "index exclusion-filter retrieve compare aggregate baseline history actions report"
 _TEXT_LIBRARIES = ("PyStemmer", "pycld2", "rapidfuzz", "regex", "stopwordsiso")
 """Those that decide what a text's terms are."""
 _PARSERS = {
@@ -34,13 +21,9 @@ _PARSERS = {
 }
 
 
-def code_of(stage: str) -> tuple[str, ...]:
-    return *_EVERY_STAGE, *STAGE_CODE[stage]
-
-
 def write_hashes(workspace: Workspace, inputs: list[Path], folder: Path) -> None:
     params = workspace.params
-    hashes: dict[str, object] = {stage: hash_code(*code_of(stage)) for stage in STAGE_CODE}
+    hashes: dict[str, object] = dict.fromkeys(_STAGES.split(), hash_code("*"))
     parsers = {_PARSERS.get(file.suffix.lower()) for file in inputs}
     hashes["text"] = {name: _version(name) for name in (*_TEXT_LIBRARIES, *parsers) if name}
     hashes["linked"] = _contents(_behind_links(inputs))

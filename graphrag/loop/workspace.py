@@ -7,16 +7,16 @@ from functools import cached_property
 from pathlib import Path
 
 from graphrag.errors import InputError
-from graphrag.formats.documents import corpus_files
-from graphrag.formats.profiles import is_run_file, profile_files, profile_name
-from graphrag.formats.qrels import qrels_files
-from graphrag.formats.queries import read_query_set
-from graphrag.loop.judgment_log import read_judgments
+from graphrag.io.documents import corpus_files
+from graphrag.io.profiles import is_run_file, profile_files, profile_name
+from graphrag.io.qrels import qrels_files
+from graphrag.io.queries import read_query_set
+from graphrag.labelling.judgment_log import read_judgments
 from graphrag.loop.params import PARAMS, Params, read_params
 from graphrag.loop.pipeline import PIPELINE, check_format
 from graphrag.model import Judgments, QuerySet
-from graphrag.retrievers.protocol import Retriever
-from graphrag.retrievers.registry import Registry
+from graphrag.profiles.protocol import Retriever
+from graphrag.profiles.registry import Registry
 
 
 def require_workspace() -> Path:

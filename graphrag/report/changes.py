@@ -1,13 +1,14 @@
 """The questions that one run won and lost against another: `graphloop diff` and `check`."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
+from graphrag.errors import counted, some
 from graphrag.evaluation.per_query import PerQuery
 from graphrag.evaluation.verdicts import FAILING, OVERALL, QUALITY_UNKNOWN, Verdict
-from graphrag.phrasing import counted, some
+from graphrag.loop.check import Check
 from graphrag.report.layout import (
     clip,
     fold,
@@ -24,27 +25,6 @@ from graphrag.report.verdict import gap_text, model_share
 _CHECK_QUESTIONS, _CHECK_SCOPES = 10, 30
 _TITLE_WIDTH = 30
 _DELTA = pl.col("ndcg_delta")
-
-
-class InputChanges(NamedTuple):
-    questions_added: list[str]
-    questions_removed: list[str]
-    labels_added: list[str]
-    labels_removed: list[str]
-    labels_regraded: list[str]
-
-
-class Check(NamedTuple):
-    """The baseline now against the baseline at a revision."""
-
-    since: str
-    earlier_name: str
-    name: str
-    top_k: int
-    verdict: Verdict
-    table: PerQuery
-    changes: InputChanges
-    notes: list[str]
 
 
 def diff_lines(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from graphrag.formats.syntax import write_json, write_text
+from graphrag.io.syntax import write_json, write_text
 from graphrag.report.html import render_html
 from graphrag.report.inputs import ReportInputs
 from graphrag.report.shifts import diff_path, rank_shift_path

@@ -5,8 +5,8 @@ from itertools import zip_longest
 
 from rich.cells import cell_len
 
+from graphrag.errors import some
 from graphrag.model import PARTS, Diagnosis, Hit, Passage, Query, Run, Sweep
-from graphrag.phrasing import some
 from graphrag.report.layout import WIDTH, clip, fold, query_line, trail
 from graphrag.report.marking import Marker, marked_lines, unmarked
 

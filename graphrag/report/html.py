@@ -12,6 +12,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from graphrag.parallel import in_threads
 from graphrag.report.inputs import ReportInputs
 from graphrag.report.page_figures import figures
 from graphrag.report.page_hits import Pools
@@ -20,7 +21,6 @@ from graphrag.report.page_passages import Passages
 from graphrag.report.skipping import advise
 from graphrag.report.summary import Summary, why_advised
 from graphrag.report.verdict import tally, verdict_lines
-from graphrag.workers import in_threads
 
 MOST_DATA_BYTES = 9_500_000
 _HIT_SHARES, _PASSAGE_SHARES = (1, 0.25, 0.1), (1, 0.75, 0.5, 0.25)

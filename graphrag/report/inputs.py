@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from graphrag.loop.history import History
     from graphrag.model import Judgments, Sweep
     from graphrag.report.summary import Summary
-    from graphrag.retrieval.search import Index
+    from graphrag.search.index import Index
 
 
 class ReportInputs(NamedTuple):

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
+from graphrag.errors import printable
 from graphrag.model import EvidencePath, Query
-from graphrag.phrasing import printable
 
 WIDTH = 100
 Item = tuple[str, Sequence[tuple[str, str]]]

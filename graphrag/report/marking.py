@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from rich.cells import cell_len, chop_cells
 
-from graphrag.phrasing import printable
+from graphrag.errors import printable
 
 Marker = Callable[[str], list[tuple[int, int]]]
 """Gives the start and end of each stretch of a text that should stand out."""

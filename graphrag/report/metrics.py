@@ -8,10 +8,10 @@ in the key, so that names with dots can't collide once flattened.
 from pathlib import Path
 from typing import Any
 
+from graphrag.errors import printable
 from graphrag.evaluation.verdicts import FAILING, QUALITY_UNKNOWN, Group
-from graphrag.formats.syntax import write_json
+from graphrag.io.syntax import write_json
 from graphrag.loop.history import History, State
-from graphrag.phrasing import printable
 from graphrag.report.layout import number, percent
 from graphrag.report.status import MARKS
 from graphrag.report.summary import Summary, main_reason

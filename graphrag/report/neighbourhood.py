@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 from xxhash import xxh3_64_hexdigest
 
-from graphrag.errors import InputError
-from graphrag.index.arrays import firsts
+from graphrag.arrays import firsts
+from graphrag.errors import InputError, some
 from graphrag.index.claims import MENTIONS
 from graphrag.index.network import ABOUT, Network
 from graphrag.index.store import cached_tables
-from graphrag.phrasing import some
 from graphrag.report.layout import clip, fold, table
 
 _SHOWN = 20

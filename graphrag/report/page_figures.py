@@ -9,9 +9,9 @@ from graphrag.evaluation.compare import REASONS
 from graphrag.evaluation.scopes import Scopes
 from graphrag.evaluation.verdicts import Group, Status
 from graphrag.model import Run
+from graphrag.profiles.grids import POINT_MARK
 from graphrag.report.inputs import ReportInputs
 from graphrag.report.summary import Summary, main_reason
-from graphrag.retrievers.grids import POINT_MARK
 
 
 def figures(inputs: ReportInputs) -> dict[str, Any]:

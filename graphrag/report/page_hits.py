@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from graphrag.arrays import Ints, distinct, pack_pairs, row_offsets, unpack_pairs
 from graphrag.evaluation.evidence import with_judgments
-from graphrag.index.arrays import Ints, distinct, pack_pairs, row_offsets, unpack_pairs
 from graphrag.model import PARTS, EvidencePath, Run
 from graphrag.report.inputs import ReportInputs
 from graphrag.report.page_packing import coarse

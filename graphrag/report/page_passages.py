@@ -10,7 +10,7 @@ from graphrag.model import Sweep
 from graphrag.report.page_hits import Pools
 
 if TYPE_CHECKING:
-    from graphrag.retrieval.search import Index
+    from graphrag.search.index import Index
 
 MOST_BYTES = 7_000_000
 """Of UTF-8, before packing."""
@@ -31,7 +31,7 @@ class Passages:
         self._words: list[list[str]] = [[] for _ in sweep.queries]
         if index is None:
             return
-        from graphrag.retrieval.best_passages import best_passages  # only a corpus needs an index
+        from graphrag.search.best_passages import best_passages  # only a corpus needs an index
 
         corpus, terms = index.tables, sweep.terms
         self._words = [[term.word for term in own if term.idf] for own in terms]

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import polars as pl
 
+from graphrag.errors import printable
 from graphrag.evaluation.per_query import PerQuery
-from graphrag.formats.syntax import write_text
+from graphrag.io.syntax import write_text
 from graphrag.model import PARTS
-from graphrag.phrasing import printable
+from graphrag.parallel import in_threads
 from graphrag.report.layout import query_line
-from graphrag.workers import in_threads
 
 _FIRST = pl.col("first_difference")
 

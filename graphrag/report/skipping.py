@@ -4,11 +4,11 @@ import shlex
 from itertools import takewhile
 from typing import NamedTuple
 
+from graphrag.errors import some
 from graphrag.evaluation.verdicts import OVERALL
 from graphrag.loop.exclusion import Skipped
 from graphrag.loop.history import History
 from graphrag.loop.records import Recommendation, Standing
-from graphrag.phrasing import some
 from graphrag.report.layout import Item
 
 _STREAK = "hard-fail origin streak"

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from graphrag.errors import some
 from graphrag.loop.history import History, State
 from graphrag.loop.records import ActionReport
-from graphrag.phrasing import some
 from graphrag.report.layout import (
     Item,
     clip,

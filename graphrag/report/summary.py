@@ -2,12 +2,12 @@
 
 from msgspec import Struct
 
+from graphrag.errors import some
 from graphrag.evaluation.verdicts import QUALITY_UNKNOWN, BaselineChange, Group, Verdict
-from graphrag.loop.actions import PROMOTION
 from graphrag.loop.exclusion import Consulted, Readmitted, Selection, Skipped
+from graphrag.loop.history import PROMOTION
 from graphrag.loop.records import ActionReport, Recommendation
 from graphrag.model import Sweep
-from graphrag.phrasing import some
 from graphrag.report.skipping import command_on, grounds
 
 BUILT_IN, FROM_PYTHON = "built-in", "given in Python"

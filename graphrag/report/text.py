@@ -4,11 +4,11 @@ from pathlib import Path
 
 import polars as pl
 
+from graphrag.errors import printable, some
 from graphrag.evaluation.compare import STABLE
 from graphrag.evaluation.per_query import PerQuery
 from graphrag.evaluation.verdicts import Group
 from graphrag.loop.history import History
-from graphrag.phrasing import printable, some
 from graphrag.report.layout import (
     counts,
     fold,

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from graphrag.formats.trec import escape
+from graphrag.io.qrels import escape
 from graphrag.model import PARTS, Run, Sweep
+from graphrag.parallel import in_threads
 from graphrag.report.layout import trail
-from graphrag.workers import in_threads
 
 
 def run_path(profile: str) -> str:

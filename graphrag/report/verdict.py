@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from graphrag.errors import counted, some
 from graphrag.evaluation.verdicts import (
     FAILING,
     QUALITY_UNKNOWN,
@@ -10,7 +11,6 @@ from graphrag.evaluation.verdicts import (
     Difference,
     Group,
 )
-from graphrag.phrasing import counted, some
 from graphrag.report.layout import interval, percent
 from graphrag.report.summary import Summary
 

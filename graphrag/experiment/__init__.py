@@ -1,1 +1,0 @@
-"""Profiles to runs to verdicts to a Report; and the checks, labelling and grouping around it."""

@@ -1,0 +1,104 @@
+"""Markdown, by a CommonMark parser, with what wikis and site generators add to it."""
+
+import re
+from html import escape
+from pathlib import Path
+from urllib.parse import quote
+
+import pyromark
+from selectolax.lexbor import LexborHTMLParser
+
+from graphrag.io.files import suffix_of
+from graphrag.io.pages.front_matter import read_source
+from graphrag.io.pages.light_markdown import page_of
+from graphrag.io.pages.page import Page
+
+_PARSER = pyromark.Markdown(
+    options=pyromark.Options.ENABLE_TABLES
+    | pyromark.Options.ENABLE_STRIKETHROUGH
+    | pyromark.Options.ENABLE_GFM
+)
+_TEXT_TITLE = re.compile(r"# .*\n\n|.+\n=+[ \t]*\n|# .*\Z")
+
+# A template as a link's destination holds spaces, so CommonMark sees no link there.
+_TEMPLATE = re.compile(r"(\]\(|\]: )(\{[{%][^{}\n]{1,500}[%}]\})")
+_TEMPLATE_PAGE = re.compile(
+    r"""(?x) \{ [{%] [-<%]? \s* (?:
+        (?: (?:rel)?ref | link | post_url ) \s+ (?:path=)? ["']? ([^"'\s]+)  # Hugo, Jekyll
+      | ["'] ([^"']+) ["']                                                  # "/a" | relative_url
+    )"""
+)
+_PLACEHOLDER = "\ue000{}\ue001"
+_PLACED = re.compile(r"\ue000(\d+)\ue001|%EE%80%80(\d+)%EE%80%81")
+
+# These run on the parser's HTML, where code is marked, and pass over it.
+_CODE = r"<code\b[^<]*</code>"
+_SHORTCODE = r"\{\{(?:&lt;|%)[^{}\n]*(?:&gt;|%)\}\}"
+_HEADING_ID = r"\{:? ?#[\w:.-]+ ?\}(?=</h)"
+_MDX_COMMENT = r"\{/\*[^{}]*\*/\}"
+_SITE_MARKUP = re.compile(f"({_CODE})|{_SHORTCODE}|{_HEADING_ID}|{_MDX_COMMENT}")
+_MAY_HAVE_SITE_MARKUP = re.compile(r"\{(?:\{[<%]|:? ?#|/\*)")
+_WIKI_LINK = re.compile(rf"{_CODE}|!?\[\[([^\s\[\]|<][^\[\]|<\n]*)(?:\|([^\[\]\n]*))?\]\]")
+_MDX_IMPORT = re.compile(r"<p>(?:import [^<]*? from ['\"&]|export (?:const|default) )[^<]*</p>")
+_BARE_TAG = re.compile(r"<(?!(?:p|li|td|tr|th|code|em|strong|h\d|[bh]r|ul|ol)>)([A-Za-z][\w.:-]*)>")
+
+
+def read_markdown(path: Path) -> Page:
+    body, fields, flaw = read_source(path)
+    page = _parse(body, is_mdx=suffix_of(path) == ".mdx")
+    page.fields, page.flaw = fields, flaw
+    return page
+
+
+def read_plain_text(path: Path) -> Page:
+    """The text stays as it is. A heading is its title only if it stands alone at the top."""
+    body, fields, _ = read_source(path)
+    body = body.strip()
+    has_title = _TEXT_TITLE.match(body)
+    marked_up = _parse(body) if has_title or "](" in body or "[[" in body else Page("", "")
+    return Page(marked_up.title if has_title else "", body, marked_up.links, fields)
+
+
+def _parse(source: str, is_mdx: bool = False) -> Page:
+    html = (
+        _with_template_links(source) if "{{" in source or "{%" in source else _PARSER.html(source)
+    )
+    if "[[" in source:
+        html = _WIKI_LINK.sub(_wiki_link, html)
+    if _MAY_HAVE_SITE_MARKUP.search(source):
+        html = _SITE_MARKUP.sub(r"\1", html)
+    if is_mdx:
+        html = _MDX_IMPORT.sub("", html)
+    if "<" in source and _BARE_TAG.search(html):
+        # In `List<String>` or `kubectl logs <pod>`, what never closes is text and no tag.
+        closed = set(re.findall(r"</([\w.:-]+)", html))
+        html = _BARE_TAG.sub(lambda tag: tag[0] if tag[1] in closed else escape(tag[0]), html)
+    body = LexborHTMLParser(f"<body>{html}").body
+    return page_of(body) if body else Page("", "")
+
+
+def _with_template_links(source: str) -> str:
+    """Render with each such template hidden. A link gets its address, and code gets it back."""
+    templates: list[str] = []
+
+    def hide(found: re.Match[str]) -> str:
+        templates.append(found[2])
+        return found[1] + _PLACEHOLDER.format(len(templates) - 1)
+
+    def restore(found: re.Match[str]) -> str:
+        if (number := int(found[1] or found[2])) >= len(templates):
+            return found[0]
+        if found[1]:
+            return escape(templates[number])
+        page = _TEMPLATE_PAGE.match(templates[number])
+        return quote(page[1] or page[2], safe="/#:") if page else ""
+
+    return _PLACED.sub(restore, _PARSER.html(_TEMPLATE.sub(hide, source)))
+
+
+def _wiki_link(found: re.Match[str]) -> str:
+    if not found[1]:
+        return found[0]
+    address = found[1].replace('"', "&quot;")
+    text = found[2] or found[1].replace("#", " ")
+    return f'<a href="{address}" data-addressing="NAME">{text}</a>'

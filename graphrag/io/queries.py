@@ -1,0 +1,429 @@
+"""Reading questions and their labels."""
+
+import html
+import json
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from difflib import get_close_matches
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+from unicodedata import normalize
+from xml.etree import ElementTree
+
+from msgspec.structs import replace
+
+from graphrag.errors import InputError, some
+from graphrag.io import limits
+from graphrag.io.files import read_text, suffix_of
+from graphrag.io.qrels import qrels_files, with_qrels
+from graphrag.io.records import Fields, Record, Rows, content_id, given_rows, known_names, typed
+from graphrag.io.syntax import write_text
+from graphrag.io.tables import CONTAINERS, delimited_rows, is_delimited, read_rows, write_table
+from graphrag.model import Query, QuerySet
+
+ID_COLUMNS = (
+    *("relevant", "relevantids", "relevantdocs", "relevantdocuments", "retrievalgt"),
+    *(
+        f"{kind}{what}{plural}"
+        for kind in ("relevant", "gold", "golden", "groundtruth", "expected", "positive")
+        for what in ("id", "docid", "documentid", "chunkid", "passageid")
+        for plural in ("s", "")
+    ),
+    "referencecontextids",
+)
+DOUBTFUL_COLUMNS = (
+    *("golddocs", "golddocuments", "expecteddocs", "expecteddocuments"),
+    *("gold", "groundtruth", "groundtruths"),
+)
+"""These hold ids in some files, and the answer in words in others."""
+EVIDENCE = {
+    "alternatives": ("alternatives",),
+    "paragraphs": ("paragraphs",),
+    "contexts": ("contexts",),
+    "quotes": ("referencecontexts", "groundtruthcontext", "groundtruthcontexts"),
+    "facts": ("supportingfacts",),
+    "context": ("context",),
+}
+
+_PARAGRAPH = {"title": ("title",), "text": ("text", "paragraphtext"), "supports": ("issupporting",)}
+_HOP_MARK = re.compile(r"\A<\d+-hop>\s*")  # RAGAS puts it before each passage of a multi-hop
+_PROSE = re.compile(
+    r"""(?x)
+      \s .* [.!?] $ | [。\uff01\uff1f] $              # a sentence
+    | (?: (?:^|\s) [^\W\dA-Z_]+ (?=[\s,]|$) ){3}    # three plain words in a row
+    | ^ (?i: yes | no | true | false ) $
+    """
+)
+_PROSE_END = 1000  # characters, which are enough to tell
+_PROSE_SHARE = 0.25
+
+
+class Answers(NamedTuple):
+    relevant: dict[str, int]
+    alternatives: tuple[tuple[str, ...], ...]
+    quotes: dict[str, str]
+
+
+def id_columns(records: list[Record]) -> tuple[str, ...]:
+    """The columns of these rows that hold ids, in order of preference."""
+    present = {name for record in records for name in record.values}
+    # Beside passages, as in RAGAS, the ground truth is always the answer.
+    has_passages = not present.isdisjoint((*EVIDENCE["contexts"], *EVIDENCE["quotes"]))
+    doubtful = [] if has_passages else [name for name in DOUBTFUL_COLUMNS if name in present]
+    return (
+        *(name for name in dict.fromkeys(ID_COLUMNS) if name in present),
+        *(name for name in doubtful if not _is_prose([r.values.get(name) for r in records])),
+    )
+
+
+def _is_prose(cells: list[Any]) -> bool:
+    """Whether a column holds answers in words: sentences, or maps whose values are no grades."""
+    items = [item for cell in cells for item in (cell if isinstance(cell, list) else [cell])]
+    grades = (grade for item in items if isinstance(item, dict) for grade in item.values())
+    if any(grade is not None and not str(grade)[-1:].isdigit() for grade in grades):
+        return True
+    written = (item for item in items if isinstance(item, (str, bool)) and item != "")
+    ends = [str(item).strip(" []'\"")[-_PROSE_END:] for item in written]
+    return sum(bool(_PROSE.search(end)) for end in ends) > _PROSE_SHARE * len(ends)
+
+
+def read_answers(record: Record) -> Answers:
+    """The record's "relevant" field is to be that of `id_columns`."""
+    given = record.structure("relevant")
+    if isinstance(given, dict):
+        graded = {record.as_name(id_, "relevant"): g for id_, g in given.items() if g is not None}
+        relevant = {id_: record.grade(grade) for id_, grade in graded.items()}
+    else:
+        relevant = dict.fromkeys(record.as_names(given, "relevant"), 1)
+
+    # As in AutoRAG's `retrieval_gt`, any one id of an inner list is enough.
+    lists = (given, record.structure("alternatives"))
+    inner = [ids for outer in lists if isinstance(outer, list) for ids in outer]
+    groups = [tuple(record.as_names(ids, "relevant")) for ids in inner if isinstance(ids, list)]
+    relevant |= {id_: 1 for group in groups for id_ in group if id_ not in relevant}
+    alternatives = tuple(dict.fromkeys(group for group in groups if len(group) > 1))
+    if relevant:
+        return Answers(relevant, alternatives, {})
+    quotes = {content_id("", text): text for text in _quotes(record)}
+    return Answers(dict.fromkeys(quotes or _titled_passages(record), 1), (), quotes)
+
+
+def _quotes(record: Record) -> list[str]:
+    """RAGAS and LlamaIndex quote pieces of documents, with neither an id nor a title."""
+    field = "quotes"
+    # An older RAGAS test set has "contexts". Beside a system's answer, they are what it retrieved.
+    if not record.has(field) and "groundtruth" in record.values and "answer" not in record.values:
+        field = "contexts"
+    given = record.structure(field)
+    texts = (
+        _HOP_MARK.sub("", record.as_text(text, field, limits.DOCUMENT_CHARACTERS))
+        for text in (given if isinstance(given, list) else [given])
+        if isinstance(text, str)
+    )
+    return [text for text in texts if text.strip()]
+
+
+def _titled_passages(record: Record) -> list[str]:
+    """HippoRAG's question files carry the supporting passages themselves, and no ids."""
+    paragraphs, contexts = record.get("paragraphs"), record.get("contexts")
+    if not paragraphs and isinstance(contexts, list):
+        paragraphs = [
+            item for item in contexts if isinstance(item, dict) and "is_supporting" in item
+        ]
+    if paragraphs and isinstance(paragraphs, list):
+        quoted = (Record(paragraph, _PARAGRAPH, record.place) for paragraph in paragraphs)
+        return [
+            content_id(p.name("title"), p.text("text", limits.DOCUMENT_CHARACTERS))
+            for p in quoted
+            if p.name("supports") not in ("false", "0")
+        ]
+    if not (facts := record.get("facts")):
+        return []
+    try:
+        texts = {title: "".join(lines) for title, lines in record.get("context") or []}
+        return [content_id(title.strip(), texts.get(title, "")) for title, _ in facts]
+    except (TypeError, ValueError, AttributeError):
+        record.fail(
+            '"supporting_facts" and "context" should be lists of pairs that start with a title'
+        )
+
+
+_TEXT_SUFFIXES = ("", ".txt", ".text")
+_SGML_TOPIC = re.compile(r"(?i)<top(?:\s[^<>]*)?>")
+_SGML_FIELD = re.compile(
+    r"(?i)<(?:\w\w-)?(num|title|query|desc)>\s*(?:(?:number|topic|description):)?"
+    r"((?:[^<]|<(?![/a-z]))*+)"
+)
+_XML_TOPIC = re.compile(r"<topic[\s>]")
+_XML_PROLOG = re.compile(r"<[?]xml[^<>]*>|<!DOCTYPE[^<>]*>")
+_XML_QUESTIONS = ("query", "title", "question", "description", "summary")  # by preference
+
+
+def text_rows(path: Path, fields: Fields) -> Rows:
+    """Topics are known by their tags, since their files have names like `topics.301-350`."""
+    text = read_text(path, limits.TABLE_BYTES)
+    if text.lstrip().startswith("<"):
+        if _SGML_TOPIC.search(text):
+            return _sgml_topics(text, path)
+        if _XML_TOPIC.search(text):
+            return _xml_topics(text, path)
+    if suffix_of(path) not in _TEXT_SUFFIXES:
+        return read_rows(path, fields, "query", limits.TABLE_BYTES)  # which names the formats
+    if is_delimited(path, fields, "query"):
+        return delimited_rows(path, fields, "query")
+    lines = enumerate(text.split("\n"), 1)
+    return ((f"{path}, line {number}", line) for number, line in lines if line.strip())
+
+
+def _sgml_topics(text: str, path: Path) -> Rows:
+    """The classic form, whose fields have no end tags and so no parser."""
+    for number, topic in enumerate(_SGML_TOPIC.split(text)[1:], 1):
+        found = {name.lower(): html.unescape(value) for name, value in _SGML_FIELD.findall(topic)}
+        question = _first([found.get(name) for name in ("title", "query", "desc")])
+        label = _label(found.get("num", "").strip().removeprefix("Number:"))
+        yield f"{path}, topic {number}", {"label": label, "query": question}
+
+
+def _xml_topics(text: str, path: Path) -> Rows:
+    try:
+        # Some years' files are a row of topics with nothing around them.
+        root = ElementTree.fromstring(f"<all>{_XML_PROLOG.sub('', text)}</all>")
+    except ElementTree.ParseError as error:
+        raise InputError(f"{path}: not valid XML ({error}); correct it") from error
+    for number, topic in enumerate(root.iter("topic"), 1):
+        label = topic.get("number") or topic.get("id") or topic.findtext("number") or ""
+        question = _first([*map(topic.findtext, _XML_QUESTIONS), topic.text])
+        row = {"label": _label(label), "query": question, "cluster": topic.get("type")}
+        yield f"{path}, topic {number}", row
+
+
+def _first(texts: list[str | None]) -> str:
+    return next((" ".join(text.split()) for text in texts if text and text.strip()), "")
+
+
+def _label(number: str) -> str:
+    """Topic 051 is 51 in TREC's qrels and runs."""
+    return re.sub(r"^0+(?=\d+$)", "", number.strip())
+
+
+Row = dict[str, Any]
+
+_COLUMNS = ("label", "query", "cluster", "tags", "relevant")
+_NOT_IN_A_PLAIN_LIST = frozenset(",;|\n[{")
+
+
+def write_queries(path: str | PathLike[str], queries: Sequence[Query]) -> None:
+    """Write the queries in the format that the file's suffix names, over any file that is there."""
+    path = Path(path)
+    write = _WRITERS.get(path.suffix.lower())
+    if write is None:
+        raise InputError(f"{path}: can't write that format; end its name in {', '.join(_WRITERS)}")
+    try:
+        write(path, [_row(query, number) for number, query in enumerate(queries, 1)])
+    except OSError as error:
+        raise InputError(f"{path} can't be written ({error.strerror}); choose another") from error
+
+
+def _row(query: Query, number: int) -> Row:
+    """The fields that have a value, each in its simplest form."""
+    is_graded = any(grade != 1 for grade in query.relevant.values())
+    fields = {
+        "label": None if query.numbered and query.label == f"q{number}" else query.label,
+        "query": query.query,
+        "cluster": query.cluster,
+        "tags": list(query.tags),
+        "relevant": dict(query.relevant) if is_graded else list(query.relevant),
+        "alternatives": [list(ids) for ids in query.alternatives],
+    }
+    if query.quotes and query.relevant == dict.fromkeys(query.quotes, 1):
+        # Those ids only stand for the quoted passages, and reading makes them again.
+        fields |= {"relevant": None, "reference_contexts": list(query.quotes.values())}
+    return {name: value for name, value in fields.items() if value}
+
+
+def _write_table(path: Path, rows: list[Row]) -> None:
+    header = [*_COLUMNS, *sorted({name for row in rows for name in row}.difference(_COLUMNS))]
+    write_table(path, header, ([_cell(name, row.get(name, "")) for name in header] for row in rows))
+
+
+def _cell(column: str, value: Any) -> str:
+    """A list of names as `a, b` where that is unambiguous, and any other structure as JSON."""
+    if isinstance(value, str):
+        return value
+    is_list = column in _COLUMNS and isinstance(value, list)
+    is_plain = is_list and _NOT_IN_A_PLAIN_LIST.isdisjoint("".join(value))
+    return ", ".join(value) if is_plain else _json(value)
+
+
+def _write_json(path: Path, rows: list[Row]) -> None:
+    write_text(path, "[\n" + ",\n".join(f"  {_json(row)}" for row in rows) + "\n]\n")
+
+
+def _write_json_lines(path: Path, rows: list[Row]) -> None:
+    write_text(path, "".join(f"{_json(row)}\n" for row in rows))
+
+
+def _write_yaml(path: Path, rows: list[Row]) -> None:
+    import yaml
+
+    write_text(path, yaml.dump(rows, Dumper=yaml.CSafeDumper, allow_unicode=True, sort_keys=False))
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+_WRITERS: dict[str, Callable[[Path, list[Row]], None]] = {
+    ".csv": _write_table,
+    ".tsv": _write_table,
+    ".json": _write_json,
+    ".jsonl": _write_json_lines,
+    ".yaml": _write_yaml,
+    ".yml": _write_yaml,
+}
+
+
+_OWN = {
+    "label": ("label", "id", "qid", "queryid", "questionid", "topicid"),
+    "query": ("query", "question", "text", "querytext", "questiontext", "userinput"),
+    "cluster": ("cluster", "type", "questiontype", "category", "synthesizername", "evolutiontype"),
+    "tags": ("tags", "tag"),
+    "relevant": ID_COLUMNS,
+}
+_FIELDS = _OWN | EVIDENCE
+_BEIR_SUFFIXES = (".jsonl", ".parquet")
+_UNREAD_SHOWN = 12
+_TYPO_SIMILARITY = 0.85
+
+
+def read_queries(
+    path: str | PathLike[str], qrels: str | PathLike[str] | None = None
+) -> list[Query]:
+    """A query with no label gets `q` and its number. `qrels`, a file or a folder, adds labels.
+
+    Anything left out is logged as a warning.
+    """
+    queries, notes = read_query_set(path, qrels)
+    for note in notes:
+        logging.getLogger("graphrag").warning("%s: %s", path, note)
+    return queries
+
+
+def read_query_set(path: str | PathLike[str], qrels: str | PathLike[str] | None = None) -> QuerySet:
+    path = Path(path)
+    if suffix_of(path) in CONTAINERS:
+        rows = read_rows(path, _FIELDS, "query", limits.TABLE_BYTES)
+    else:
+        rows = text_rows(path, _FIELDS)
+    own = _query_set(rows, str(path))
+    if not qrels or not qrels_files(Path(qrels)):
+        return own
+    return with_qrels(own.queries, Path(qrels), suffix_of(path) in _BEIR_SUFFIXES)
+
+
+def queries_from(rows: Iterable[dict[str, Any] | str | Query]) -> QuerySet:
+    """Queries from a program's own values. A dict has the fields of a row in a file."""
+    return _query_set(given_rows(rows, "queries"), "the list of queries")
+
+
+def _query_set(rows: Rows, source: str) -> QuerySet:
+    items = [(place, _as_record(row, place)) for place, row in rows]
+    records = [item for _, item in items if isinstance(item, Record)]
+    fields = _FIELDS | {"relevant": id_columns(records)}  # only all rows together can tell which
+    for record in records:
+        record.fields = fields
+    _refuse_typos(records)
+
+    queries: dict[str, Query] = {}
+    for number, (place, item) in enumerate(items, 1):
+        query = _checked(item, place) if isinstance(item, Query) else _query(item, number)
+        if query.label in queries:
+            raise InputError(
+                f'{place}: the label "{query.label}" was used before; give each query its own'
+            )
+        queries[query.label] = query
+    if not queries:
+        raise InputError(f"{source} holds no queries; add at least one")
+    notes = [] if any(query.relevant for query in queries.values()) else _unread_notes(records)
+    return QuerySet(_with_one_spelling(list(queries.values())), notes)
+
+
+def _as_record(row: Any, place: str) -> Record | Query:
+    if isinstance(row, Query):
+        return row
+    return Record({"query": row} if isinstance(row, str) else row, _FIELDS, place)
+
+
+def _unread_notes(records: list[Record]) -> list[str]:
+    """A set with no labels may have them in a column of another name."""
+    read = known_names(_OWN)
+    unread = dict.fromkeys(
+        f'"{str(name).strip():.60}"' for r in records for name, value in r.unread(read) if value
+    )
+    if not unread:
+        return []
+    return [
+        f"no query has labels, and these columns went unread: {some(unread, _UNREAD_SHOWN)}; "
+        'if one holds the ids of relevant documents, name it "relevant"'
+    ]
+
+
+def _checked(query: Query, place: str) -> Query:
+    query = typed(query, place)
+    record = Record({"label": query.label, "query": query.query}, _FIELDS, place)
+    if not record.name("label") or not record.text("query", limits.QUERY_CHARACTERS).strip():
+        record.fail('"label" or "query" is empty; fill it in')
+    if stray := [id_ for group in query.alternatives for id_ in group if id_ not in query.relevant]:
+        record.fail(f'"alternatives" names "{stray[0]}", and "relevant" does not; add it there')
+    return query
+
+
+def _with_one_spelling(queries: list[Query]) -> list[Query]:
+    """Clusters or tags that differ only in case are one, spelled the commonest way."""
+
+    def unify(names: Iterable[str]) -> dict[str, str]:
+        spellings = [name for name, _ in Counter(sorted(names)).most_common()]
+        commonest: dict[str, str] = {}
+        return {s: commonest.setdefault(normalize("NFKC", s).casefold(), s) for s in spellings}
+
+    clusters = unify(query.cluster for query in queries if query.cluster)
+    tags = unify(tag for query in queries for tag in query.tags)
+    return [
+        replace(
+            q,
+            cluster=clusters.get(q.cluster or ""),
+            tags=tuple(dict.fromkeys(map(tags.__getitem__, q.tags))),
+        )
+        for q in queries
+    ]
+
+
+def _refuse_typos(records: list[Record]) -> None:
+    """Other fields are ignored, so a slip in one of these would quietly drop labels or scopes."""
+    checked = known_names(_FIELDS)
+    for record in records:
+        for name in sorted(record.values.keys() - checked):
+            meant = get_close_matches(name, ["relevant", "cluster"], n=1, cutoff=_TYPO_SIMILARITY)
+            if meant and not record.has(meant[0]):
+                record.fail(f'unknown field "{name}"; did you mean "{meant[0]}"?')
+            checked.add(name)
+
+
+def _query(record: Record, number: int) -> Query:
+    text = record.text("query", limits.QUERY_CHARACTERS).strip()
+    if not text:
+        record.fail('"query" is missing or empty; write the question there')
+    label, cluster = record.name("label"), record.name("cluster")
+    if not cluster and record.has("paragraphs") and (kind := re.match(r"(\w+?)__", label)):
+        cluster = kind[1]  # such files give a question's type at the front of its id
+    return Query(
+        label or f"q{number}",
+        text,
+        cluster or None,
+        tuple(record.names("tags")),
+        numbered=not label,
+        **read_answers(record)._asdict(),
+    )

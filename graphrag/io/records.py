@@ -1,0 +1,281 @@
+"""A row of any table or JSON file, read by the usual names of its fields."""
+
+import ast
+import json
+import math
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import date, time
+from decimal import Decimal
+from functools import lru_cache
+from os import PathLike, fspath
+from typing import Any, NoReturn, TypeVar
+
+import msgspec
+
+from graphrag.errors import InputError
+from graphrag.hashing import hash_value
+from graphrag.io import limits
+from graphrag.io.syntax import Literal, parse_json, parse_yaml
+from graphrag.model import plain_key
+
+Rows = Iterator[tuple[str, Any]]
+"""Each row of a file, after its place."""
+Model = TypeVar("Model", bound=msgspec.Struct)
+
+_AS_THEY_ARE = frozenset({str, int, bool, type(None)})
+
+
+def given_rows(rows: Any, name: str) -> Rows:
+    """Each item with its place. A dict comes as it would from a JSON file."""
+    if hasattr(rows, "columns"):  # a data frame, of polars or of pandas
+        rows = rows.to_dicts() if hasattr(rows, "to_dicts") else rows.to_dict("records")
+    if isinstance(rows, (str, bytes, Mapping)) or not isinstance(rows, Iterable):
+        raise InputError(f"{name} should be a list, not of type {type(rows).__name__}")
+    for number, row in enumerate(rows):
+        place = f"{name}[{number}]"
+        if not isinstance(row, msgspec.Struct) and not _is_flat(row):
+            row = _builtins(row, place)
+        yield place, row
+
+
+def typed(value: Model, place: str) -> Model:
+    """The value with each field of its declared type, which a constructor doesn't check."""
+    try:
+        return msgspec.convert(_builtins(value, place), type(value))
+    except msgspec.ValidationError as error:
+        problem = str(error).replace("`$.", "`")
+        raise InputError(f"{place}: {problem}; correct that {type(value).__name__}") from error
+
+
+def _is_flat(row: Any) -> bool:
+    return type(row) is dict and _AS_THEY_ARE.issuperset(map(type, row.values()))
+
+
+def _builtins(value: Any, place: str) -> Any:
+    try:
+        return _with_lists(msgspec.to_builtins(value, builtin_types=[bytes], enc_hook=_plain))
+    except (TypeError, RecursionError) as error:
+        raise InputError(f"{place}: {error}; use text, numbers, lists and dicts") from error
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):  # numpy's arrays and scalars
+        return value.tolist()
+    if isinstance(value, PathLike):
+        return fspath(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, str):
+        return str.__str__(value)
+    raise TypeError(f"can't read a value of type {type(value).__name__}")
+
+
+def _with_lists(value: Any) -> Any:
+    """Tuples become lists, and NaN, which is pandas' empty cell, becomes None."""
+    if isinstance(value, dict):
+        return {key: _with_lists(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_with_lists(item) for item in value]
+    return None if value != value else value
+
+
+VECTOR_LENGTH = 32  # a list of this many fractions is an embedding, whatever its name
+_VECTOR_NAME = re.compile("(?i)embedding|vector")
+_DEPTH = 16
+
+
+def metadata_of(fields: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+    """Keys stay as written. The fields of one named `metadata` join the others."""
+    own, nested = {}, {}
+    for key, written in fields:
+        name = whole_characters(str(key).strip())
+        value = _json_value(name, _parsed(written), _DEPTH)
+        if isinstance(value, dict) and field_key(name) == "metadata":
+            nested = value
+        elif name and value not in (None, "", [], {}):
+            own[name] = value
+    return {key: value for key, value in nested.items() if value is not None} | own
+
+
+def is_vector(name: str, value: Any) -> bool:
+    if not isinstance(value, list) or not value or not isinstance(value[0], (float, int, Literal)):
+        return False
+    is_long = len(value) >= VECTOR_LENGTH
+    return bool(_VECTOR_NAME.search(name)) or (is_long and any("." in str(n) for n in value))
+
+
+def _parsed(cell: Any) -> Any:
+    """A list or a map that was written into one cell as JSON."""
+    if isinstance(cell, str) and cell[:1] + cell[-1:] in ("[]", "{}"):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+    return cell
+
+
+def _json_value(name: str, value: Any, depth: int) -> Any:
+    """None for what is left out: embeddings, bytes, and whatever lies deeper than `depth`."""
+    if isinstance(value, Literal):
+        value = json.loads(value.lower())
+    if isinstance(value, str):
+        return whole_characters(value.strip())
+    if value is None or isinstance(value, bytes) or not depth or is_vector(name, value):
+        return None
+    if isinstance(value, int):
+        return value if value.bit_length() < 64 else str(value)
+    if isinstance(value, (float, Decimal)):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, list):
+        return [_json_value(name, item, depth - 1) for item in value]
+    if isinstance(value, dict):
+        named = ((whole_characters(str(key)), item) for key, item in value.items())
+        return {key: _json_value(key, item, depth - 1) for key, item in named}
+    return value.isoformat() if isinstance(value, (date, time)) else str(value)
+
+
+Fields = Mapping[str, tuple[str, ...]]
+"""Each field, and the names that it goes by, in order of preference."""
+
+_NAMES_SHOWN = 3
+_PYTHON_STRING = r"""(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")"""
+_PYTHON_STRINGS = re.compile(rf"\[\s*{_PYTHON_STRING}(?:[\s,]+{_PYTHON_STRING})*+\s*\]")
+
+
+@lru_cache(maxsize=1024)
+def field_key(name: object) -> str:
+    """`Doc ID`, `doc-id` and `docId` are one name."""
+    return plain_key(str(name)).replace("_", "")
+
+
+def known_names(fields: Fields) -> set[str]:
+    return {name for names in fields.values() for name in names}
+
+
+def no_column(place: object, fields: Fields, needed: str) -> InputError:
+    names = ", ".join(fields[needed][:_NAMES_SHOWN])
+    return InputError(f"{place}: no column is named {names} or the like; add a header that has one")
+
+
+def whole_characters(text: str) -> str:
+    """JSON can hold half of a surrogate pair, as where an emoji was cut off."""
+    return str(text) if text.isascii() else text.encode(errors="replace").decode()
+
+
+def content_id(title: str, text: str) -> str:
+    """An id for a passage that has none. Spacing makes no difference to it."""
+    return f"{title}#{hash_value(''.join(text.split()))[:10]}"
+
+
+def quoted_title(reference: str) -> str | None:
+    """The title in an id that `content_id` made; None for any other id."""
+    made = re.fullmatch(r"(?s)(.*)#[0-9a-f]{10}", reference)
+    return made[1] if made else None
+
+
+class Record:
+    def __init__(self, values: Any, fields: Fields, place: str) -> None:
+        self.place, self.fields = place, fields
+        if not isinstance(values, dict):
+            self.fail(f"expected named fields, not {_brief(values)}; write an object")
+        self.written: dict[Any, Any] = values
+        self.values = {field_key(name): value for name, value in values.items()}
+
+    def fail(self, problem: str) -> NoReturn:
+        raise InputError(f"{self.place}: {problem}")
+
+    def has(self, field: str) -> bool:
+        return not self.values.keys().isdisjoint(self.fields[field])
+
+    def get(self, field: str) -> Any:
+        """The value under the field's first name that is there; None if that is empty."""
+        for name in self.fields[field]:
+            if name in self.values:
+                return None if self.values[name] == "" else self.values[name]
+        return None
+
+    def filled(self, field: str) -> str | None:
+        """The field's first name that holds something, such as `body` beside an empty `text`."""
+        for name in self.fields[field]:
+            value = self.values.get(name)
+            is_blank = isinstance(value, str) and (not value or value.isspace())
+            if value is not None and not is_blank:
+                return name
+        return None
+
+    def unread(self, read: Collection[str | None]) -> list[tuple[Any, Any]]:
+        """The names, as written, and the values of the fields besides those."""
+        return [item for item in self.written.items() if field_key(item[0]) not in read]
+
+    def text(self, field: str, most: int) -> str:
+        name = self.filled(field)
+        return self.as_text(self.values[name] if name else self.get(field), field, most)
+
+    def name(self, field: str) -> str:
+        return self.as_name(self.get(field), field)
+
+    def names(self, field: str) -> list[str]:
+        """A list, or one text with commas, semicolons or bars between the items. No repeats."""
+        return self.as_names(self.structure(field), field)
+
+    def as_names(self, items: Any, field: str) -> list[str]:
+        if isinstance(items, str):
+            items = re.split(r"[,;|\n]", items)
+        elif not isinstance(items, list):
+            items = [items]
+        flat = (one for item in items for one in (item if isinstance(item, list) else [item]))
+        names = (item.get("name", item) if isinstance(item, dict) else item for item in flat)
+        return list(filter(None, dict.fromkeys(self.as_name(name, field) for name in names)))
+
+    def structure(self, field: str) -> Any:
+        """The value, parsed if it is a list or a map that was written into one cell."""
+        return self.as_structure(self.get(field), field)
+
+    def as_structure(self, value: Any, field: str) -> Any:
+        if isinstance(value, str) and value.strip()[:1] + value.strip()[-1:] in ("[]", "{}"):
+            return _parse_cell(value.strip(), f'{self.place}, "{field}"')
+        return [] if value is None else value
+
+    def as_name(self, value: Any, field: str) -> str:
+        return self.as_text(value, field, limits.NAME_CHARACTERS).strip()
+
+    def as_text(self, value: Any, field: str, most: int) -> str:
+        if isinstance(value, str):
+            if len(value) > most:
+                self.fail(
+                    f'"{field}" has {len(value):,} characters, over the limit of {most:,}; '
+                    "shorten or split it"
+                )
+            return whole_characters(value)
+        if isinstance(value, (list, dict, bytes)):
+            self.fail(f'"{field}" should be text, not {_brief(value)}')
+        if isinstance(value, bool):
+            return str(value).lower()
+        if isinstance(value, float) and value.is_integer():  # a column of ids with a gap in it
+            return str(int(value))
+        return "" if value is None else str(value)
+
+    def grade(self, value: Any) -> int:
+        try:
+            grade = float(self.as_name(value, "grade").replace(",", "."))
+        except ValueError:
+            grade = math.nan
+        if not grade.is_integer() or abs(grade) > limits.WEIGHT:
+            self.fail(f"the grade {_brief(value)} is not a whole number; use 0, 1, 2 and so on")
+        return int(grade)
+
+
+def _parse_cell(cell: str, place: str) -> Any:
+    """JSON; or a list of strings as pandas and numpy print one; or the like without quotes."""
+    with suppress(InputError):
+        return parse_json(cell, place)
+    if _PYTHON_STRINGS.fullmatch(cell):
+        with suppress(SyntaxError, ValueError):
+            return [ast.literal_eval(item) for item in re.findall(_PYTHON_STRING, cell)]
+    return parse_yaml(cell, place)
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, (list, dict)):
+        return "a list" if isinstance(value, list) else "an object"
+    return f"{value!r:.40}"

@@ -1,0 +1,152 @@
+"""`graphloop check`: has what ships got worse since a git revision?"""
+
+import sys
+from collections.abc import Iterable
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from graphrag.errors import InputError
+from graphrag.evaluation.per_query import PerQuery
+from graphrag.evaluation.verdicts import Verdict
+from graphrag.io.queries import read_query_set
+from graphrag.loop.experiment import Experiment
+from graphrag.loop.git import ask_git, dvc, git_file
+from graphrag.loop.ledger import LEDGER, latest, read_ledger, tagged_commit
+from graphrag.loop.params import Params
+from graphrag.loop.pipeline import stages_making
+from graphrag.loop.records import BASELINE_RECORD, BaselineRecord, record_at
+from graphrag.loop.regression import judge_change, record_baseline, then_and_now
+from graphrag.loop.workspace import Workspace
+from graphrag.profiles.protocol import with_members
+
+
+class InputChanges(NamedTuple):
+    questions_added: list[str]
+    questions_removed: list[str]
+    labels_added: list[str]
+    labels_removed: list[str]
+    labels_regraded: list[str]
+
+
+class Check(NamedTuple):
+    """The baseline now against the baseline at a revision."""
+
+    since: str
+    earlier_name: str
+    name: str
+    top_k: int
+    verdict: Verdict
+    table: PerQuery
+    changes: InputChanges
+    notes: list[str]
+
+
+def check(workspace: Workspace, revision: str | None) -> Check:
+    """Run the baseline afresh, and no other profile. No file of the pipeline's is changed."""
+    params = workspace.params
+    since, then = _at_revision(revision) if revision else _last_sealed(workspace)
+    experiment = Experiment.of(_with_inputs_made(params), [])
+    with redirect_stdout(sys.stderr):  # whatever the user's function prints is not the verdict
+        sweep = experiment.retrieve()
+    assert experiment.collection
+    now = record_baseline(sweep, experiment.collection, experiment.judgments, params.queries)
+    both = then_and_now(then, now, sweep.queries, experiment.collection)
+    if both is None:
+        raise InputError(
+            f"{params.queries} has none of the questions that were asked at {since}; "
+            "give --against a revision that has these questions"
+        )
+    table, verdict = judge_change(both, experiment.judgments, params.gate)
+    texts = {query.key(): query.query for query in sweep.queries}
+    if {answered.key for answered in then.queries.values()} - texts.keys():
+        texts |= _earlier_questions(since, then)
+    changes = _input_changes(then, now, texts)
+    return Check(since, then.name, now.name, both.top_k, verdict, table, changes, sweep.notes)
+
+
+def _at_revision(revision: str) -> tuple[str, BaselineRecord]:
+    commit = ask_git("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    if commit is None:
+        raise InputError(f"git has no revision {revision}; check the name, or fetch it")
+    if record := record_at(commit):
+        return revision, record
+    raise InputError(
+        f"{revision} has no {BASELINE_RECORD}, so its results are unknown; give a revision "
+        "at which `dvc repro` had been run and committed, as `graphloop next` does"
+    )
+
+
+def _last_sealed(workspace: Workspace) -> tuple[str, BaselineRecord]:
+    """Of any namespace if this one is new, as it is when the questions move to another file."""
+    ledger = read_ledger(LEDGER)
+    last = latest(ledger, workspace.params.history_name()) or (ledger[-1] if ledger else None)
+    if last and (record := last.baseline()):
+        tag = f"{workspace.params.tag_prefix}{last.iteration.number}"
+        return tag if tagged_commit(tag) else f"iteration {last.iteration.number}", record
+    raise InputError(
+        "no sealed iteration has the baseline's results; "
+        "run `graphloop next` once, or give --against REV"
+    )
+
+
+def _with_inputs_made(params: Params) -> Workspace:
+    """Run the user's own stages, where those make the baseline's inputs."""
+    _make([params.dataset, params.queries, params.qrels, params.baseline])
+    workspace = Workspace(params)
+    try:
+        members = with_members(workspace.registry.select([], workspace.baseline))
+        paths = [member.path for member in members[:-1]]
+    except InputError:  # a member of its fusion may be yet to be made
+        paths = [params.profiles]
+    return Workspace(params) if _make(paths) else workspace
+
+
+def _make(paths: Iterable[str | None]) -> bool:
+    """Whether any stage makes one of them."""
+    if stages := stages_making(Path(path) for path in paths if path):
+        dvc("repro", "--", *stages)
+    return bool(stages)
+
+
+def _earlier_questions(revision: str, then: BaselineRecord) -> dict[str, str]:
+    """Their texts by key, if git has them."""
+    content = git_file(revision, then.queries_file)
+    with TemporaryDirectory() as scratch, suppress(InputError):
+        copy = Path(scratch, Path(then.queries_file).name)
+        copy.write_bytes(content or b"")
+        return {query.key(): query.query for query in read_query_set(copy).queries}
+    return {}
+
+
+def _input_changes(
+    then: BaselineRecord, now: BaselineRecord, texts: dict[str, str]
+) -> InputChanges:
+    def questions(record: BaselineRecord) -> dict[str, str]:
+        return {
+            a.key: f'{label} ("{texts[a.key]}")' if a.key in texts else label
+            for label, a in record.queries.items()
+        }
+
+    def labels(record: BaselineRecord) -> dict[tuple[str, str], tuple[str, float]]:
+        return {
+            (answered.key, id_): (label, grade)
+            for label, answered in record.queries.items()
+            if answered.key in old_questions and answered.key in new_questions
+            for id_, grade in answered.relevant.items()
+        }
+
+    old_questions, new_questions = questions(then), questions(now)
+    old, new = labels(then), labels(now)
+    return InputChanges(
+        questions_added=[name for key, name in new_questions.items() if key not in old_questions],
+        questions_removed=[name for key, name in old_questions.items() if key not in new_questions],
+        labels_added=[f"{pair[1]} for {new[pair][0]}" for pair in new if pair not in old],
+        labels_removed=[f"{pair[1]} for {old[pair][0]}" for pair in old if pair not in new],
+        labels_regraded=[
+            f"{pair[1]} for {label}"
+            for pair, (label, grade) in new.items()
+            if pair in old and old[pair][1] != grade
+        ],
+    )

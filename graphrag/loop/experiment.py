@@ -1,0 +1,139 @@
+"""An experiment's inputs, and the steps from them to runs. `evaluate` and the stages share them."""
+
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from msgspec import Struct
+
+from graphrag import __version__
+from graphrag.errors import InputError
+from graphrag.evaluation.verdicts import Gate
+from graphrag.hashing import hash_value
+from graphrag.loop.exclusion import Selection, select
+from graphrag.loop.ledger import Entry, latest, recorded_fingerprints
+from graphrag.loop.numbering import check_numbering
+from graphrag.loop.params import Exclusion, Params
+from graphrag.loop.records import ActionReport, Context
+from graphrag.loop.workspace import Workspace
+from graphrag.model import Judgments, Query, QuerySet, Sweep
+from graphrag.profiles.collection import Collection, counts_as_document
+from graphrag.profiles.protocol import Retriever, with_members
+from graphrag.profiles.result_store import ResultStore
+
+_RESULTS = Path(".dvc/tmp/graphloop-results")
+
+
+@dataclass(frozen=True)
+class Experiment:
+    retrievers: list[Retriever]
+    """The baseline comes first."""
+    queries: QuerySet
+    collection: Collection | None
+    top_k: int
+    gate: Gate = field(default_factory=Gate)
+    judgments: Judgments = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, workspace: Workspace, names: Sequence[str] | None = None) -> Self:
+        """The baseline and the profiles with these names, or else all of the workspace's."""
+        experiment = cls.in_stage(workspace, names)
+        check_numbering(workspace.queries.queries, experiment.retrievers, workspace.params.queries)
+        return experiment
+
+    @classmethod
+    def in_stage(
+        cls, workspace: Workspace, names: Sequence[str] | None = None, index: Path | None = None
+    ) -> Self:
+        """As `of`, for the pipeline, where one stage checks the numbering for all."""
+        params, registry = workspace.params, workspace.registry
+        if counts_as_document(Path(params.queries), Path(params.dataset)):
+            raise InputError(
+                f"{params.queries} is in {params.dataset}, where it would count as a document; "
+                "move it out"
+            )
+        return cls(
+            workspace.retrievers() if names is None else registry.select(names, workspace.baseline),
+            workspace.queries,
+            Collection(params.dataset, index),
+            params.top_k,
+            params.gate,
+            workspace.judgments,
+        )
+
+    def recognise(self, recorded: Container[str | None]) -> None:
+        """Let a profile keep the fingerprint under which release 0.1.0 recorded it."""
+        for retriever in self.retrievers if recorded else ():
+            if retriever.fingerprint in recorded:
+                continue
+            if (former := retriever.former_fingerprint()) in recorded:
+                retriever.fingerprint = former
+
+    def context(self) -> Context:
+        return Context(
+            queries=hash_value({q.label: self._described(q) for q in self.queries.queries}),
+            baseline=self.retrievers[0].fingerprint,
+            gate=hash_value(self.gate),
+            top_k=self.top_k,
+            corpus=self.collection.fingerprint if self.collection else "",
+            library=__version__,
+        )
+
+    def select(self, rules: Exclusion, report: tuple[str, ActionReport] | None) -> Selection:
+        """Which profiles run, given the last action report after its path."""
+        return select(self.retrievers, self.context(), rules, report)
+
+    def select_next(self, ledger: list[Entry], params: Params) -> Selection:
+        """Which profiles run in the iteration that follows the ledger's last."""
+        self.recognise(recorded_fingerprints(ledger))
+        last = latest(ledger, params.history_name())
+        return self.select(params.exclusion, last and (last.report_path.as_posix(), last.report))
+
+    def only(self, selection: Selection) -> Self:
+        active = {profile.name for profile in selection.active}
+        return replace(self, retrievers=[r for r in self.retrievers if r.name in active])
+
+    def retrieve(self, store: ResultStore | None = None, scheduler: str | None = None) -> Sweep:
+        from graphrag.profiles.sweep import run_profiles
+
+        queries, notes = self.queries
+        sweep = run_profiles(
+            self.retrievers, queries, self.collection, self.top_k, store, scheduler
+        )
+        return replace(sweep, notes=notes + sweep.notes)
+
+    def _described(self, query: Query) -> list[object]:
+        judged = self.judgments.get(query.key(), {}) if self.judgments else {}
+        extras = query.alternatives, {id_: judgment.grade for id_, judgment in judged.items()}
+        return [
+            query.query,
+            query.cluster,
+            sorted(query.tags),
+            query.relevant,
+            *filter(None, extras),
+        ]
+
+
+class Plan(Struct):
+    """What the `retrieve` stage is to run."""
+
+    profiles: list[str]
+    iteration: str | None
+    """Only where a profile may answer differently each time, so that the others need no rerun."""
+
+    @classmethod
+    def of(cls, experiment: Experiment, ledger: list[Entry]) -> Self:
+        is_live = any(retriever.is_live for retriever in with_members(experiment.retrievers))
+        names = [retriever.name for retriever in experiment.retrievers]
+        return cls(names, iteration_key(ledger) if is_live else None)
+
+
+def iteration_key(ledger: list[Entry]) -> str:
+    """Names the current iteration, on this branch."""
+    return ledger[-1].seal if ledger else "first"
+
+
+def iteration_store(key: str) -> ResultStore:
+    """What users' functions answered in this iteration. The next one asks them afresh."""
+    return ResultStore(_RESULTS, key)

@@ -1,0 +1,1 @@
+"""All that knows the formats of earlier releases: a module for each stored thing."""

@@ -1,0 +1,89 @@
+"""What `evaluate` returns."""
+
+import html
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from graphrag.evaluation.aggregate import aggregate
+from graphrag.evaluation.per_query import PerQuery
+from graphrag.evaluation.verdicts import Status, worst
+from graphrag.loop.exclusion import Selection
+from graphrag.loop.experiment import Experiment
+from graphrag.model import Sweep
+from graphrag.report.files import PER_QUERY_FILE, output_files, write_summary
+from graphrag.report.html import render_html
+from graphrag.report.inputs import ReportInputs
+from graphrag.report.shifts import write_shifts
+from graphrag.report.summary import Summary, summarise
+from graphrag.report.text import overview
+from graphrag.report.trace_folder import check_folder, claim_folder
+from graphrag.report.traces import write_traces
+
+File = str | PathLike[str]
+
+
+class Report:
+    """The verdicts of one experiment. Print it, or in a notebook just name it."""
+
+    def __init__(self, sweep: Sweep, experiment: Experiment, selection: Selection | None) -> None:
+        self._sweep, self._selection = sweep, selection
+        self._judgments, self._gate = experiment.judgments, experiment.gate
+        self._index = experiment.collection.index if experiment.collection else None
+        self._inputs = [Path(each.path) for each in experiment.retrievers if each.path]
+
+    @cached_property
+    def _table(self) -> PerQuery:
+        return PerQuery.of(self._sweep, self._judgments)
+
+    @cached_property
+    def _summary(self) -> Summary:
+        return summarise(self._sweep, aggregate(self._table, self._gate), self._selection)
+
+    @property
+    def _shown(self) -> ReportInputs:
+        return ReportInputs(self._summary, self._sweep, self._table, self._judgments, self._index)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The data of summary.json."""
+        return msgspec.json.decode(msgspec.json.encode(self._summary))
+
+    @property
+    def per_query(self) -> pl.DataFrame:
+        """A row for each profile and query."""
+        return self._table.frame.clone()
+
+    @property
+    def status(self) -> Status:
+        """The worst status of any profile."""
+        return worst(verdict.status for verdict in self._summary.profiles.values())
+
+    def save(self, folder: File) -> None:
+        """Write the summaries, the page, the table, and each profile's run, trace and diff.
+
+        What an earlier `save` wrote there is replaced. Any other file in the way is an InputError.
+        """
+        folder, names = Path(folder), output_files(run.name for run in self._sweep.runs)
+        check_folder(folder, names)
+        claim_folder(folder, names, self._inputs)
+        with ThreadPoolExecutor(1) as aside:  # which writes while this thread judges the runs
+            traces = aside.submit(write_traces, self._sweep, folder)
+            shifts = aside.submit(write_shifts, self._table, folder)
+            self._table.save(folder / PER_QUERY_FILE)
+            write_summary(self._shown, folder)
+            traces.result()
+            shifts.result()
+
+    def __repr__(self) -> str:
+        return "\n".join(overview(self._summary))
+
+    def _repr_html_(self) -> str:
+        page = html.escape(render_html(self._shown))
+        frame = 'title="graphloop report" sandbox="allow-scripts" width="100%" height="720"'
+        return f'<iframe {frame} srcdoc="{page}"></iframe>'

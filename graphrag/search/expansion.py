@@ -1,0 +1,207 @@
+"""From a word of a question to the corpus's terms for it: its own, or else its nearest."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from stopwordsiso import stopwords
+
+from graphrag.index.tables import Tables
+from graphrag.search import constants
+from graphrag.text.languages import ENGLISH, term_maker
+from graphrag.text.pieces import STOP_WORDS
+from graphrag.text.spelling import fold
+
+_COMPOUNDING = {"af", "da", "de", "et", "fi", "hu", "is", "nl", "no", "sv"}
+_LINKING_LETTERS = 2  # between the parts of a compound, as the s of "Urlaubsantrag"
+_MOST_REMEMBERED = 100_000
+
+
+class Variant(NamedTuple):
+    """One of the corpus's terms that a word matches."""
+
+    term: int
+    weight: float
+    substitute: str = ""
+    """The corpus's word, if it stands in for one that the corpus lacks."""
+
+
+class Meant(Struct, frozen=True, gc=False):
+    """A word as the corpus knows it. Its variants count as one term, and the first is likeliest."""
+
+    variants: tuple[Variant, ...]
+    idf: float
+    """As Lucene's BM25 has it, times the word's weight. 0 if it has no variants."""
+    is_ubiquitous: bool
+    substitute: str
+    """The likeliest word in its place, if the corpus lacks it."""
+
+
+class Term(Struct, gc=False):
+    """A distinct term of one question."""
+
+    meant: Meant
+    word: str
+    """As it was typed."""
+    idf: float
+    """Summed over its repeats. 0 if it matches nothing, or is passed over."""
+    reach: int = 0
+    is_extra: bool = False
+    """Whether it is a second reading of pieces that have terms of their own."""
+
+
+class Expander:
+    def __init__(self, tables: Tables) -> None:
+        self._postings, self._dictionary = tables.postings, tables.dictionary
+        self._frequencies = tables.postings.document_frequencies.data
+        self._rows = tables.postings.starts.data
+        self._positions = tables.postings.position_starts.data
+        self._documents = tables.ids.size
+        self._languages = tables.languages.all()
+        self._hashes = tables.postings.terms.data
+        self._term_makers = [(code, term_maker(code)) for code in self._languages]
+        self.keeps_stop_words = self._languages[0] != ENGLISH
+        """Whether an English stop word in a question may be a word of another language."""
+        sizes = dict(zip(self._languages, tables.language_sizes.tolist(), strict=True))
+        self._english_documents = (
+            sizes.get(ENGLISH, 0) * tables.ids.size // max(len(tables.owners), 1)
+        )
+        self._stop_words = {code: stopwords(code) for code in self._languages if code != ENGLISH}
+        self._mean_count = len(self._postings.positions) / max(
+            self._postings.document_frequencies.sum(), 1
+        )
+        self.expand = lru_cache(_MOST_REMEMBERED)(self._expand)
+
+    def _expand(self, form: str, is_stop: bool, is_literal: bool, marked: bool) -> list[Meant]:
+        """What the word means: nothing if it is a mistyped stop word, and two if a compound.
+
+        `marked` is whether the question has any accent or tone.
+        """
+        own = self.own_terms(form)
+        variants = [Variant(term, 1.0) for term in own.values()]
+        if not is_stop:
+            variants += self._other_marks(form, marked, is_known=bool(own))
+        is_correctable = not is_literal and form not in STOP_WORDS
+        is_correctable &= len(form) >= constants.SHORTEST_TYPO
+        if is_correctable and not variants:
+            return self._nearest(form)
+        language = next(iter(own), self._languages[0])
+        if form in self._stop_words.get(language, ()):
+            weight = constants.STOP_WORD_WEIGHT
+        else:
+            weight = 1.0
+            if is_correctable and language in _COMPOUNDING:
+                variants += [variant._replace(substitute="") for variant in self._compounds(form)]
+        # An English stop word is in nearly all the English documents, though not indexed there.
+        return [self._meant(variants, weight, self._english_documents * is_stop)]
+
+    def own_terms(self, form: str) -> dict[str, int]:
+        """The word's term in each language that has it."""
+        hashes, terms = self._hashes, {}
+        for language, make_term in self._term_makers:
+            at = bisect_left(hashes, wanted := make_term(form))
+            if at < len(hashes) and hashes[at] == wanted:
+                terms[language] = at
+        return terms
+
+    def _other_marks(self, form: str, marked: bool, is_known: bool) -> list[Variant]:
+        """A word without marks matches it with any. One with marks also matches it with none."""
+        folded = fold(form)
+        rows = self._dictionary.same_letters(folded)
+        terms = self._dictionary.terms.data[rows.start : rows.stop]
+        if not is_known:
+            return [Variant(term, 1.0) for term in terms]
+        if form != folded:
+            forms = self._dictionary.forms.take(np.array(rows, np.int64))
+            plain = (term for term, other in zip(terms, forms, strict=True) if other == folded)
+            return [Variant(term, constants.OTHER_MARKS_WEIGHT) for term in plain]
+        return [Variant(term, constants.OTHER_MARKS_WEIGHT if marked else 1.0) for term in terms]
+
+    def _nearest(self, form: str) -> list[Meant]:
+        """For a word that the corpus lacks: typos, and then its parts or its other forms."""
+        folded = fold(form)
+        if not self.keeps_stop_words and _is_mistyped_stop_word(folded):
+            return []
+        edits = 1 if len(folded) < constants.SHORTEST_DOUBLE_TYPO else 2
+        near = self._dictionary.within_edits(folded, edits)
+        fewest = min((distance for distance, _ in near), default=edits + 1)
+        rows = [row for distance, row in near if distance == fewest]
+        typos = self._substitutes(rows, constants.TYPO_WEIGHT**fewest)
+        if fewest > 1 and (parts := self._parts(form)):
+            return parts
+        variants = typos + self._compounds(form)
+        return [self._meant(variants or self._forms(form), 1.0)]
+
+    def _compounds(self, form: str) -> list[Variant]:
+        """The words that begin or end with this one."""
+        rows = [
+            row
+            for row, word in self._dictionary.containing(form)
+            if word.startswith(form) or form in word[-len(form) - _LINKING_LETTERS :]
+        ]
+        return self._substitutes(rows, constants.FORM_WEIGHT)
+
+    def _parts(self, form: str) -> list[Meant]:
+        """The two known words that this one is made of, the last as long as it can be."""
+        shortest = constants.SHORTEST_PART
+        for cut in range(shortest, len(form) - shortest + 1):
+            if last := self.own_terms(form[cut:]):
+                for end in range(cut, max(cut - _LINKING_LETTERS, shortest) - 1, -1):
+                    if first := self.own_terms(form[:end]):
+                        return [
+                            self._meant(
+                                [Variant(t, 1.0, part) for t in own.values()], constants.TYPO_WEIGHT
+                            )
+                            for part, own in [(form[:end], first), (form[cut:], last)]
+                        ]
+        return []
+
+    def _forms(self, form: str) -> list[Variant]:
+        """The words that share the longest start with this one."""
+        least = max(len(form) - constants.LONGEST_ENDING, constants.SHORTEST_PART + 1)
+        found = self._dictionary.containing(form[:least]) if len(form) > least else []
+        for length in range(len(form) - 1, least - 1, -1):
+            if rows := [row for row, word in found if word.startswith(form[:length])]:
+                return self._substitutes(rows, constants.FORM_WEIGHT)
+        return []
+
+    def _substitutes(self, rows: list[int], weight: float) -> list[Variant]:
+        """The commonest of these words of the dictionary."""
+        terms = self._dictionary.terms.data
+        rows = sorted(rows, key=lambda row: -self._frequencies[terms[row]])
+        chosen = np.array(rows[: constants.MOST_SUBSTITUTES], np.int64)
+        forms = self._dictionary.forms.take(chosen)
+        return [Variant(terms[row], weight, form) for row, form in zip(rows, forms, strict=False)]
+
+    def _burstiness(self, term: int) -> float:
+        """Occurrences for each document that has any. Words that carry a topic recur within it,
+        and those that only frame a question do not (Church and Gale, 1995)."""
+        rows, positions = self._rows, self._positions
+        count, prior = positions[rows[term + 1]] - positions[rows[term]], constants.BURSTINESS_PRIOR
+        return (count + prior * self._mean_count) / (self._frequencies[term] + prior)
+
+    def _meant(self, variants: Iterable[Variant], weight: float, unindexed: int = 0) -> Meant:
+        """The best-weighted variants count towards the document frequency, as one term would."""
+        distinct: dict[int, Variant] = {}
+        for variant in variants:
+            distinct.setdefault(variant.term, variant)
+        if not distinct:
+            return Meant((), 0.0, False, "")
+        kept, documents = tuple(distinct.values()), self._documents
+        best = max(variant.weight for variant in kept)
+        frequency = unindexed + sum(self._frequencies[v.term] for v in kept if v.weight == best)
+        idf = math.log((documents + 1) / (min(frequency, documents) + 0.5))
+        weight *= self._burstiness(kept[0].term) ** constants.BURSTINESS_EXPONENT
+        most = max(constants.UBIQUITOUS_SHARE * documents, constants.UBIQUITOUS_COUNT)
+        return Meant(kept, idf * weight, frequency > most, kept[0].substitute)
+
+
+def _is_mistyped_stop_word(word: str) -> bool:
+    from rapidfuzz.distance import OSA
+    from rapidfuzz.process import extractOne
+
+    return extractOne(word, STOP_WORDS, scorer=OSA.distance, score_cutoff=1) is not None

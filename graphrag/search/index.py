@@ -1,0 +1,228 @@
+"""The retriever as a program uses it: build an index, search it, read the hits."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from msgspec.structs import asdict, replace
+
+from graphrag.arrays import Floats, Ints, Records
+from graphrag.errors import InputError
+from graphrag.index.store import cached_tables, open_tables, save_tables
+from graphrag.index.tables import Tables, build_tables
+from graphrag.io.documents import corpus_files, documents_from
+from graphrag.model import Document, Hit, Passage, Profile
+from graphrag.parallel import in_threads, worker_count
+from graphrag.search import arguments, constants
+from graphrag.search.arguments import ProfileLike
+from graphrag.search.best_passages import best_passages, best_sentence
+from graphrag.search.conversion import Converter
+from graphrag.search.filters import Filters, Where
+from graphrag.search.found import Found
+from graphrag.search.job import Job
+from graphrag.search.loaded_models import LoadedModels
+from graphrag.search.question_arrays import Questions
+from graphrag.search.questions import Analyser
+from graphrag.search.reranking import rerank
+from graphrag.search.terms import asked_terms
+from graphrag.search.weights import Weigher
+from graphrag.text.passages import PASSAGE_CHARACTERS
+
+if TYPE_CHECKING:
+    from graphrag.search.compiled.engine import Engine
+
+DEFAULT = Profile()
+_SMALLEST_SHARD, _LARGEST_SHARD = 32, 500  # questions
+_SHARD_PASSAGES = 200_000_000  # questions times passages, which bounds a shard's time and memory
+
+
+class Index:
+    """A corpus, ready to search. The same documents, in any order, give the same results."""
+
+    def __init__(self, tables: Tables, folder: Path | None = None) -> None:
+        self.tables = tables
+        self.folder = folder
+        self._filters = Filters(tables)
+        self._weigher = Weigher(tables.graph.relations.all())
+        self._models = LoadedModels(tables)
+
+    @classmethod
+    def build(cls, documents: Iterable[Document | dict[str, Any]]) -> Self:
+        """Index documents in memory. A dict has the fields of a row in a file; ids must differ."""
+        return cls(build_tables(*documents_from(documents)))
+
+    @classmethod
+    def from_dataset(cls, path: str | PathLike[str]) -> Self:
+        """Index a file or folder, or open the index that its very content gave before."""
+        dataset = arguments.path("the dataset", path)
+        corpus_files(dataset)  # refuses a wrong path without waiting for the compiler
+        with ThreadPoolExecutor(1) as aside:
+            aside.submit(lambda: cls.build([]).search(""))  # loads, or first compiles, the search
+            return cls(*cached_tables(dataset))
+
+    @classmethod
+    def open(cls, folder: str | PathLike[str]) -> Self:
+        """Check and map an index that `save` wrote. Another version's is rebuilt in memory."""
+        path = arguments.path("the folder", folder)
+        return cls(open_tables(path), path)
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write the index, documents included, as one file in the folder."""
+        save_tables(self.tables, arguments.path("the folder", folder))
+
+    def __len__(self) -> int:
+        return self.tables.ids.size
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Tables, Path | None]]:
+        return type(self), (self.tables, self.folder)
+
+    def documents(self) -> list[Document]:
+        """Every document, whole, in order of id."""
+        return self.tables.contents.documents()
+
+    def document(self, id: str) -> Document:
+        """One document, whole. Raises `InputError` if there is none with this id."""
+        return self.tables.contents.documents(self._numbers([id]))[0]
+
+    def search(
+        self,
+        text: str,
+        k: int = 10,
+        profile: ProfileLike = DEFAULT,
+        *,
+        where: Where | None = None,
+        length: int = PASSAGE_CHARACTERS,
+    ) -> list[Hit]:
+        """The best `k` hits, or as many as the question's words and their links reach.
+
+        `profile` is a `Profile` or the path of one. `where` gives a value, or a list of values, for
+        fields of the metadata, and other documents take no part. `length` is the most characters
+        in a hit's text. A bad argument raises `InputError`.
+        """
+        search = self._searcher(k, profile, where, length)
+        return search(arguments.questions([text]))[0]
+
+    def search_many(
+        self,
+        texts: Iterable[str],
+        k: int = 10,
+        profile: ProfileLike = DEFAULT,
+        *,
+        where: Where | None = None,
+        length: int = PASSAGE_CHARACTERS,
+    ) -> list[list[Hit]]:
+        """`search` for each text, on all cores."""
+        asked, search = arguments.questions(texts), self._searcher(k, profile, where, length)
+        shards = in_threads(search, self.shards(asked, worker_count()), "Searching")
+        return [hits for shard in shards for hits in shard]
+
+    def passage(self, question: str, id: str, length: int = PASSAGE_CHARACTERS) -> Passage:
+        """The part of any document that best matches a question; its start if nothing does."""
+        return self.passages(question, [id], length)[0]
+
+    def passages(
+        self, question: str, ids: Sequence[str], length: int = PASSAGE_CHARACTERS
+    ) -> list[Passage]:
+        """`passage` for each of several documents."""
+        [terms] = asked_terms(self.analyser, arguments.questions([question]))
+        documents, length = self._numbers(ids), arguments.count("length", length)
+        excerpts, matcher = self.converter.excerpts, partial(self.analyser.matches, question)
+        passages = []
+        for best in best_passages(self.tables, [terms], 0 * documents, documents).tolist():
+            sentence = best_sentence(self.tables, terms, best)
+            fields = excerpts.cut(excerpts.passage(best), sentence, length, matcher)
+            passages.append(Passage(*fields))
+        return passages
+
+    def with_passages(
+        self, question: str, hits: Sequence[Hit], length: int = PASSAGE_CHARACTERS
+    ) -> list[Hit]:
+        """Another retriever's hits, with a passage and metadata for those in the corpus."""
+        numbers = self.tables.find([hit.id for hit in hits])
+        known, filled = np.flatnonzero(numbers >= 0), list(hits)
+        passages = self.passages(question, [hits[at].id for at in known.tolist()], length)
+        metadata = self.tables.contents.metadata_of(numbers[known])
+        for at, passage, own in zip(known.tolist(), passages, metadata, strict=True):
+            filled[at] = replace(hits[at], metadata=own, **asdict(passage))
+        return filled
+
+    def matches(self, question: str, text: str) -> list[tuple[int, int]]:
+        """The start and end of each stretch of a text that matches words of the question."""
+        return self.analyser.matches(*arguments.questions([question, text]))
+
+    def job(
+        self, profiles: Sequence[Profile], baseline: Profile, top_k: int, where: Where | None = None
+    ) -> Job:
+        top_k = min(arguments.count("top-k", top_k), max(len(self), 1))
+        weights = self._weigher.weigh([*profiles, baseline])
+        return Job(
+            weights, profiles[0].encoder, profiles[0].reranker, top_k, self._filters.allowed(where)
+        )
+
+    def shards(self, texts: Sequence[str], workers: int = 1) -> list[Sequence[str]]:
+        """Equal shares for the workers. No result depends on where the cuts fall."""
+        most = min(_SHARD_PASSAGES // max(len(self.tables.owners), 1), _LARGEST_SHARD)
+        rounds = math.ceil(len(texts) / max(most, 1) / workers) or 1
+        size = max(math.ceil(len(texts) / rounds / workers), _SMALLEST_SHARD)
+        return [texts[at : at + size] for at in range(0, len(texts), size)]
+
+    def run(self, job: Job, texts: Sequence[str]) -> Iterator[Found]:
+        """The hits of each shard of the texts, in order."""
+        shards = self.shards(texts, worker_count())
+        return in_threads(partial(self.run_shard, job), shards, "Searching")
+
+    def run_shard(
+        self, job: Job, texts: Sequence[str], questions: Questions | None = None
+    ) -> Found:
+        """The one unit of work, for a local thread and a cluster's worker alike."""
+        questions = questions or self.analyser.analyse(texts)[0]
+        meanings = self._models.similarities(job.encoder, texts)
+        if job.reranker is None:
+            return self.engine.search(job, questions, meanings)
+        deep = job._replace(top_k=max(job.top_k, constants.RERANKED))
+        found = self.engine.search(deep, questions, meanings)
+        reranker = self._models.reranker(job.reranker)
+        hits = rerank(self.tables, reranker, texts, found, job.weights.reranker)
+        return Found(hits[:, :, : job.top_k], found.steps)
+
+    def candidates(self, job: Job, texts: Sequence[str]) -> Iterator[tuple[Records, Floats]]:
+        """For tuning: each question's steps, and a row of signals for each step."""
+        for shard in self.shards(texts):
+            meanings = self._models.similarities(job.encoder, shard)
+            yield from self.engine.candidates(job, self.analyser.analyse(shard)[0], meanings)
+
+    def _searcher(
+        self, k: int, profile: ProfileLike, where: Where | None, length: int
+    ) -> Callable[[Sequence[str]], list[list[Hit]]]:
+        weighted = arguments.profile(profile)
+        job = self.job([weighted], weighted, k, where)
+        return partial(self._hits, job, arguments.count("length", length))
+
+    def _hits(self, job: Job, length: int, texts: Sequence[str]) -> list[list[Hit]]:
+        questions, terms = self.analyser.analyse(texts)
+        return self.converter.hits(self.run_shard(job, texts, questions), texts, terms, length)
+
+    def _numbers(self, ids: Sequence[str]) -> Ints:
+        numbers = self.tables.find(arguments.ids(ids))
+        for at in np.flatnonzero(numbers < 0).tolist():
+            raise InputError(f'no document has the id "{ids[at]}"; check it against the corpus')
+        return numbers
+
+    @cached_property
+    def analyser(self) -> Analyser:
+        return Analyser(self.tables)
+
+    @cached_property
+    def engine(self) -> "Engine":
+        from graphrag.search.compiled.engine import Engine  # numba is slow to import
+
+        return Engine(self.tables)
+
+    @cached_property
+    def converter(self) -> Converter:
+        return Converter(self.tables, self.analyser)

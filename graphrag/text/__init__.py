@@ -1,0 +1,1 @@
+"""Text to words, tokens, names and passages. Documents and questions go through the same code."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 from unicodedata import normalize
 
-from msgspec import Struct
+from msgspec import Struct, json
 from xxhash import xxh3_64_hexdigest
 
 if TYPE_CHECKING:
@@ -58,6 +58,16 @@ class Corpus(NamedTuple):
     """What the reader left out, and why."""
 
 
+class Quote(Struct, frozen=True, gc=False):
+    """A piece of evidence: text that answers a question, as it stands in a document."""
+
+    text: str
+    document: str | None = None
+    """The id of the document, if that is known."""
+    start: int | None = None
+    """Where it began when it was quoted. This only tells one occurrence from another."""
+
+
 class Query(Struct, frozen=True):
     """A question, the scopes that it belongs to and, if it is labelled, its answers."""
 
@@ -73,10 +83,21 @@ class Query(Struct, frozen=True):
     """Whether the label is only its position in a file, which an edit above it would change."""
     quotes: dict[str, str] = {}
     """For an id in `relevant` that only stands for a quoted piece of some document, its text."""
+    evidence: tuple[Quote, ...] = ()
+    where: dict[str, Any] = {}
+    """A filter on the documents' metadata, as `Index.search` takes it."""
+    history: tuple[str, ...] = ()
+    """The earlier turns of its conversation, oldest first."""
+    count: int = 1
+    """How often it was asked."""
 
     def key(self) -> str:
-        """The same for every asking of this question, whatever its label or position."""
-        return question_key(self.query) or question_key(f"label {self.label}")
+        """A question's identity: its text, filter and history, whatever its label or position."""
+        key = question_key(self.query) or question_key(f"label {self.label}")
+        if not (self.where or self.history):
+            return key
+        context = [key, self.where, [question_key(turn) for turn in self.history]]
+        return xxh3_64_hexdigest(json.encode(context, order="sorted"))[: len(key)]
 
 
 def question_key(text: str) -> str:

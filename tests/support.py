@@ -1,4 +1,4 @@
-"""What the tests share: running real processes, and making small inputs."""
+"""What the tests share: running commands, and making small inputs."""
 
 import json
 import os
@@ -6,6 +6,8 @@ import random
 import re
 import subprocess
 from pathlib import Path
+
+from in_process import PROGRAMS, run_in_process
 
 from graphrag import Document, Query, Relation
 from graphrag.evaluation.aggregate import aggregate
@@ -22,14 +24,16 @@ REFERENCE = ROOT / "tests/reference"
 SAMPLE = ["--dataset", ROOT / "data/sample_documents.json"]
 
 
-def run(*command, expect=0, env=None, **options):
-    done = subprocess.run(
-        list(map(str, command)),
-        capture_output=True,
-        encoding="utf-8",
-        env=os.environ | (env or {}),
-        **options,
-    )
+def run(*command, expect=0, env=None, process=False, **options):
+    """Run a command. `graphloop` and `dvc` run in this process, unless they need their own.
+
+    They need one if `process` is true, and for any option but `cwd`, `env` and `input`.
+    """
+    command, env = list(map(str, command)), os.environ | (env or {})
+    if command[0] in PROGRAMS and not process and options.keys() <= {"cwd", "input"}:
+        done = run_in_process(command, env=env, **options)
+    else:
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", env=env, **options)
     assert done.returncode == expect, done.stdout + done.stderr
     return done
 
@@ -49,9 +53,9 @@ def git(*arguments, **options):
     return run("git", *arguments, **options).stdout.rstrip()
 
 
-def repro(*options):
+def repro(*options, **how):
     """The stages that ran, but for a workspace's check of the library."""
-    ran = re.findall(r"Running stage '(.+)'", run("dvc", "repro", *options).stdout)
+    ran = re.findall(r"Running stage '(.+)'", run("dvc", "repro", *options, **how).stdout)
     return [stage for stage in ran if stage != "library"]
 
 

@@ -135,7 +135,7 @@ def test_awkward_names_survive_and_a_run_file_gives_the_same_verdict():
         "PYTHONCOERCECLOCALE": "0",
         "GRAPHLOOP_WORKERS": "1",
     }
-    graphloop(*common, "내 설정.yaml", "--trace-dir", "b", env=ascii_only)
+    graphloop(*common, "내 설정.yaml", "--trace-dir", "b", env=ascii_only, process=True)
     assert contents("a") == contents("b")
 
     graphloop(*common, "a/runs/내 설정.trec", "--trace-dir", "c")

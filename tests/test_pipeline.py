@@ -117,7 +117,7 @@ def test_six_iterations_in_a_fresh_clone(clone, tmp_path):
 def test_only_what_changed_runs_again(workspace):
     before = contents(*OUTPUTS)
     assert repro() == []
-    assert sorted(repro("--force")) == sorted(STAGES)
+    assert sorted(repro("--force", process=True)) == sorted(STAGES)
     assert contents(*OUTPUTS) == before
     assert git("status", "--porcelain") == ""
 
@@ -228,15 +228,15 @@ def test_a_wheel_makes_a_workspace_that_notices_an_upgrade(here, monkeypatch):
     for compiled in ROOT.glob("graphrag/**/*.nb[ci]"):  # numba's cache, to spare compiling anew
         write("site" / compiled.relative_to(ROOT), compiled.read_bytes())
     monkeypatch.setenv("PYTHONPATH", str(here / "site"), prepend=os.pathsep)
-    graphloop("init", "work")
+    graphloop("init", "work", process=True)
     monkeypatch.chdir("work")
     assert contents("stages") == {
         n: data for n, data in contents(ROOT / "stages").items() if "__pycache__" not in n
     }
-    assert sorted(repro()) == sorted(STAGES)
+    assert sorted(repro(process=True)) == sorted(STAGES)
     results = contents("reports", "metrics")
     edit(here / "site/graphrag/report/page/report.css", "body", "/* new */ body")
-    assert sorted(repro()) == sorted(STAGES)
+    assert sorted(repro(process=True)) == sorted(STAGES)
     changed = [
         name for name, data in contents("reports", "metrics").items() if data != results[name]
     ]
@@ -244,7 +244,7 @@ def test_a_wheel_makes_a_workspace_that_notices_an_upgrade(here, monkeypatch):
 
     metadata = "Metadata-Version: 2.1\nName: PyStemmer\nVersion: 99\n"
     write(here / "site/PyStemmer-99.dist-info/METADATA", metadata)
-    assert repro("index") == ["index"]
+    assert repro("index", process=True) == ["index"]
 
 
 def test_a_workspace_imports_only_the_stages():

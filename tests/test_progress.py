@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from graphrag import workers
+from graphrag import parallel
 
 
 @pytest.mark.parametrize(
@@ -18,7 +18,7 @@ from graphrag import workers
 def test_only_long_work_prints_lines(seconds_each, label, expected, monkeypatch, capsys):
     finished = []
     clock = SimpleNamespace(monotonic=lambda: seconds_each * len(finished))
-    monkeypatch.setattr(workers, "time", clock)
-    finished.extend(workers.with_progress(range(9), 9, label))
+    monkeypatch.setattr(parallel, "time", clock)
+    finished.extend(parallel.with_progress(range(9), 9, label))
     assert finished == list(range(9))
     assert capsys.readouterr() == ("", expected)

@@ -352,7 +352,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
             'label "1"',
         ),
         (read_queries, "q.json", [{"query": "a", "relevent": ["d"]}], 'did you mean "relevant"'),
-        (read_queries, "q.json", [{"query": "a", "relevant": {"d": 0.5}}], "whole number"),
+        (read_queries, "q.json", [{"query": "a", "relevant": {"d": "good"}}], "not a number"),
         (read_queries, "q.txt", "x" * 20_001, "over the limit"),
         (read_queries, "q.yaml", BOMB, "over the limit"),
         (read_queries, "q.yaml", "[" * 99 + "]" * 99, "over the limit"),

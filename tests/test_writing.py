@@ -9,6 +9,7 @@ import pytest
 from graphrag import InputError, Query, read_queries
 from graphrag.io.queries import write_queries
 from graphrag.io.tables import guard_cell, unguard_cell, write_table
+from graphrag.model import Quote
 
 FORMULAS = ["=1+1", "+A1", "-v flag", "@SUM(A1)", " =1", "\t=1", "\r\n=1\n2", "\uff1d1"]
 CONVERTED = ["007", "1.10", "1e5", "3/4", "12:30 pm", "SEPT2", "1234567890123456", "true", "5%"]
@@ -55,13 +56,20 @@ def random_queries(seed):
 
     queries = {}
     for _ in range(rng.randint(1, 8)):
-        numbered, ids, grades = rng.random() < 0.3, texts(), rng.choice([[1], [-1, 0, 1, 3]])
+        numbered, ids, grades = rng.random() < 0.3, texts(), rng.choice([[1], [-1, 0, 0.125, 3]])
         label = f"q{len(queries) + 1}" if numbered else text()
         relevant = {id_: rng.choice(grades) for id_ in ids}
         answers = tuple(id_ for id_ in ids if relevant[id_] > 0)
         alternatives = (answers[::-1],) if len(answers) > 1 and rng.random() < 0.5 else ()
         cluster = rng.choice([None, text()])
-        query = Query(label, text(), cluster, texts(), relevant, alternatives, numbered)
+        places = [(None, None), (text(), None), (text(), 0), (None, 12)]
+        query = Query(
+            *(label, text(), cluster, texts(), relevant, alternatives, numbered),
+            evidence=tuple(Quote(f" {quote}", *rng.choice(places)) for quote in texts()),
+            where={key: rng.choice([f"a{text()}", 7, 1.5, False, ["a", 2]]) for key in texts()},
+            history=texts(),
+            count=rng.choice([1, 14]),
+        )
         queries.setdefault(label, query)
     return list(queries.values())
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from graphrag.errors import InputError
 from graphrag.hashing import hash_files, hash_value
 from graphrag.io import graphs, limits, table_folders, tabular
+from graphrag.io.columns import Columns
 from graphrag.io.files import list_files, suffix_of
 from graphrag.io.pages import page_folders
 from graphrag.io.records import given_rows
@@ -20,7 +21,10 @@ from graphrag.model import Corpus, Document
 class _Dataset:
     """A path, which is listed once at most, however many readers look at it."""
 
-    def __init__(self, path: Path, without: Path | None = None) -> None:
+    def __init__(
+        self, path: Path, without: Path | None = None, columns: Columns | None = None
+    ) -> None:
+        self.schema = tabular.document_schema(columns)
         self.path, self._without = path, without
 
     @cached_property
@@ -46,7 +50,7 @@ READERS = (
     Reader(
         f"a table ({', '.join(CONTAINERS)})",
         lambda d: [d.path] if d.path.is_file() and suffix_of(d.path) in CONTAINERS else [],
-        lambda d: tabular.read_tables(d.path, [d.path]),
+        lambda d: tabular.read_tables(d.path, [d.path], d.schema),
     ),
     Reader(
         "Microsoft GraphRAG output",
@@ -61,7 +65,7 @@ READERS = (
     Reader(
         "a folder of tables",
         lambda d: table_folders.table_files(d.files),
-        lambda d: table_folders.read_table_folder(d.path, d.files),
+        lambda d: table_folders.read_table_folder(d.path, d.files, d.schema),
     ),
     Reader(
         "a folder of Markdown, text, reST, HTML, PDF or Word files",
@@ -71,26 +75,28 @@ READERS = (
 )
 
 
-def read_documents(path: str | PathLike[str]) -> list[Document]:
+def read_documents(path: str | PathLike[str], columns: Columns | None = None) -> list[Document]:
     """The documents of a file or a folder. Anything left out is logged as a warning."""
-    documents, notes = read_corpus(Path(path))
+    documents, notes = read_corpus(Path(path), columns=columns)
     for note in notes:
         logging.getLogger("graphrag").warning("%s: %s", path, note)
     return documents
 
 
-def read_corpus(path: Path, without: Path | None = None) -> Corpus:
+def read_corpus(path: Path, without: Path | None = None, columns: Columns | None = None) -> Corpus:
     """`without` is a file of the folder that is no document, such as that of the questions."""
-    dataset = _Dataset(path, without)
+    dataset = _Dataset(path, without, columns)
     corpus = _choose(dataset)[0].read(dataset)
     if not corpus.documents:
         raise _no_documents(path, corpus.notes)
     return corpus
 
 
-def documents_from(rows: Iterable[dict[str, Any] | Document]) -> Corpus:
+def documents_from(
+    rows: Iterable[dict[str, Any] | Document], columns: Columns | None = None
+) -> Corpus:
     """Documents from a program's own values. A dict has the fields of a row in a file."""
-    return tabular.collect(given_rows(rows, "documents"))
+    return tabular.collect(given_rows(rows, "documents"), tabular.document_schema(columns))
 
 
 def corpus_files(path: Path) -> list[Path]:
@@ -98,20 +104,21 @@ def corpus_files(path: Path) -> list[Path]:
     return _choose(_Dataset(path))[1]
 
 
-def corpus_hash(path: Path) -> str:
+def corpus_hash(path: Path, columns: Columns | None = None) -> str:
     """Changes whenever what `read_corpus` reads does, and not when the corpus is moved."""
-    return _hash(_Dataset(path))
+    return _hash(_Dataset(path, columns=columns))
 
 
-def corpus_key(path: Path) -> str:
+def corpus_key(path: Path, columns: Columns | None = None) -> str:
     """As `corpus_hash`, but it also changes with the files that the notes count as left out."""
-    dataset = _Dataset(path)
+    dataset = _Dataset(path, columns=columns)
     return hash_value([_hash(dataset), list(map(ascii, dataset.files))])
 
 
 def _hash(dataset: _Dataset) -> str:
     path = dataset.path
-    return hash_files(path if path.is_dir() else path.parent, _choose(dataset)[1])
+    files = hash_files(path if path.is_dir() else path.parent, _choose(dataset)[1])
+    return hash_value([files, dataset.schema.columns]) if dataset.schema.columns else files
 
 
 def _choose(dataset: _Dataset) -> tuple[Reader, list[Path]]:

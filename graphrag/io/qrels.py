@@ -17,7 +17,7 @@ from graphrag.io.files import check_size, read_lines, suffix_of
 from graphrag.io.records import Record, Rows, field_key, known_names
 from graphrag.io.syntax import YAML_SUFFIXES, read_data
 from graphrag.io.tables import CONTAINERS, HEADER_WITHIN, delimited_rows, is_json_lines, read_rows
-from graphrag.model import Query, QuerySet
+from graphrag.model import Grade, Query, QuerySet
 
 _QRELS = {
     "query": ("queryid", "qid", "query", "label", "topic", "questionid", "querytext", "question"),
@@ -26,8 +26,8 @@ _QRELS = {
 }
 
 
-def read_qrels(path: Path) -> dict[str, dict[str, int]]:
-    grades: dict[str, dict[str, int]] = {}
+def read_qrels(path: Path) -> dict[str, dict[str, Grade]]:
+    grades: dict[str, dict[str, Grade]] = {}
     for place, row in _judgments(path):
         record = Record(row, _QRELS, place)
         label, id_ = record.name("query"), record.name("document")
@@ -108,7 +108,7 @@ def _trec_rows(path: Path) -> Rows:
 
 SPLITS = ("test", "dev", "validation", "valid", "val", "train")  # in order of preference
 
-Grades = dict[str, dict[str, int]]
+Grades = dict[str, dict[str, Grade]]
 
 
 def qrels_files(path: Path) -> list[Path]:
@@ -154,7 +154,7 @@ def _split(file: Path) -> str | None:
     return name if name in SPLITS else None
 
 
-def _judged(query: Query, grades: dict[str, int]) -> Query:
+def _judged(query: Query, grades: dict[str, Grade]) -> Query:
     relevant = query.relevant | grades
     groups = (tuple(id_ for id_ in group if relevant[id_] > 0) for group in query.alternatives)
     return replace(query, relevant=relevant, alternatives=tuple(g for g in groups if len(g) > 1))

@@ -17,12 +17,22 @@ from msgspec.structs import replace
 
 from graphrag.errors import InputError, some
 from graphrag.io import limits
+from graphrag.io.columns import Columns, Schema
 from graphrag.io.files import read_text, suffix_of
 from graphrag.io.qrels import qrels_files, with_qrels
-from graphrag.io.records import Fields, Record, Rows, content_id, given_rows, known_names, typed
+from graphrag.io.records import (
+    Fields,
+    Record,
+    Rows,
+    content_id,
+    given_rows,
+    json_value,
+    known_names,
+    typed,
+)
 from graphrag.io.syntax import write_text
 from graphrag.io.tables import CONTAINERS, delimited_rows, is_delimited, read_rows, write_table
-from graphrag.model import Query, QuerySet
+from graphrag.model import Grade, Query, QuerySet, Quote
 
 ID_COLUMNS = (
     *("relevant", "relevantids", "relevantdocs", "relevantdocuments", "retrievalgt"),
@@ -49,6 +59,12 @@ EVIDENCE = {
 }
 
 _PARAGRAPH = {"title": ("title",), "text": ("text", "paragraphtext"), "supports": ("issupporting",)}
+_QUOTE = {
+    "text": ("text", "content", "quote"),
+    "document": ("document", "documentid", "docid"),
+    "start": ("start", "startindex"),
+}
+_MESSAGE = {"text": ("content", "text")}
 _HOP_MARK = re.compile(r"\A<\d+-hop>\s*")  # RAGAS puts it before each passage of a multi-hop
 _PROSE = re.compile(
     r"""(?x)
@@ -62,9 +78,10 @@ _PROSE_SHARE = 0.25
 
 
 class Answers(NamedTuple):
-    relevant: dict[str, int]
+    relevant: dict[str, Grade]
     alternatives: tuple[tuple[str, ...], ...]
     quotes: dict[str, str]
+    evidence: tuple[Quote, ...]
 
 
 def id_columns(records: list[Record]) -> tuple[str, ...]:
@@ -105,10 +122,57 @@ def read_answers(record: Record) -> Answers:
     groups = [tuple(record.as_names(ids, "relevant")) for ids in inner if isinstance(ids, list)]
     relevant |= {id_: 1 for group in groups for id_ in group if id_ not in relevant}
     alternatives = tuple(dict.fromkeys(group for group in groups if len(group) > 1))
+    evidence = _evidence(record) or tuple(map(Quote, dict.fromkeys(_quotes(record))))
     if relevant:
-        return Answers(relevant, alternatives, {})
+        return Answers(relevant, alternatives, {}, evidence)
     quotes = {content_id("", text): text for text in _quotes(record)}
-    return Answers(dict.fromkeys(quotes or _titled_passages(record), 1), (), quotes)
+    return Answers(dict.fromkeys(quotes or _titled_passages(record), 1), (), quotes, evidence)
+
+
+def _evidence(record: Record) -> tuple[Quote, ...]:
+    quotes = []
+    for item in record.items("evidence"):
+        fields = item if isinstance(item, dict) else {"text": item}
+        quote = Record(fields, _QUOTE, f'{record.place}, "evidence"')
+        if not (text := quote.text("text", limits.DOCUMENT_CHARACTERS)).strip():
+            quote.fail('a quote has no "text"; write the words that answer the question')
+        quotes.append(Quote(text, quote.name("document") or None, quote.whole_number("start", 0)))
+    return tuple(dict.fromkeys(quotes))
+
+
+def _where(record: Record) -> dict[str, Any]:
+    """A map under `where`, and each column such as `where.product`. An empty value is no filter."""
+    conditions: dict[Any, Any] = {}
+    for given in record.items("where"):
+        if not isinstance(given, dict):
+            record.fail('"where" should be a map, such as {"product": "billing"}')
+        conditions |= given
+    if record.fields["where"] == _OWN["where"]:
+        columns = ((*str(name).strip().partition("."), v) for name, v in record.written.items())
+        conditions |= {key: v for head, _, key, v in columns if key and head.lower() == "where"}
+    named = (field for field in record.fields if field.startswith("where."))
+    conditions |= {field.removeprefix("where."): record.get(field) for field in named}
+
+    where = {}
+    for key, given in conditions.items():
+        value = json_value(given)
+        if any(
+            isinstance(v, (list, dict)) for v in (value if isinstance(value, list) else [value])
+        ):
+            record.fail(f'"where.{key}" should be a text, a number, a boolean, or a list of them')
+        if value not in (None, "", []):
+            where[record.as_name(key, "where")] = value
+    return where
+
+
+def _history(record: Record) -> tuple[str, ...]:
+    """Texts, or a chat's messages."""
+    turns = (
+        Record(turn, _MESSAGE, record.place).get("text") if isinstance(turn, dict) else turn
+        for turn in record.items("history")
+    )
+    texts = (record.as_text(turn, "history", limits.DOCUMENT_CHARACTERS).strip() for turn in turns)
+    return tuple(filter(None, texts))
 
 
 def _quotes(record: Record) -> list[str]:
@@ -237,11 +301,24 @@ def _row(query: Query, number: int) -> Row:
         "tags": list(query.tags),
         "relevant": dict(query.relevant) if is_graded else list(query.relevant),
         "alternatives": [list(ids) for ids in query.alternatives],
+        "evidence": [_quote_row(quote) for quote in query.evidence],
+        "where": query.where,
+        "history": list(query.history),
+        "count": query.count if query.count != 1 else None,
     }
     if query.quotes and query.relevant == dict.fromkeys(query.quotes, 1):
         # Those ids only stand for the quoted passages, and reading makes them again.
         fields |= {"relevant": None, "reference_contexts": list(query.quotes.values())}
+        if query.evidence == tuple(map(Quote, query.quotes.values())):
+            fields["evidence"] = None
     return {name: value for name, value in fields.items() if value}
+
+
+def _quote_row(quote: Quote) -> Row | str:
+    if quote == Quote(quote.text):
+        return quote.text
+    fields = {"document": quote.document, "text": quote.text, "start": quote.start}
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _write_table(path: Path, rows: list[Row]) -> None:
@@ -292,6 +369,10 @@ _OWN = {
     "cluster": ("cluster", "type", "questiontype", "category", "synthesizername", "evolutiontype"),
     "tags": ("tags", "tag"),
     "relevant": ID_COLUMNS,
+    "evidence": ("evidence",),
+    "where": ("where",),
+    "history": ("history",),
+    "count": ("count",),
 }
 _FIELDS = _OWN | EVIDENCE
 _BEIR_SUFFIXES = (".jsonl", ".parquet")
@@ -300,39 +381,56 @@ _TYPO_SIMILARITY = 0.85
 
 
 def read_queries(
-    path: str | PathLike[str], qrels: str | PathLike[str] | None = None
+    path: str | PathLike[str],
+    qrels: str | PathLike[str] | None = None,
+    columns: Columns | None = None,
 ) -> list[Query]:
     """A query with no label gets `q` and its number. `qrels`, a file or a folder, adds labels.
 
     Anything left out is logged as a warning.
     """
-    queries, notes = read_query_set(path, qrels)
+    queries, notes = read_query_set(path, qrels, columns)
     for note in notes:
         logging.getLogger("graphrag").warning("%s: %s", path, note)
     return queries
 
 
-def read_query_set(path: str | PathLike[str], qrels: str | PathLike[str] | None = None) -> QuerySet:
-    path = Path(path)
+def read_query_set(
+    path: str | PathLike[str],
+    qrels: str | PathLike[str] | None = None,
+    columns: Columns | None = None,
+) -> QuerySet:
+    path, schema = Path(path), _schema(columns)
     if suffix_of(path) in CONTAINERS:
-        rows = read_rows(path, _FIELDS, "query", limits.TABLE_BYTES)
+        rows = read_rows(path, schema.headings, "query", limits.TABLE_BYTES)
     else:
-        rows = text_rows(path, _FIELDS)
-    own = _query_set(rows, str(path))
+        rows = text_rows(path, schema.headings)
+    own = _query_set(rows, schema, str(path))
     if not qrels or not qrels_files(Path(qrels)):
         return own
     return with_qrels(own.queries, Path(qrels), suffix_of(path) in _BEIR_SUFFIXES)
 
 
-def queries_from(rows: Iterable[dict[str, Any] | str | Query]) -> QuerySet:
+def queries_from(
+    rows: Iterable[dict[str, Any] | str | Query], columns: Columns | None = None
+) -> QuerySet:
     """Queries from a program's own values. A dict has the fields of a row in a file."""
-    return _query_set(given_rows(rows, "queries"), "the list of queries")
+    return _query_set(given_rows(rows, "queries"), _schema(columns), "the list of queries")
 
 
-def _query_set(rows: Rows, source: str) -> QuerySet:
-    items = [(place, _as_record(row, place)) for place, row in rows]
+def _schema(columns: Columns | None) -> Schema:
+    return Schema(_FIELDS, "query", "--columns", columns, families=("where",))
+
+
+def _query_set(rows: Rows, schema: Schema, source: str) -> QuerySet:
+    items = [(place, _as_record(row, schema, place)) for place, row in rows]
     records = [item for _, item in items if isinstance(item, Record)]
-    fields = _FIELDS | {"relevant": id_columns(records)}  # only all rows together can tell which
+    if records:
+        schema.check_columns(source)
+    fields = dict(schema.fields)
+    if "relevant" not in schema.columns:  # only all rows together can tell which column it is
+        taken = schema.known - known_names(fields)
+        fields["relevant"] = tuple(name for name in id_columns(records) if name not in taken)
     for record in records:
         record.fields = fields
     _refuse_typos(records)
@@ -347,14 +445,18 @@ def _query_set(rows: Rows, source: str) -> QuerySet:
         queries[query.label] = query
     if not queries:
         raise InputError(f"{source} holds no queries; add at least one")
-    notes = [] if any(query.relevant for query in queries.values()) else _unread_notes(records)
+    notes = (
+        []
+        if any(query.relevant or query.evidence for query in queries.values())
+        else _unread_notes(records)
+    )
     return QuerySet(_with_one_spelling(list(queries.values())), notes)
 
 
-def _as_record(row: Any, place: str) -> Record | Query:
+def _as_record(row: Any, schema: Schema, place: str) -> Record | Query:
     if isinstance(row, Query):
         return row
-    return Record({"query": row} if isinstance(row, str) else row, _FIELDS, place)
+    return schema.record({"query": row} if isinstance(row, str) else row, place)
 
 
 def _unread_notes(records: list[Record]) -> list[str]:
@@ -378,6 +480,8 @@ def _checked(query: Query, place: str) -> Query:
         record.fail('"label" or "query" is empty; fill it in')
     if stray := [id_ for group in query.alternatives for id_ in group if id_ not in query.relevant]:
         record.fail(f'"alternatives" names "{stray[0]}", and "relevant" does not; add it there')
+    if query.count < 1:
+        record.fail(f'"count" is {query.count}; write a whole number of 1 or more')
     return query
 
 
@@ -425,5 +529,8 @@ def _query(record: Record, number: int) -> Query:
         cluster or None,
         tuple(record.names("tags")),
         numbered=not label,
+        where=_where(record),
+        history=_history(record),
+        count=record.whole_number("count", 1) or 1,
         **read_answers(record)._asdict(),
     )

@@ -18,7 +18,7 @@ from graphrag.errors import InputError
 from graphrag.hashing import hash_value
 from graphrag.io import limits
 from graphrag.io.syntax import Literal, parse_json, parse_yaml
-from graphrag.model import plain_key
+from graphrag.model import Grade, plain_key
 
 Rows = Iterator[tuple[str, Any]]
 """Each row of a file, after its place."""
@@ -91,12 +91,17 @@ def metadata_of(fields: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
     own, nested = {}, {}
     for key, written in fields:
         name = whole_characters(str(key).strip())
-        value = _json_value(name, _parsed(written), _DEPTH)
+        value = _json_value(name, parsed_cell(written), _DEPTH)
         if isinstance(value, dict) and field_key(name) == "metadata":
             nested = value
         elif name and value not in (None, "", [], {}):
             own[name] = value
     return {key: value for key, value in nested.items() if value is not None} | own
+
+
+def json_value(value: Any) -> Any:
+    """A cell as a value that JSON can hold, as metadata has it."""
+    return _json_value("", parsed_cell(value), _DEPTH)
 
 
 def is_vector(name: str, value: Any) -> bool:
@@ -106,8 +111,8 @@ def is_vector(name: str, value: Any) -> bool:
     return bool(_VECTOR_NAME.search(name)) or (is_long and any("." in str(n) for n in value))
 
 
-def _parsed(cell: Any) -> Any:
-    """A list or a map that was written into one cell as JSON."""
+def parsed_cell(cell: Any) -> Any:
+    """A list or a map that was written into one cell as JSON. Any other value stays as it is."""
     if isinstance(cell, str) and cell[:1] + cell[-1:] in ("[]", "{}"):
         with suppress(ValueError, RecursionError):
             return json.loads(cell)
@@ -138,6 +143,7 @@ Fields = Mapping[str, tuple[str, ...]]
 """Each field, and the names that it goes by, in order of preference."""
 
 _NAMES_SHOWN = 3
+_WHOLE_NUMBER = re.compile(r"(\d{1,15})(?:[.,]0)?")  # 1.000 and 1,000 may be either number
 _PYTHON_STRING = r"""(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")"""
 _PYTHON_STRINGS = re.compile(rf"\[\s*{_PYTHON_STRING}(?:[\s,]+{_PYTHON_STRING})*+\s*\]")
 
@@ -173,6 +179,10 @@ def quoted_title(reference: str) -> str | None:
     return made[1] if made else None
 
 
+class Joined(tuple[Any, ...]):
+    """The cells of several columns that are read as one field."""
+
+
 class Record:
     def __init__(self, values: Any, fields: Fields, place: str) -> None:
         self.place, self.fields = place, fields
@@ -197,9 +207,7 @@ class Record:
     def filled(self, field: str) -> str | None:
         """The field's first name that holds something, such as `body` beside an empty `text`."""
         for name in self.fields[field]:
-            value = self.values.get(name)
-            is_blank = isinstance(value, str) and (not value or value.isspace())
-            if value is not None and not is_blank:
+            if not _is_blank(self.values.get(name)):
                 return name
         return None
 
@@ -219,7 +227,9 @@ class Record:
         return self.as_names(self.structure(field), field)
 
     def as_names(self, items: Any, field: str) -> list[str]:
-        if isinstance(items, str):
+        if isinstance(items, Joined):
+            items = [self.as_names(self.as_structure(cell, field), field) for cell in items]
+        elif isinstance(items, str):
             items = re.split(r"[,;|\n]", items)
         elif not isinstance(items, list):
             items = [items]
@@ -233,7 +243,8 @@ class Record:
 
     def as_structure(self, value: Any, field: str) -> Any:
         if isinstance(value, str) and value.strip()[:1] + value.strip()[-1:] in ("[]", "{}"):
-            return _parse_cell(value.strip(), f'{self.place}, "{field}"')
+            parsed = _literal(value)  # or else the like without quotes, such as [a, b]
+            return parse_yaml(value, f'{self.place}, "{field}"') if parsed is value else parsed
         return [] if value is None else value
 
     def as_name(self, value: Any, field: str) -> str:
@@ -247,6 +258,10 @@ class Record:
                     "shorten or split it"
                 )
             return whole_characters(value)
+        if isinstance(value, Joined):
+            cells = (one for cell in value for one in (cell if isinstance(cell, list) else [cell]))
+            texts = filter(None, (self.as_text(cell, field, most).strip() for cell in cells))
+            return self.as_text(("\n\n" if field == "text" else " ").join(texts), field, most)
         if isinstance(value, (list, dict, bytes)):
             self.fail(f'"{field}" should be text, not {_brief(value)}')
         if isinstance(value, bool):
@@ -255,24 +270,50 @@ class Record:
             return str(int(value))
         return "" if value is None else str(value)
 
-    def grade(self, value: Any) -> int:
+    def items(self, field: str) -> list[Any]:
+        """A list's items, or one value alone. Unlike `names`, it never splits a text."""
+        value = self.get(field)
+        cells = map(_literal, value if isinstance(value, Joined) else [value])
+        items = (item for cell in cells for item in (cell if isinstance(cell, list) else [cell]))
+        return [item for item in items if not _is_blank(item)]
+
+    def grade(self, value: Any) -> Grade:
+        """A number, which may have a decimal comma."""
         try:
             grade = float(self.as_name(value, "grade").replace(",", "."))
         except ValueError:
             grade = math.nan
-        if not grade.is_integer() or abs(grade) > limits.WEIGHT:
-            self.fail(f"the grade {_brief(value)} is not a whole number; use 0, 1, 2 and so on")
-        return int(grade)
+        if not abs(grade) <= limits.WEIGHT:
+            self.fail(f"the grade {_brief(value)} is not a number; use 0, 1, 2 or a fraction")
+        return int(grade) if grade.is_integer() else grade
+
+    def whole_number(self, field: str, least: int) -> int | None:
+        """None for an empty cell."""
+        if not (written := self.name(field)):
+            return None
+        found = _WHOLE_NUMBER.fullmatch(written)
+        if not found or int(found[1]) < least:
+            self.fail(f'"{field}" is {_brief(written)}; write a whole number of {least} or more')
+        return int(found[1])
 
 
-def _parse_cell(cell: str, place: str) -> Any:
-    """JSON; or a list of strings as pandas and numpy print one; or the like without quotes."""
+def _is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and (not value or value.isspace()))
+
+
+def _literal(cell: Any) -> Any:
+    """A list or a map in a cell, as JSON or as pandas and numpy print one; else the cell."""
+    if not isinstance(cell, str) or cell.strip()[:1] + cell.strip()[-1:] not in ("[]", "{}"):
+        return cell
+    text = cell.strip()
     with suppress(InputError):
-        return parse_json(cell, place)
-    if _PYTHON_STRINGS.fullmatch(cell):
-        with suppress(SyntaxError, ValueError):
-            return [ast.literal_eval(item) for item in re.findall(_PYTHON_STRING, cell)]
-    return parse_yaml(cell, place)
+        return parse_json(text, "", Literal)
+    with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        if _PYTHON_STRINGS.fullmatch(text):  # numpy puts no commas between them
+            return [ast.literal_eval(item) for item in re.findall(_PYTHON_STRING, text)]
+        if text.startswith(("[{'", "{'")) and len(text) <= limits.YAML_BYTES // 16:
+            return ast.literal_eval(text)
+    return cell
 
 
 def _brief(value: Any) -> str:

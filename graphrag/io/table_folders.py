@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from graphrag.io.columns import Schema
 from graphrag.io.files import ABOUT_THE_FOLDER, left_out, suffix_of
 from graphrag.io.pages.kinds import KINDS
 from graphrag.io.syntax import YAML_SUFFIXES
@@ -48,9 +49,9 @@ def table_files(files: dict[str, Path]) -> list[Path]:
     return list(by_stem.values())
 
 
-def read_table_folder(folder: Path, files: dict[str, Path]) -> Corpus:
+def read_table_folder(folder: Path, files: dict[str, Path], schema: Schema) -> Corpus:
     tables = table_files(files)
-    corpus, read = read_tables(folder, tables), set(tables)
+    corpus, read = read_tables(folder, tables, schema), set(tables)
     others = [name for name in files if files[name] not in read and not _QUESTIONS.search(name)]
     first = tables[0].relative_to(folder).as_posix()
     source = first if len(tables) == 1 else f"{len(tables):,} tables such as {first}"

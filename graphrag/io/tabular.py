@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from graphrag.errors import InputError
 from graphrag.io import limits
-from graphrag.io.records import Record, Rows, content_id, known_names, metadata_of, typed
+from graphrag.io.columns import Columns, Schema
+from graphrag.io.records import Record, Rows, content_id, field_key, known_names, metadata_of, typed
 from graphrag.io.tables import read_rows
 from graphrag.model import Corpus, Document, Relation
 
@@ -36,13 +37,19 @@ _RELATION = {
 }
 
 
-def read_tables(path: Path, files: list[Path]) -> Corpus:
+def document_schema(columns: Columns | None) -> Schema:
+    return Schema(_FIELDS, "text", "--document-columns", columns)
+
+
+def read_tables(path: Path, files: list[Path], schema: Schema) -> Corpus:
     """The rows of one file, or of a folder's shards."""
-    rows = (row for f in files for row in read_rows(f, _FIELDS, "text", limits.CORPUS_BYTES))
-    return collect(rows, f"{path}{os.sep}" if path.is_dir() else f"{path}, ")
+    rows = (
+        row for f in files for row in read_rows(f, schema.headings, "text", limits.CORPUS_BYTES)
+    )
+    return collect(rows, schema, f"{path}{os.sep}" if path.is_dir() else f"{path}, ")
 
 
-def collect(rows: Rows, prefix: str = "") -> Corpus:
+def collect(rows: Rows, schema: Schema, prefix: str = "") -> Corpus:
     """A document for each row. Notes give a row's place without `prefix`."""
     documents: dict[str, Document] = {}
     unnamed: list[Document] = []
@@ -52,7 +59,7 @@ def collect(rows: Rows, prefix: str = "") -> Corpus:
         if isinstance(row, Document):
             document = row if _is_plain(row) else typed(row, place)
         else:
-            document = _document(Record(_named_fields(row), _FIELDS, place), malformed)
+            document = _document(schema.record(_named_fields(row), place), schema, malformed)
         if not document.id:
             document = replace(document, id=content_id(document.title, document.text))
             if document.id in documents:
@@ -65,6 +72,7 @@ def collect(rows: Rows, prefix: str = "") -> Corpus:
             )
         documents[document.id] = document
 
+    schema.check_columns(prefix[:-1].rstrip(",") or "the list of documents")
     documents |= _named_by_title(unnamed, documents)
 
     notes = [f"left out {repeats} exact repeats of earlier documents"] if repeats else []
@@ -102,7 +110,7 @@ def _named_fields(row: Any) -> Any:
     return row
 
 
-def _document(record: Record, malformed: list[str]) -> Document:
+def _document(record: Record, schema: Schema, malformed: list[str]) -> Document:
     if not record.has("text"):
         found = ", ".join(record.values) or "none"
         record.fail(f'no "text" field (it has {found}); add one, if only an empty one')
@@ -115,8 +123,9 @@ def _document(record: Record, malformed: list[str]) -> Document:
 
     # Every other field is metadata, unless it only repeats the text under another of its names.
     read = {record.filled("id"), record.filled("title") if title else None, record.filled("text")}
+    named = {field_key(part) for column in schema.columns.values() for part in column.split("+")}
     copies = {n for n in _FIELDS["text"] if n in record.values and text in str(record.values[n])}
-    metadata = metadata_of(record.unread(read | copies | _GRAPH))
+    metadata = metadata_of(record.unread(read | copies | _GRAPH | named))
     if not title and isinstance(metadata.get("title"), (str, int)):
         title = record.as_name(metadata.pop("title"), "title")
     if record.values.keys().isdisjoint(_GRAPH):

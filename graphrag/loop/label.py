@@ -132,7 +132,7 @@ class Session:
                 record.fail("its question is not among the workspace's; take the row out")
             if not self._collection.holds([id_ := record.name("document")]):
                 record.fail(f'the corpus has no document "{id_}"; correct it, or take the row out')
-            grade = None if written.lower() in _CANT_TELL else record.grade(written)
+            grade = None if written.lower() in _CANT_TELL else record.whole_number("grade", 0)
             judgment = Judgment(grade, f"sheet {path.name}", by_model=False)
             if made.setdefault((query.key(), id_), judgment) != judgment:
                 record.fail(f'"{id_}" has two grades for this question; keep one')

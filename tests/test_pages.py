@@ -11,7 +11,8 @@ from support import write
 
 from graphrag import InputError
 from graphrag.io.documents import corpus_files, read_corpus
-from graphrag.io.pages import kinds, parsing
+from graphrag.io.pages import parsing
+from graphrag.io.pages.page import KINDS
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -282,7 +283,7 @@ def test_pdf_and_word():
 
 
 def test_without_the_extra_they_are_counted(monkeypatch):
-    monkeypatch.setitem(kinds.KINDS, ".pdf", kinds.KINDS[".pdf"]._replace(extra="not_installed"))
+    monkeypatch.setitem(KINDS, ".pdf", KINDS[".pdf"]._replace(extra="not_installed"))
     with pytest.raises(InputError, match="`office` extra"):
         site({"a.pdf": pdf(), "b.pdf": pdf()})
     assert "2 files (2 .pdf): to read PDF and Word" in site({"c.md": ""})[1][0]

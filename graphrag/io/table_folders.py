@@ -5,7 +5,7 @@ from pathlib import Path
 
 from graphrag.io.columns import Schema
 from graphrag.io.files import ABOUT_THE_FOLDER, left_out, suffix_of
-from graphrag.io.pages.kinds import KINDS
+from graphrag.io.pages.page import KINDS
 from graphrag.io.syntax import YAML_SUFFIXES
 from graphrag.io.tables import CONTAINERS
 from graphrag.io.tabular import read_tables

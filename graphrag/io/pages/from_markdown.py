@@ -1,23 +1,29 @@
 """Markdown, by a CommonMark parser, with what wikis and site generators add to it."""
 
 import re
+import tomllib
 from html import escape
 from pathlib import Path
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import pyromark
 from selectolax.lexbor import LexborHTMLParser
 
-from graphrag.io.files import suffix_of
-from graphrag.io.pages.front_matter import read_source
+from graphrag.errors import InputError
+from graphrag.io import limits
+from graphrag.io.files import read_text, suffix_of
 from graphrag.io.pages.light_markdown import page_of
 from graphrag.io.pages.page import Page
+from graphrag.io.syntax import Literal, parse_yaml
 
 _PARSER = pyromark.Markdown(
     options=pyromark.Options.ENABLE_TABLES
     | pyromark.Options.ENABLE_STRIKETHROUGH
     | pyromark.Options.ENABLE_GFM
 )
+_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?\n)??(?:\1|\.\.\.)[ \t]*(?:\n|\Z)", re.S)
+_FIELD = re.compile(r"[\w-]+ ?[:=]")
 _TEXT_TITLE = re.compile(r"# .*\n\n|.+\n=+[ \t]*\n|# .*\Z")
 
 # A template as a link's destination holds spaces, so CommonMark sees no link there.
@@ -41,6 +47,27 @@ _MAY_HAVE_SITE_MARKUP = re.compile(r"\{(?:\{[<%]|:? ?#|/\*)")
 _WIKI_LINK = re.compile(rf"{_CODE}|!?\[\[([^\s\[\]|<][^\[\]|<\n]*)(?:\|([^\[\]\n]*))?\]\]")
 _MDX_IMPORT = re.compile(r"<p>(?:import [^<]*? from ['\"&]|export (?:const|default) )[^<]*</p>")
 _BARE_TAG = re.compile(r"<(?!(?:p|li|td|tr|th|code|em|strong|h\d|[bh]r|ul|ol)>)([A-Za-z][\w.:-]*)>")
+
+
+class Source(NamedTuple):
+    body: str
+    fields: dict[str, Any]
+    flaw: str = ""
+
+
+def read_source(path: Path) -> Source:
+    """Split off the YAML or TOML front matter. Dashes around anything but a map are mere rules."""
+    text = read_text(path, limits.DOCUMENT_CHARACTERS)
+    if not (front := _FRONT_MATTER.match(text)):
+        return Source(text, {})
+    written = front[2] or ""
+    try:
+        is_toml = front[1] == "+++"
+        fields = tomllib.loads(written) if is_toml else parse_yaml(written or "{}", "", Literal)
+    except (InputError, tomllib.TOMLDecodeError, RecursionError):
+        flaw = "front matter that is not valid was read as text" if _FIELD.match(written) else ""
+        return Source(text, {}, flaw)
+    return Source(text[front.end() :], fields) if isinstance(fields, dict) else Source(text, {})
 
 
 def read_markdown(path: Path) -> Page:

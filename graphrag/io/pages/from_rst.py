@@ -11,7 +11,7 @@ from docutils import frontend, nodes, utils
 from docutils.parsers.rst import Parser
 from selectolax.lexbor import LexborHTMLParser
 
-from graphrag.io.pages.front_matter import read_source
+from graphrag.io.pages.from_markdown import read_source
 from graphrag.io.pages.light_markdown import page_of
 from graphrag.io.pages.page import Addressing, Page, UnreadableError
 

@@ -5,8 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from graphrag.io.files import suffix_of
-from graphrag.io.pages.kinds import KINDS, is_installed
-from graphrag.io.pages.page import Page, UnreadableError
+from graphrag.io.pages.page import KINDS, Page, UnreadableError, is_installed
 from graphrag.parallel import is_worker, process_pool, worker_count
 
 _SECONDS_WORTH_A_POOL = 1.0

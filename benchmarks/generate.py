@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from graphrag import Document, Query
-from graphrag.text.pieces import STOP_WORDS
+from graphrag.text.words import STOP_WORDS
 
 _SYLLABLES = ["".join(pair) for pair in product("bdfghklmnprstvz", "aiou")]
 _SENTENCES, _WORDS = 4, 16  # so about 75 words a passage, with the names

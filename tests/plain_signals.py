@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 from plain_matching import ABOVE_TEXT, SHARES, meaning, words
 
-from graphrag.index.latent_topics import DIMENSIONS, UNIT
+from graphrag.index.topics import DIMENSIONS, UNIT
 from graphrag.search import constants as c
 from graphrag.text.passages import CONTEXT, OTHER_NAMES, TEXT, TITLE
 

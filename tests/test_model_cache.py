@@ -7,13 +7,12 @@ import pytest
 
 from graphrag import InputError, Profile
 from graphrag.search.encoder import window_ranges
-from graphrag.search.model_cache import ModelCache
-from graphrag.search.model_files import model_fingerprint
+from graphrag.search.models import ModelCache, model_fingerprint
 
 
 @pytest.fixture(autouse=True)
 def as_if_installed(tmp_path, monkeypatch):
-    monkeypatch.setattr("graphrag.search.model_files.find_spec", lambda name: True)
+    monkeypatch.setattr("graphrag.search.models.find_spec", lambda name: True)
     monkeypatch.setenv("GRAPHLOOP_CACHE", str(tmp_path / "cache"))
 
 
@@ -71,7 +70,7 @@ def test_a_wrong_name_gets_the_remedy(name, message):
 
 
 def test_a_missing_extra_is_named(sample, monkeypatch):
-    monkeypatch.setattr("graphrag.search.model_files.find_spec", lambda name: None)
+    monkeypatch.setattr("graphrag.search.models.find_spec", lambda name: None)
     with pytest.raises(InputError, match="dense extra"):
         sample.search("x", 1, Profile(encoder="any"))
 

@@ -12,9 +12,8 @@ from support import random_corpus, run_profiles
 
 from graphrag import Document, Index, InputError, Profile
 from graphrag.search import encoder as encoder_module
-from graphrag.search.encoder import Encoder
-from graphrag.search.meaning import Meaning
-from graphrag.search.model_files import model_fingerprint
+from graphrag.search.encoder import DenseIndex, Encoder
+from graphrag.search.models import model_fingerprint
 from graphrag.search.reranker import Reranker
 
 pytestmark = pytest.mark.models
@@ -82,7 +81,7 @@ def test_a_search_finds_a_paraphrase(name, question):
 
 @pytest.mark.parametrize("name", [MINI, E5, MULTILINGUAL])
 def test_every_model_scores_unrelated_text_near_zero_and_a_paraphrase_well_above(name):
-    [[paraphrase, *unrelated]] = Meaning(index_of(TEXTS).tables, name).similarities(
+    [[paraphrase, *unrelated]] = DenseIndex(index_of(TEXTS).tables, name).similarities(
         ["doctor gave pills"]
     )
     assert paraphrase > 0.4

@@ -12,9 +12,8 @@ from support import random_corpus, run_profiles
 
 from graphrag import Document, Index, Profile, Step
 from graphrag.index.network import Network
-from graphrag.search.objective import Objective
 from graphrag.search.signals import GROUPS, SIGNALS
-from graphrag.search.tuning import examples
+from graphrag.search.tuning import Objective, examples
 from graphrag.search.weights import signal_weights
 
 

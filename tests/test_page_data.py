@@ -17,8 +17,7 @@ from graphrag.profiles.shown_settings import MASK, shown_settings
 from graphrag.report import html, page_hits, page_passages
 from graphrag.report.layout import markdown_list, p_text
 from graphrag.report.skipping import advise
-from graphrag.search.best_passages import best_passages
-from graphrag.search.terms import asked_terms
+from graphrag.search.terms import asked_terms, best_passages
 
 
 def page_of(documents, queries):

@@ -24,8 +24,8 @@ def test_a_call_is_as_on_a_new_index_whatever_came_before_or_runs_beside(seed, m
         for _ in range(60)
     ]
     expected = [Index(tables).search(**call) for call in calls]
-    monkeypatch.setattr("graphrag.search.compiled.scratch._CACHED_BITMAPS", 3)
-    monkeypatch.setattr("graphrag.search.excerpts.MOST_REMEMBERED", 5)
+    monkeypatch.setattr("graphrag.search.buffers._CACHED_BITMAPS", 3)
+    monkeypatch.setattr("graphrag.search.hits.MOST_REMEMBERED", 5)
     index = Index(tables)
     assert [index.search(**call) for call in calls] == expected
     with ThreadPoolExecutor(4) as pool:

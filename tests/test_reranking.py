@@ -22,7 +22,7 @@ def read(monkeypatch):
             texts.extend(text for _, text in pairs)
             return np.array([5 * text.count(self.word) - 3 for _, text in pairs], np.float32)
 
-    monkeypatch.setattr("graphrag.search.loaded_models.Reranker", Counting)
+    monkeypatch.setattr("graphrag.search.index.Reranker", Counting)
     return texts
 
 

@@ -53,7 +53,7 @@ def test_the_same_documents_save_to_the_same_bytes(tmp_path, monkeypatch):
 
 
 def test_an_index_that_the_first_release_saved_opens_and_is_left_alone(tmp_path):
-    """Release 0.1.0 made the stored folder from columnsly these documents."""
+    """Release 0.1.0 made the stored folder from exactly these documents."""
     relations = (
         Relation("Night Crew", "maintains", "Lock Box"),
         Relation("Front Door", "depends_on", "Lock Box"),
@@ -175,7 +175,7 @@ def test_the_cache_goes_by_content_not_by_time(tmp_path, monkeypatch):
 def test_search_needs_no_writable_folder(tmp_path):
     """A file stands where each cache's folder would be, which stops even root."""
     shutil.copytree(ROOT / "graphrag", tmp_path / "graphrag", ignore=lambda *_: ["__pycache__"])
-    for loops in "index/loops", "retrieval/compiled":
+    for loops in "text", "search":
         write(tmp_path / "graphrag" / loops / "__pycache__", "")
     write(tmp_path / "d.json", [{"id": "a", "text": "apple"}])
     home = str(write(tmp_path / "home", ""))

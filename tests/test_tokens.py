@@ -5,9 +5,8 @@ import random
 import numpy as np
 import pytest
 
-from graphrag.text.pieces import MARK, PIECE
 from graphrag.text.tokens import tokenize
-from graphrag.text.words import Words
+from graphrag.text.words import MARK, PIECE, Words
 
 BITS = [
     *"word Word WORD camelCase don't 1,000 10:30 a/b 1/2 v1.2 A. end. C++ --force".split(),  # noqa: SIM905

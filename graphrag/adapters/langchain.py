@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from graphrag.adapters.hit_metadata import hit_metadata
+from graphrag.adapters import hit_metadata
 from graphrag.model import Profile
 from graphrag.search.index import Index
 from graphrag.text.passages import PASSAGE_CHARACTERS

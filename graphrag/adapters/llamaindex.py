@@ -3,10 +3,9 @@
 import asyncio
 from typing import Any
 
-from graphrag.adapters.hit_metadata import hit_metadata
+from graphrag.adapters import hit_metadata
 from graphrag.model import Hit
-from graphrag.search.arguments import ProfileLike
-from graphrag.search.index import Index
+from graphrag.search.index import Index, ProfileLike
 from graphrag.text.passages import PASSAGE_CHARACTERS
 
 try:

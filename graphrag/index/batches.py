@@ -7,12 +7,11 @@ from itertools import pairwise
 import numpy as np
 
 from graphrag.arrays import Bools, Ints, firsts, offsets, ranges
-from graphrag.index.lexicon import Names, spotted_names
+from graphrag.index.entities import Names, spotted_names
 from graphrag.text.languages import ENGLISH, detect
 from graphrag.text.passages import TEXT, Fields
-from graphrag.text.pieces import OPENS_SENTENCE, STOP
 from graphrag.text.tokens import Tokens, tokenize
-from graphrag.text.words import Words
+from graphrag.text.words import OPENS_SENTENCE, STOP, Words
 
 FIELDS = len(Fields._fields)
 SEGMENTS = 63
@@ -92,10 +91,10 @@ def _sentences_before(opens_sentence: Bools) -> Ints:
 def _segments(tokens: Tokens, sentences: Ints) -> Ints:
     """Each piece's segment. They are worked out for each sentence, of which there are fewer."""
     first_sentences = sentences[tokens.starts]
-    counts, room = np.diff(first_sentences), SEGMENTS - TEXT
+    counts, capacity = np.diff(first_sentences), SEGMENTS - TEXT
     field = np.repeat(np.arange(len(counts)) % FIELDS, counts)
     number = ranges(np.zeros_like(counts), counts)
-    squeezed = number * room // np.maximum(counts, room).repeat(counts)
+    squeezed = number * capacity // np.maximum(counts, capacity).repeat(counts)
     return (field + (field == TEXT) * squeezed).astype(np.int8)[sentences[1:] - 1]
 
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from graphrag.arrays import Ints, Keys, firsts
 from graphrag.index.batches import FIELDS, Batch
-from graphrag.index.claims import without_qualifier
+from graphrag.index.entities import without_qualifier
 from graphrag.text.passages import TEXT
-from graphrag.text.spelling import hash_text
+from graphrag.text.words import hash_text
 
 Sketches = NDArray[np.uint16]
 

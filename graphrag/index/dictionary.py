@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphrag.arrays import Ints, Keys, Strings, firsts, lookup, offsets, row_offsets
-from graphrag.text.spelling import fold, hash_text
-from graphrag.text.words import Words
+from graphrag.text.words import Words, fold, hash_text
 
 LONGEST_WORD = 48  # letters
 _MOST_CONTAINING = 500

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphrag.arrays import Ints, offsets
-from graphrag.search.question_arrays import Questions
+from graphrag.search.questions import Questions
 
 KEYWORDS = "keywords"
 FULL_QUESTION = "full-question"

@@ -7,7 +7,7 @@ from scipy.sparse import csc_array, csr_array, dia_array, diags_array
 from graphrag.arrays import Floats, Ints, unit_rows
 from graphrag.index.tables import Tables
 from graphrag.labelling.clustering import sample_rows
-from graphrag.search.question_arrays import Questions
+from graphrag.search.questions import Questions
 
 TOP_HITS = 5
 """A question is too short to share words with others on its topic, but its best hits do."""

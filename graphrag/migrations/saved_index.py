@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from graphrag.arrays import Records, Strings
-from graphrag.index.claims import LINKS_TO
+from graphrag.index.entities import LINKS_TO
 from graphrag.model import Corpus, Document, Relation
 
 Typed = dict[tuple[int, str], list[int]]

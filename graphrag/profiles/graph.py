@@ -34,7 +34,7 @@ class GraphRetriever(Retriever):
         return fingerprint(replace(self.profile, encoder=_FORMER_NAMES.get(encoder or "", encoder)))
 
     def outside_inputs(self) -> list[str]:
-        from graphrag.search.model_files import model_fingerprint
+        from graphrag.search.models import model_fingerprint
 
         return [model_fingerprint(model) for model in self._models]
 

@@ -16,7 +16,7 @@ from graphrag.profiles.sweep import run_profiles
 from graphrag.report.changes import diff_lines
 from graphrag.report.hits import hits_of, side_by_side, why_missed
 from graphrag.report.layout import clip, fold, section
-from graphrag.search.diagnosis import diagnose
+from graphrag.search.index import diagnose
 
 _OFFERED = 8
 

@@ -8,7 +8,7 @@ from xxhash import xxh3_64_hexdigest
 
 from graphrag.arrays import firsts
 from graphrag.errors import InputError, some
-from graphrag.index.claims import MENTIONS
+from graphrag.index.entities import MENTIONS
 from graphrag.index.network import ABOUT, Network
 from graphrag.index.store import cached_tables
 from graphrag.report.layout import clip, fold, table

@@ -31,7 +31,7 @@ class Passages:
         self._words: list[list[str]] = [[] for _ in sweep.queries]
         if index is None:
             return
-        from graphrag.search.best_passages import best_passages  # only a corpus needs an index
+        from graphrag.search.terms import best_passages  # only a corpus needs an index
 
         corpus, terms = index.tables, sweep.terms
         self._words = [[term.word for term in own if term.idf] for own in terms]

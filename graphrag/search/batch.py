@@ -1,15 +1,22 @@
-"""Searching by many profiles at once. Those that share their models share one search."""
+"""Searching by many profiles at once, here or on a Dask cluster.
+
+Profiles that share their models share one search. A cluster's workers map the index from shared
+storage.
+"""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
 from graphrag.arrays import Records
+from graphrag.errors import InputError
+from graphrag.hashing import hash_code
 from graphrag.model import EvidencePath, Profile
-from graphrag.search.cluster import run_on_cluster
-from graphrag.search.found import HIT
+from graphrag.parallel import connected, with_progress
+from graphrag.search.buffers import HIT, Rankings
 from graphrag.search.index import Index
+from graphrag.search.weights import Job
 
 _BYTES = np.dtype((np.void, HIT.itemsize))  # numpy copies a record field by field, but these whole
 
@@ -38,6 +45,30 @@ def search_profiles(
             shard.view(_BYTES)[:] = found.hits.view(_BYTES)
             first += shard.shape[1]
             shard["path"] += len(paths) * (shard["path"] >= 0)
-            paths += index.converter.paths(found.steps)
+            paths += index.hit_maker.paths(found.steps)
         hits.update(zip(group, gathered, strict=True))
     return [hits[at] for at in range(len(profiles))], paths
+
+
+def run_on_cluster(address: str, index: Index, job: Job, texts: Sequence[str]) -> list[Rankings]:
+    """As `Index.run`. Dask gives a lost worker's shards to another, so the bytes stay the same."""
+    if index.folder is None:
+        raise InputError("a cluster needs an index on shared storage: save it, then open it")
+    work = partial(_work, str(index.folder.resolve()), hash_code("search"), job)
+    with connected(address) as cluster:
+        shards = index.shards(texts, cluster.threads)
+        return list(with_progress(cluster.map(work, shards), len(shards), "Searching"))
+
+
+def _work(folder: str, code: str, job: Job, texts: Sequence[str]) -> Rankings:
+    return _open(folder, code).run_shard(job, texts)
+
+
+@lru_cache(maxsize=2)
+def _open(folder: str, code: str) -> Index:
+    if code != hash_code("search"):
+        raise InputError("a worker has another version of graphloop; install the same everywhere")
+    try:
+        return Index.open(folder)
+    except InputError as error:
+        raise InputError(f"on a worker, {error}, with GRAPHLOOP_CACHE on shared storage") from error

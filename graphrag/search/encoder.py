@@ -1,4 +1,4 @@
-"""Sentence embeddings by sentence-transformers, for profiles that name an `encoder`."""
+"""Dense retrieval, for profiles that name an `encoder`: a question's similarity to each passage."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -11,9 +11,15 @@ import numpy as np
 
 from graphrag.arrays import Floats, offsets, unit_rows
 from graphrag.errors import InputError
-from graphrag.search.inference import MODEL_LOCK, architecture, load_model, run_model
-from graphrag.search.model_cache import ModelCache
-from graphrag.search.model_files import locate_model
+from graphrag.index.tables import Tables
+from graphrag.search.models import (
+    MODEL_LOCK,
+    ModelCache,
+    architecture,
+    load_model,
+    locate_model,
+    run_model,
+)
 
 _RECIPE = 1
 """Part of the cache's name. Raise it with any change to how a text becomes vectors."""
@@ -66,12 +72,12 @@ class Encoder:
         tokenizer, window = self._model.tokenizer, self._model.max_seq_length
         if not window or not getattr(tokenizer, "is_fast", False):
             return [text]  # a static embedding, for one, has no window
-        room = window - len(tokenizer(self._prompts["document"].strip()).input_ids)
+        capacity = window - len(tokenizer(self._prompts["document"].strip()).input_ids)
         [tokens] = tokenizer(text, add_special_tokens=False, verbose=False).encodings
-        if len(tokens) <= room:
+        if len(tokens) <= capacity:
             return [text]
         spans = tokens.offsets
-        cuts = window_ranges(tokens.word_ids, max(room, 1))
+        cuts = window_ranges(tokens.word_ids, max(capacity, 1))
         return [text[spans[start][0] : spans[stop - 1][1]].strip() for start, stop in cuts]
 
     @cached_property
@@ -112,3 +118,52 @@ def window_ranges(words: Sequence[int], size: int) -> list[tuple[int, int]]:
     if ranges:
         start = min(start, bisect_right(words, words[len(words) - size - 1]))
     return [*ranges, (start, len(words))]
+
+
+_GRID = 2048
+"""Vectors are rounded to whole numbers this large, whose products a float holds exactly. So the
+order in which a library sums them, which varies with the batch, changes no bit."""
+
+# No question here has to do with any passage, so their cosines show a model's floor.
+_UNRELATED_QUESTIONS = (
+    "How long should rice be boiled?",
+    "who won the chess championship",
+    "What causes thunder?",
+    "rent an apartment",
+    "Why does my printer jam?",
+    "symptoms of a sprained ankle",
+)
+_UNRELATED_PASSAGES = (
+    "The violin has four strings, tuned in fifths.",
+    "Parliament passed the budget after a long debate.",
+    "Glaciers carve valleys as they move.",
+    "The function returns a sorted copy of the list.",
+    "Otters sleep floating on their backs.",
+    "The train to the coast leaves every hour.",
+)
+_HIGHEST_FLOOR = 0.99  # a model that tells no texts apart must not cause a division by zero
+
+
+class DenseIndex:
+    def __init__(self, tables: Tables, encoder: str) -> None:
+        self._encoder = Encoder(encoder)
+        windows = self._encoder.embed_passages(tables.passage_texts())
+        self._starts = offsets(np.array([len(vectors) for vectors in windows]))[:-1]
+        self._windows = np.rint(np.concatenate(windows) * _GRID)
+        self._floor = _unrelated_cosine(self._encoder)
+
+    def similarities(self, texts: Sequence[str]) -> Floats:
+        """A row for each text: the cosine to each passage's nearest window, on a common scale.
+
+        Unrelated texts have a cosine near 0 in some models and over 0.7 in others. Each model's
+        floor is moved to 0, so that one set of weights serves them all.
+        """
+        vectors = np.rint(self._encoder.embed_questions(texts) * _GRID)
+        cosines = np.maximum.reduceat(vectors @ self._windows.T, self._starts, axis=1) / _GRID**2
+        return (cosines - self._floor) / (1 - self._floor)
+
+
+def _unrelated_cosine(encoder: Encoder) -> float:
+    questions = encoder.embed_questions(_UNRELATED_QUESTIONS)
+    passages = np.concatenate(encoder.embed_passages(_UNRELATED_PASSAGES))
+    return min(round(float(np.mean(questions @ passages.T)), 2), _HIGHEST_FLOOR)

@@ -13,8 +13,7 @@ from stopwordsiso import stopwords
 from graphrag.index.tables import Tables
 from graphrag.search import constants
 from graphrag.text.languages import ENGLISH, term_maker
-from graphrag.text.pieces import STOP_WORDS
-from graphrag.text.spelling import fold
+from graphrag.text.words import STOP_WORDS, fold
 
 _COMPOUNDING = {"af", "da", "de", "et", "fi", "hu", "is", "nl", "no", "sv"}
 _LINKING_LETTERS = 2  # between the parts of a compound, as the s of "Urlaubsantrag"
@@ -30,7 +29,7 @@ class Variant(NamedTuple):
     """The corpus's word, if it stands in for one that the corpus lacks."""
 
 
-class Meant(Struct, frozen=True, gc=False):
+class Expansion(Struct, frozen=True, gc=False):
     """A word as the corpus knows it. Its variants count as one term, and the first is likeliest."""
 
     variants: tuple[Variant, ...]
@@ -44,7 +43,7 @@ class Meant(Struct, frozen=True, gc=False):
 class Term(Struct, gc=False):
     """A distinct term of one question."""
 
-    meant: Meant
+    expansion: Expansion
     word: str
     """As it was typed."""
     idf: float
@@ -76,7 +75,7 @@ class Expander:
         )
         self.expand = lru_cache(_MOST_REMEMBERED)(self._expand)
 
-    def _expand(self, form: str, is_stop: bool, is_literal: bool, marked: bool) -> list[Meant]:
+    def _expand(self, form: str, is_stop: bool, is_literal: bool, marked: bool) -> list[Expansion]:
         """What the word means: nothing if it is a mistyped stop word, and two if a compound.
 
         `marked` is whether the question has any accent or tone.
@@ -97,7 +96,7 @@ class Expander:
             if is_correctable and language in _COMPOUNDING:
                 variants += [variant._replace(substitute="") for variant in self._compounds(form)]
         # An English stop word is in nearly all the English documents, though not indexed there.
-        return [self._meant(variants, weight, self._english_documents * is_stop)]
+        return [self._expansion(variants, weight, self._english_documents * is_stop)]
 
     def own_terms(self, form: str) -> dict[str, int]:
         """The word's term in each language that has it."""
@@ -121,7 +120,7 @@ class Expander:
             return [Variant(term, constants.OTHER_MARKS_WEIGHT) for term in plain]
         return [Variant(term, constants.OTHER_MARKS_WEIGHT if marked else 1.0) for term in terms]
 
-    def _nearest(self, form: str) -> list[Meant]:
+    def _nearest(self, form: str) -> list[Expansion]:
         """For a word that the corpus lacks: typos, and then its parts or its other forms."""
         folded = fold(form)
         if not self.keeps_stop_words and _is_mistyped_stop_word(folded):
@@ -134,7 +133,7 @@ class Expander:
         if fewest > 1 and (parts := self._parts(form)):
             return parts
         variants = typos + self._compounds(form)
-        return [self._meant(variants or self._forms(form), 1.0)]
+        return [self._expansion(variants or self._forms(form), 1.0)]
 
     def _compounds(self, form: str) -> list[Variant]:
         """The words that begin or end with this one."""
@@ -145,7 +144,7 @@ class Expander:
         ]
         return self._substitutes(rows, constants.FORM_WEIGHT)
 
-    def _parts(self, form: str) -> list[Meant]:
+    def _parts(self, form: str) -> list[Expansion]:
         """The two known words that this one is made of, the last as long as it can be."""
         shortest = constants.SHORTEST_PART
         for cut in range(shortest, len(form) - shortest + 1):
@@ -153,7 +152,7 @@ class Expander:
                 for end in range(cut, max(cut - _LINKING_LETTERS, shortest) - 1, -1):
                     if first := self.own_terms(form[:end]):
                         return [
-                            self._meant(
+                            self._expansion(
                                 [Variant(t, 1.0, part) for t in own.values()], constants.TYPO_WEIGHT
                             )
                             for part, own in [(form[:end], first), (form[cut:], last)]
@@ -184,20 +183,22 @@ class Expander:
         count, prior = positions[rows[term + 1]] - positions[rows[term]], constants.BURSTINESS_PRIOR
         return (count + prior * self._mean_count) / (self._frequencies[term] + prior)
 
-    def _meant(self, variants: Iterable[Variant], weight: float, unindexed: int = 0) -> Meant:
+    def _expansion(
+        self, variants: Iterable[Variant], weight: float, unindexed: int = 0
+    ) -> Expansion:
         """The best-weighted variants count towards the document frequency, as one term would."""
         distinct: dict[int, Variant] = {}
         for variant in variants:
             distinct.setdefault(variant.term, variant)
         if not distinct:
-            return Meant((), 0.0, False, "")
+            return Expansion((), 0.0, False, "")
         kept, documents = tuple(distinct.values()), self._documents
         best = max(variant.weight for variant in kept)
         frequency = unindexed + sum(self._frequencies[v.term] for v in kept if v.weight == best)
         idf = math.log((documents + 1) / (min(frequency, documents) + 0.5))
         weight *= self._burstiness(kept[0].term) ** constants.BURSTINESS_EXPONENT
         most = max(constants.UBIQUITOUS_SHARE * documents, constants.UBIQUITOUS_COUNT)
-        return Meant(kept, idf * weight, frequency > most, kept[0].substitute)
+        return Expansion(kept, idf * weight, frequency > most, kept[0].substitute)
 
 
 def _is_mistyped_stop_word(word: str) -> bool:

@@ -3,10 +3,13 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from reprlib import repr as brief
+from threading import Lock
+from typing import Any, Self
 
 import numpy as np
 from msgspec.structs import asdict, replace
@@ -16,26 +19,21 @@ from graphrag.errors import InputError
 from graphrag.index.store import cached_tables, open_tables, save_tables
 from graphrag.index.tables import Tables, build_tables
 from graphrag.io.documents import corpus_files, documents_from
-from graphrag.model import Document, Hit, Passage, Profile
+from graphrag.model import Diagnosis, Document, Hit, Passage, Profile
 from graphrag.parallel import in_threads, worker_count
-from graphrag.search import arguments, constants
-from graphrag.search.arguments import ProfileLike
-from graphrag.search.best_passages import best_passages, best_sentence
-from graphrag.search.conversion import Converter
+from graphrag.search import constants
+from graphrag.search.buffers import Rankings
+from graphrag.search.encoder import DenseIndex
+from graphrag.search.engine import Engine
 from graphrag.search.filters import Filters, Where
-from graphrag.search.found import Found
-from graphrag.search.job import Job
-from graphrag.search.loaded_models import LoadedModels
-from graphrag.search.question_arrays import Questions
-from graphrag.search.questions import Analyser
-from graphrag.search.reranking import rerank
-from graphrag.search.terms import asked_terms
-from graphrag.search.weights import Weigher
+from graphrag.search.hits import HitMaker
+from graphrag.search.questions import Analyser, Questions
+from graphrag.search.reranker import Reranker, rerank
+from graphrag.search.terms import QuestionTerms, asked_terms, best_passages, best_sentence
+from graphrag.search.weights import Job, WeightCache
 from graphrag.text.passages import PASSAGE_CHARACTERS
 
-if TYPE_CHECKING:
-    from graphrag.search.compiled.engine import Engine
-
+ProfileLike = Profile | str | PathLike[str] | None
 DEFAULT = Profile()
 _SMALLEST_SHARD, _LARGEST_SHARD = 32, 500  # questions
 _SHARD_PASSAGES = 200_000_000  # questions times passages, which bounds a shard's time and memory
@@ -48,7 +46,7 @@ class Index:
         self.tables = tables
         self.folder = folder
         self._filters = Filters(tables)
-        self._weigher = Weigher(tables.graph.relations.all())
+        self._weights = WeightCache(tables.graph.relations.all())
         self._models = LoadedModels(tables)
 
     @classmethod
@@ -59,7 +57,7 @@ class Index:
     @classmethod
     def from_dataset(cls, path: str | PathLike[str]) -> Self:
         """Index a file or folder, or open the index that its very content gave before."""
-        dataset = arguments.path("the dataset", path)
+        dataset = _checked_path("the dataset", path)
         corpus_files(dataset)  # refuses a wrong path without waiting for the compiler
         with ThreadPoolExecutor(1) as aside:
             aside.submit(lambda: cls.build([]).search(""))  # loads, or first compiles, the search
@@ -68,12 +66,12 @@ class Index:
     @classmethod
     def open(cls, folder: str | PathLike[str]) -> Self:
         """Check and map an index that `save` wrote. Another version's is rebuilt in memory."""
-        path = arguments.path("the folder", folder)
+        path = _checked_path("the folder", folder)
         return cls(open_tables(path), path)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the index, documents included, as one file in the folder."""
-        save_tables(self.tables, arguments.path("the folder", folder))
+        save_tables(self.tables, _checked_path("the folder", folder))
 
     def __len__(self) -> int:
         return self.tables.ids.size
@@ -105,7 +103,7 @@ class Index:
         in a hit's text. A bad argument raises `InputError`.
         """
         search = self._searcher(k, profile, where, length)
-        return search(arguments.questions([text]))[0]
+        return search(_checked_questions([text]))[0]
 
     def search_many(
         self,
@@ -117,7 +115,7 @@ class Index:
         length: int = PASSAGE_CHARACTERS,
     ) -> list[list[Hit]]:
         """`search` for each text, on all cores."""
-        asked, search = arguments.questions(texts), self._searcher(k, profile, where, length)
+        asked, search = _checked_questions(texts), self._searcher(k, profile, where, length)
         shards = in_threads(search, self.shards(asked, worker_count()), "Searching")
         return [hits for shard in shards for hits in shard]
 
@@ -129,9 +127,9 @@ class Index:
         self, question: str, ids: Sequence[str], length: int = PASSAGE_CHARACTERS
     ) -> list[Passage]:
         """`passage` for each of several documents."""
-        [terms] = asked_terms(self.analyser, arguments.questions([question]))
-        documents, length = self._numbers(ids), arguments.count("length", length)
-        excerpts, matcher = self.converter.excerpts, partial(self.analyser.matches, question)
+        [terms] = asked_terms(self.analyser, _checked_questions([question]))
+        documents, length = self._numbers(ids), _checked_count("length", length)
+        excerpts, matcher = self.hit_maker.excerpts, partial(self.analyser.matches, question)
         passages = []
         for best in best_passages(self.tables, [terms], 0 * documents, documents).tolist():
             sentence = best_sentence(self.tables, terms, best)
@@ -153,13 +151,13 @@ class Index:
 
     def matches(self, question: str, text: str) -> list[tuple[int, int]]:
         """The start and end of each stretch of a text that matches words of the question."""
-        return self.analyser.matches(*arguments.questions([question, text]))
+        return self.analyser.matches(*_checked_questions([question, text]))
 
     def job(
         self, profiles: Sequence[Profile], baseline: Profile, top_k: int, where: Where | None = None
     ) -> Job:
-        top_k = min(arguments.count("top-k", top_k), max(len(self), 1))
-        weights = self._weigher.weigh([*profiles, baseline])
+        top_k = min(_checked_count("top-k", top_k), max(len(self), 1))
+        weights = self._weights.weigh([*profiles, baseline])
         return Job(
             weights, profiles[0].encoder, profiles[0].reranker, top_k, self._filters.allowed(where)
         )
@@ -171,44 +169,44 @@ class Index:
         size = max(math.ceil(len(texts) / rounds / workers), _SMALLEST_SHARD)
         return [texts[at : at + size] for at in range(0, len(texts), size)]
 
-    def run(self, job: Job, texts: Sequence[str]) -> Iterator[Found]:
+    def run(self, job: Job, texts: Sequence[str]) -> Iterator[Rankings]:
         """The hits of each shard of the texts, in order."""
         shards = self.shards(texts, worker_count())
         return in_threads(partial(self.run_shard, job), shards, "Searching")
 
     def run_shard(
         self, job: Job, texts: Sequence[str], questions: Questions | None = None
-    ) -> Found:
+    ) -> Rankings:
         """The one unit of work, for a local thread and a cluster's worker alike."""
         questions = questions or self.analyser.analyse(texts)[0]
-        meanings = self._models.similarities(job.encoder, texts)
+        similarities = self._models.similarities(job.encoder, texts)
         if job.reranker is None:
-            return self.engine.search(job, questions, meanings)
+            return self.engine.search(job, questions, similarities)
         deep = job._replace(top_k=max(job.top_k, constants.RERANKED))
-        found = self.engine.search(deep, questions, meanings)
+        found = self.engine.search(deep, questions, similarities)
         reranker = self._models.reranker(job.reranker)
         hits = rerank(self.tables, reranker, texts, found, job.weights.reranker)
-        return Found(hits[:, :, : job.top_k], found.steps)
+        return Rankings(hits[:, :, : job.top_k], found.steps)
 
     def candidates(self, job: Job, texts: Sequence[str]) -> Iterator[tuple[Records, Floats]]:
         """For tuning: each question's steps, and a row of signals for each step."""
         for shard in self.shards(texts):
-            meanings = self._models.similarities(job.encoder, shard)
-            yield from self.engine.candidates(job, self.analyser.analyse(shard)[0], meanings)
+            similarities = self._models.similarities(job.encoder, shard)
+            yield from self.engine.candidates(job, self.analyser.analyse(shard)[0], similarities)
 
     def _searcher(
         self, k: int, profile: ProfileLike, where: Where | None, length: int
     ) -> Callable[[Sequence[str]], list[list[Hit]]]:
-        weighted = arguments.profile(profile)
+        weighted = _checked_profile(profile)
         job = self.job([weighted], weighted, k, where)
-        return partial(self._hits, job, arguments.count("length", length))
+        return partial(self._hits, job, _checked_count("length", length))
 
     def _hits(self, job: Job, length: int, texts: Sequence[str]) -> list[list[Hit]]:
         questions, terms = self.analyser.analyse(texts)
-        return self.converter.hits(self.run_shard(job, texts, questions), texts, terms, length)
+        return self.hit_maker.hits(self.run_shard(job, texts, questions), texts, terms, length)
 
     def _numbers(self, ids: Sequence[str]) -> Ints:
-        numbers = self.tables.find(arguments.ids(ids))
+        numbers = self.tables.find(_checked_ids(ids))
         for at in np.flatnonzero(numbers < 0).tolist():
             raise InputError(f'no document has the id "{ids[at]}"; check it against the corpus')
         return numbers
@@ -218,11 +216,97 @@ class Index:
         return Analyser(self.tables)
 
     @cached_property
-    def engine(self) -> "Engine":
-        from graphrag.search.compiled.engine import Engine  # numba is slow to import
-
+    def engine(self) -> Engine:
         return Engine(self.tables)
 
     @cached_property
-    def converter(self) -> Converter:
-        return Converter(self.tables, self.analyser)
+    def hit_maker(self) -> HitMaker:
+        return HitMaker(self.tables, self.analyser)
+
+
+class LoadedModels:
+    def __init__(self, tables: Tables) -> None:
+        self._is_empty, self._lock = not tables.ids.size, Lock()
+        self._meaning, self._reranker = cache(partial(DenseIndex, tables)), cache(Reranker)
+
+    def similarities(self, encoder: str | None, texts: Sequence[str]) -> Floats:
+        """A row for each text: its similarity to each passage, or nothing without an encoder."""
+        if encoder is None or self._is_empty:
+            return np.zeros((len(texts), 0), np.float32)
+        with self._lock:
+            meaning = self._meaning(encoder)
+        return meaning.similarities(texts)
+
+    def reranker(self, name: str) -> Reranker:
+        with self._lock:
+            return self._reranker(name)
+
+
+DIAGNOSIS_DEPTH = 1_000
+
+
+def diagnose(
+    index: Index, text: str, ids: Sequence[str], profile: Profile | None
+) -> list[Diagnosis]:
+    """With a profile, each document is looked for among its best `DIAGNOSIS_DEPTH` hits."""
+    hits = index.search(text, DIAGNOSIS_DEPTH, profile) if profile else []
+    ranks = {hit.id: (rank, hit) for rank, hit in enumerate(hits, 1)}
+    numbers = index.tables.find(ids)
+    terms = QuestionTerms(index.tables, asked_terms(index.analyser, [text]))
+    words = terms.words()
+    found = []
+    for id_, number, held in zip(ids, numbers, terms.held(0 * numbers, numbers), strict=True):
+        if number < 0:
+            found.append(Diagnosis(id_, in_corpus=False))
+            continue
+        matched = dict.fromkeys(word for word, there in zip(words, held, strict=True) if there)
+        rank, hit = ranks.get(id_, (None, None))
+        missing = dict.fromkeys(word for word in words if word not in matched)
+        [title] = index.tables.titles.take(np.array([number]))
+        found.append(Diagnosis(id_, True, title, rank, hit, tuple(matched), tuple(missing)))
+    return found
+
+
+def _checked_path(name: str, value: object) -> Path:
+    if not isinstance(value, str | PathLike):
+        raise InputError(f"{name} is {brief(value)}; give a path")
+    return Path(value)
+
+
+def _checked_count(name: str, value: object) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 1:
+        raise InputError(f"{name} is {brief(value)}; ask for a whole number, 1 or more")
+    return min(int(value), 1 << 30)
+
+
+def _checked_questions(values: object) -> list[str]:
+    if isinstance(values, str):
+        raise InputError("search_many takes a list of questions; for one, call search")
+    return _strings("question", values)
+
+
+def _checked_ids(values: object) -> list[str]:
+    return _strings("document id", values)
+
+
+def _checked_profile(value: object) -> Profile:
+    if value is None or isinstance(value, Profile):
+        return value or Profile()
+    if not isinstance(value, str | PathLike):
+        raise InputError(f"profile is {brief(value)}; give a Profile, or the path of one")
+    from graphrag.io.profiles import read_profile
+
+    read = read_profile(value)
+    if not isinstance(read, Profile):
+        raise InputError(f"{value} is another retriever's profile; give one that holds weights")
+    return read
+
+
+def _strings(noun: str, values: object) -> list[str]:
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise InputError(f"the {noun}s are {brief(values)}; give a list of strings")
+    listed = list(values)
+    for value in listed:
+        if not isinstance(value, str):
+            raise InputError(f"a {noun} is {brief(value)}; give a string")
+    return listed

@@ -1,20 +1,72 @@
-"""Questions as what the index knows of them: terms and entities."""
+"""Query analysis: questions as the index's terms and entities, laid out for the compiled search."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import count, islice, pairwise
+import struct
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, count, islice, pairwise
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
+from graphrag.arrays import Ints, Records
 from graphrag.index.tables import Tables
 from graphrag.search import constants
 from graphrag.search.expansion import Expander, Term
-from graphrag.search.question_arrays import Questions, lay_out
 from graphrag.text.names import find_names
-from graphrag.text.pieces import LITERAL, STOP
-from graphrag.text.spelling import fold, hash_text
 from graphrag.text.tokens import Tokens, tokenize
-from graphrag.text.words import Words
+from graphrag.text.words import LITERAL, STOP, Words, fold, hash_text
+
+TERM = np.dtype(
+    [
+        ("first", "i8"),  # its rows in `Questions.variants`
+        ("stop", "i8"),
+        ("idf", "f8"),  # times its weight in the question
+        ("reach", "i8"),  # how far after the term before it may stand in a phrase; 0 for no phrase
+    ]
+)
+VARIANT = np.dtype([("term", "i8"), ("weight", "f8")])
+NAME = np.dtype([("entity", "i4"), ("certainty", "f4")])
+_pack_term, _pack_variant, _pack_name = (struct.Struct(f).pack for f in ("=qqdq", "=qd", "=if"))
+
+
+class Questions(NamedTuple):
+    """The arrays that the compiled search reads."""
+
+    terms: Records
+    term_starts: Ints
+    variants: Records
+    names: Records
+    name_starts: Ints
+    widest: int
+    """The most variants and names that one question has."""
+
+
+def lay_out(terms: Sequence[Sequence[Term]], named: Sequence[Mapping[int, float]]) -> Questions:
+    """`named` has each question's entities, each with its certainty."""
+    rows: list[bytes] = []
+    variants: list[bytes] = []
+    starts, widest = [0], 0
+    for own, entities in zip(terms, named, strict=True):
+        before, follows = len(variants), False
+        for term in own:
+            if term.idf:
+                first = len(variants)
+                for number, weight, _ in term.expansion.variants:
+                    variants.append(_pack_variant(number, weight))
+                rows.append(_pack_term(first, len(variants), term.idf, term.reach * follows))
+            follows = term.idf > 0
+        starts.append(len(rows))
+        widest = max(widest, len(variants) - before + len(entities))
+    names = [_pack_name(*name) for entities in named for name in entities.items()]
+    return Questions(
+        np.frombuffer(b"".join(rows), TERM),
+        np.array(starts),
+        np.frombuffer(b"".join(variants), VARIANT),
+        np.frombuffer(b"".join(names), NAME),
+        np.array([0, *accumulate(map(len, named))]),
+        widest,
+    )
+
 
 _Piece = tuple[int, ...]
 """Its place in the `Tokens`, its form, its extra form, its flags, its start and its end."""
@@ -56,29 +108,32 @@ class Analyser:
         previous = -1  # the piece of the last term, if a phrase may go on from it
         for at, form, extra, flags, start, end in pieces:
             if extra:
-                [meant] = expand(forms[extra], False, True, marked)
-                key = meant.variants[0].term if meant.variants else extra
-                extras[key] = Term(meant, text[start:end], meant.idf, is_extra=bool(form))
+                [expansion] = expand(forms[extra], False, True, marked)
+                key = expansion.variants[0].term if expansion.variants else extra
+                extras[key] = Term(expansion, text[start:end], expansion.idf, is_extra=bool(form))
             if not form or flags & dropped:
                 continue
-            meanings = expand(forms[form], flags & STOP != 0, flags & LITERAL != 0, marked)
-            for meant in meanings:
-                key = meant.variants[0].term if meant.variants else form
+            expansions = expand(forms[form], flags & STOP != 0, flags & LITERAL != 0, marked)
+            for expansion in expansions:
+                key = expansion.variants[0].term if expansion.variants else form
                 if key in terms:
-                    terms[key].idf += meant.idf
+                    terms[key].idf += expansion.idf
                     previous = -1
                 else:
                     # Terms with stop words between them may have one more between them in a text.
                     reach = 0 if previous < 0 else at - previous + (at - previous > 1)
-                    terms[key], previous = Term(meant, text[start:end], meant.idf, reach), at
-                if meant.substitute and len(meanings) == 1:
-                    mended[at] = meant.substitute
+                    terms[key], previous = (
+                        Term(expansion, text[start:end], expansion.idf, reach),
+                        at,
+                    )
+                if expansion.substitute and len(expansions) == 1:
+                    mended[at] = expansion.substitute
         return [*terms.values(), *(term for key, term in extras.items() if key not in terms)]
 
     def matches(self, question: str, text: str) -> list[tuple[int, int]]:
         """Where the words of the question stand in a text, in order."""
         [terms] = self.read([question])[1]
-        wanted = {variant.term for term in terms if term.idf for variant in term.meant.variants}
+        wanted = {variant.term for term in terms if term.idf for variant in term.expansion.variants}
         spans: list[tuple[int, int]] = []
         for form, start, end in self._forms(text):
             if not wanted.isdisjoint(self._expander.own_terms(form).values()):
@@ -115,8 +170,8 @@ class Analyser:
 
 def _without_commonest(terms: list[Term]) -> list[Term]:
     """Pass over the terms that nearly every document has, if there is a rarer one."""
-    commonest = [term for term in terms if term.meant.is_ubiquitous]
-    if commonest and not any(term.idf and not term.meant.is_ubiquitous for term in terms):
+    commonest = [term for term in terms if term.expansion.is_ubiquitous]
+    if commonest and not any(term.idf and not term.expansion.is_ubiquitous for term in terms):
         commonest = []
     if len(terms) > constants.MOST_TERMS:
         commonest += sorted(terms, key=attrgetter("idf"))[: -constants.MOST_TERMS]

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from graphrag.arrays import Floats, Records
+from graphrag.arrays import Bools, Floats, Records
 from graphrag.model import Profile, plain_key
 from graphrag.search import constants
 from graphrag.search.signals import GROUPS, MULTIPLIERS, RERANKER, SIGNALS, check_profile
@@ -62,7 +62,7 @@ def reranker_weight(profile: Profile) -> float:
     return base * profile.signals.get(RERANKER, 1) * profile.weights.get("coverage", 1)
 
 
-class Weigher:
+class WeightCache:
     """Weighs profiles for one index. A program tends to search by the same ones again."""
 
     def __init__(self, relations: Sequence[str]) -> None:
@@ -90,3 +90,14 @@ def _weigh(profiles: Sequence[Profile], relations: Sequence[str]) -> Weights:
         np.array([relation_weights(p, relations) for p in profiles], np.float32),
         np.array([reranker_weight(p) * (p.reranker == reranker) for p in profiles], np.float32),
     )
+
+
+class Job(NamedTuple):
+    """A search by several profiles at once, which share their models."""
+
+    weights: Weights
+    encoder: str | None
+    reranker: str | None
+    top_k: int
+    allowed: Bools
+    """The passages that a filter lets through; empty for no filter."""

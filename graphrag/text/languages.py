@@ -10,7 +10,7 @@ import regex
 from Stemmer import Stemmer
 from xxhash import xxh3_64_intdigest
 
-from graphrag.text.spelling import hash_text
+from graphrag.text.words import hash_text
 
 ENGLISH = "en"
 UNDECIDED = ""

@@ -19,17 +19,35 @@ from graphrag.arrays import (
     ranges,
     unpack_pairs,
 )
-from graphrag.text.pieces import (
+from graphrag.jit import Array, helper, kernel
+from graphrag.text.tokens import Tokens
+from graphrag.text.words import (
     AFTER_PAUSE,
     CAPITAL,
+    CASELESS,
+    CLOSES,
     COMPOUND,
     JOINER,
     LETTER,
+    LITERAL,
     NUMBER,
+    OPENS,
     OPENS_SENTENCE,
     STOP,
 )
-from graphrag.text.tokens import Tokens
+
+# How likely it is that some words are meant as the name that they spell, from 0 to 1.
+SURE = 1.0
+"""Written with capitals, or as an identifier."""
+UNCASED_PHRASE, UNCASED_WORD = 0.9, 0.6
+"""A known name, in a text or a script that has no capitals."""
+PARTLY_CAPITALISED = 0.8
+LOWER_CASE_PHRASE, LOWER_CASE_WORD = 0.4, 0.2
+CAPITAL_BY_PLACE = 0.3
+"""A word that opens a sentence, or a whole heading. The rest of the corpus decides if it is one."""
+INSIDE_NAME, INSIDE_LONGER_FORM = 0.5, 0.9
+"""The factors for "Paris" in "Paris, Texas", and for "Harald III" in "King Harald III"."""
+
 
 LONGEST_NAME = 40  # pieces
 POWERS = np.cumprod(np.full(LONGEST_NAME, 0x9E3779B97F4A7C15, np.uint64))
@@ -116,9 +134,93 @@ def name_keys(tokens: Tokens, spans: Spans) -> tuple[Keys, Keys]:
 
 def find_names(tokens: Tokens, lexicon: Lexicon) -> Records:
     """A `NAME_MATCH` for each place where a known name occurs, the longest first at each start."""
-    from graphrag.text.compiled.known_names import match_names
-
     matches = np.empty(len(tokens.kinds) + LONGEST_NAME, NAME_MATCH)
-    while (count := match_names(tokens, lexicon, matches)) < 0:
+    while (count := _match_names(tokens, lexicon, matches)) < 0:
         matches = np.empty(2 * len(matches), NAME_MATCH)
     return matches[:count]
+
+
+@kernel
+def _match_names(tokens: Array, lexicon: Array, matches: Array) -> int:
+    """Fill `matches` in reading order, the longest first. Returns -1 if they need more room."""
+    count = 0
+    for text in range(len(tokens.starts) - 1):
+        first, stop, before = tokens.starts[text], tokens.starts[text + 1], count
+        is_cased = False
+        for start in range(first, stop):
+            is_cased |= tokens.flags[start] & (CAPITAL | OPENS_SENTENCE) == CAPITAL
+            if count + LONGEST_NAME > len(matches):
+                return -1
+            if tokens.flags[start] & OPENS:
+                count = _match_from(tokens, lexicon, start, stop, matches, count)
+        _judge(tokens.flags, lexicon.claimed, matches[before:count], is_cased)
+    return count
+
+
+@helper
+def _match_from(
+    tokens: Array, lexicon: Array, start: int, stop: int, matches: Array, count: int
+) -> int:
+    """Grow a span for as long as some name begins that way."""
+    key, first = np.uint64(0), count
+    for at in range(start, min(start + LONGEST_NAME, stop)):
+        key += tokens.pieces[tokens.kinds[at]].key * POWERS[at - start]
+        prefix = _find_prefix(lexicon, key)
+        if prefix < 0:
+            break
+        name, flags = lexicon.prefix_names[prefix], tokens.flags[at]
+        if name >= 0 and flags & CLOSES and not (at == start and flags & STOP):  # "It" is not "IT"
+            for shorter in range(count, first, -1):
+                matches[shorter] = matches[shorter - 1]
+            match, count = matches[first], count + 1
+            match.text, match.name = tokens.texts[start], name
+            match.start, match.length = start, at + 1 - start
+    return count
+
+
+@helper
+def _find_prefix(lexicon: Array, key: Array) -> int:
+    bucket = np.int64(key >> np.uint64(32)) * (len(lexicon.buckets) - 1) >> 32
+    for at in range(lexicon.buckets[bucket], lexicon.buckets[bucket + 1]):
+        if lexicon.prefixes[at] == key:
+            return at
+    return -1
+
+
+@helper
+def _judge(flags: Array, given: Array, matches: Array, is_cased: bool) -> None:
+    """Judge one text's matches by how each is written, and by whether it is in a longer name."""
+    given_end = any_end = 0  # how far the likely names so far reach
+    for at in range(len(matches)):
+        match = matches[at]
+        end, is_given = match.start + match.length, given[match.name]
+        written = match.certainty = _as_written(flags, match.start, end, is_given, is_cased)
+        if end <= any_end:
+            is_whole = is_given and match.length > 1 and end > given_end
+            match.certainty *= INSIDE_LONGER_FORM if is_whole else INSIDE_NAME
+        if written >= LOWER_CASE_PHRASE:
+            any_end = max(any_end, end)
+        if is_given and written >= UNCASED_WORD:
+            given_end = max(given_end, end)
+
+
+@helper
+def _as_written(flags: Array, start: int, end: int, is_given: bool, is_cased: bool) -> float:
+    """A given name came with a document. A cased text has a capital inside some sentence."""
+    first, last, several, capitals = flags[start], flags[end - 1], end - start > 1, 0
+    for at in range(start, end):
+        capitals += flags[at] & CAPITAL != 0
+    by_place = first & (OPENS_SENTENCE | CAPITAL | LITERAL) == OPENS_SENTENCE | CAPITAL
+    ends_sentence = end == len(flags) or flags[end] & OPENS_SENTENCE != 0
+    if by_place and not is_given and (ends_sentence or not several):
+        return CAPITAL_BY_PLACE
+    # "orders-db" and "short-lived" look alike, unless one is known to be a name.
+    if capitals > several or (several and last & COMPOUND and (is_given or last & NUMBER)):
+        return SURE
+    if last & CASELESS:
+        return UNCASED_PHRASE if several else LOWER_CASE_WORD
+    if capitals and not last & STOP and (is_given or first & (CAPITAL | LITERAL)):
+        return PARTLY_CAPITALISED
+    if is_given and not is_cased:
+        return UNCASED_PHRASE if several else UNCASED_WORD
+    return LOWER_CASE_PHRASE if several else LOWER_CASE_WORD

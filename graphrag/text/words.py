@@ -1,24 +1,153 @@
-"""What stands between two spaces, as pieces. Nothing here depends on the text's language.
+"""Words as pieces, which are the atoms of both search terms and entity names.
 
 `PaymentService`, `payment-service` and `Payment Service` all give the pieces `payment`, `service`.
-An identifier, an address or a dotted number is also a term as a whole.
+An identifier, an address or a dotted number is also a term as a whole. In Korean and the scripts
+that have no spaces, each character is a piece, and pairs of them are the terms. Nothing here
+depends on the text's language.
 """
 
 import re
+import unicodedata
+from struct import Struct
+from typing import NamedTuple
 
+import numpy as np
 import regex
+from xxhash import xxh3_64_intdigest
 
-from graphrag.text import pieces
-from graphrag.text.east_asian import (
-    HANGUL,
-    PARTICLES,
-    UNSPACED,
-    Character,
-    korean_characters,
-    unspaced_characters,
+PIECE = np.dtype(
+    [
+        ("key", "u8"),  # the hash that names are made of, which ignores accents
+        ("form", "u8"),  # the hash of the form that gives its term; 0 for none
+        ("extra", "u8"),  # and of a second one, such as the identifier that it is part of
+        ("flags", "i4"),
+        ("advance", "i4"),  # characters from the end of the piece before to the end of this one
+        ("width", "i4"),  # characters of the written word that it comes from
+    ]
 )
-from graphrag.text.pieces import CLOSES, LITERAL, MARK, OPENS, PAUSE, pack_piece
-from graphrag.text.spelling import fold, form_of, hash_text, tidy
+pack_piece = Struct("=3Q3i").pack
+
+# What a piece is.
+CAPITAL = 1 << 0
+OPENS = 1 << 1  # a name may start here
+CLOSES = 1 << 2  # a name may end here
+STOP = 1 << 3  # an English stop word
+JOINER = 1 << 4  # a lower-case word that may stand inside a name
+CASELESS = 1 << 5
+COMPOUND = 1 << 6  # continues an identifier
+NUMBER = 1 << 7
+LETTER = 1 << 8  # a single letter
+LITERAL = 1 << 9  # part of an identifier, a number or an acronym, which is never corrected
+PRONOUN = 1 << 10  # "I", whose capital tells nothing
+# Where it stands.
+AFTER_PAUSE = 1 << 11  # punctuation, or the start of the text, comes just before
+OPENS_SENTENCE = 1 << 12
+# Marks between words, which are dropped once the two flags above are set.
+MARK = 1 << 13
+PAUSE = 1 << 14  # ends a name
+FULL_STOP = 1 << 15
+LINE_BREAK = 1 << 16
+
+STOP_WORDS = frozenset(
+    """a about after all also am an and any are as at be been before being between both but by can
+    could did do does during each for from had has have he her here hers him his how however i if
+    in into is it its me my no nor not of on or other our s she should so some such t than that the
+    their them then there these they this those to too was we were what when where whether which
+    while who whom whose why will with would you your""".split()  # noqa: SIM905
+)
+JOINERS = frozenset("of the de del der di du da la le van von al el bin ibn for on".split())  # noqa: SIM905
+
+
+_NEVER_COUNTS = regex.compile(
+    r"[\p{Cf}\p{Variation_Selector}\u034f]"  # invisible, such as a soft hyphen
+    r"|[\u0640\u064b-\u065f\u0670\u0591-\u05c7]"  # Arabic's and Hebrew's optional signs
+    r"|(?<=\p{Cyrillic})[\u0300\u0301]"  # stress
+    r"|(?<=i)\u0307"  # what is left of the Turkish capital İ
+)
+_ALEFS = str.maketrans(dict.fromkeys("\u0622\u0623\u0625\u0671", "\u0627"))
+_PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}  # noqa: RUF001
+    | dict.fromkeys(map(chr, range(0x300, 0x370)), "")
+)
+
+
+def tidy(word: str) -> str:
+    """The word without the signs that make no difference to it. Case and accents stay."""
+    if word.isascii():
+        return word
+    return _NEVER_COUNTS.sub("", unicodedata.normalize("NFKC", word)).translate(_ALEFS)
+
+
+def form_of(word: str) -> str:
+    """The word in lower case, with its accents and tones. Stemmers take this form."""
+    return word.lower() if word.isascii() else tidy(word.casefold())
+
+
+def fold(form: str) -> str:
+    """A form without its accents and tones."""
+    if form.isascii():
+        return form
+    return unicodedata.normalize("NFD", form).translate(_PLAIN_LETTERS)
+
+
+def hash_text(text: str, seed: int = 0) -> int:
+    return xxh3_64_intdigest(text.encode(), seed)
+
+
+HANGUL = r"\p{Hangul}"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ーｰﾞﾟ\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_FIRST_IDEOGRAPH = "㐀"
+
+PARTICLES = re.compile(
+    "(?:들)?(?:에서|에게|한테|으로|부터|까지|처럼|보다|마다|이나|이란|이랑|이라|[에로와과나란랑라께만])?"
+    "(?:[은는이가을를의도만서써]|부터|입니다|이다|이며|이고|인가요?|이었다|였다|예요|이에요|인)?"
+)
+_VERB_ENDING = re.compile(
+    "(?:[하되][다고며는여였어었기게지면나시도려거므더]|[했됐였었았]|[합됩입습]니|[한된]다|해[서야])[가-힣]{0,4}$|[된될됨]$"
+)
+
+
+class Character(NamedTuple):
+    text: str
+    bigram: str
+    """It and the next one; empty where that is no term."""
+    is_term: bool
+    may_open_name: bool
+    may_close_name: bool
+
+
+def korean_characters(word: str) -> list[Character]:
+    """The word's stem gives the terms, and a name may close where only particles follow."""
+    closes = [bool(PARTICLES.fullmatch(word, end)) for end in range(1, len(word) + 1)]
+    verb = _VERB_ENDING.search(word, 2)
+    stem = min(closes.index(True) + 1, verb.start() if verb else len(word))
+    # "국가" looks like "국" and a particle, so a stem of one syllable is read both ways.
+    paired = min(max(stem, 2), len(word))
+    return [
+        Character(
+            syllable,
+            word[at : at + 2] if at + 1 < paired else "",
+            is_term=at == 0 and stem == 1,
+            may_open_name=at == 0,
+            may_close_name=closes[at],
+        )
+        for at, syllable in enumerate(word)
+    ]
+
+
+def unspaced_characters(run: str) -> list[Character]:
+    """A name may open and close anywhere, and an ideograph is a word by itself."""
+    return [
+        Character(
+            character,
+            run[at : at + 2] if at + 1 < len(run) else "",
+            is_term=character >= _FIRST_IDEOGRAPH or len(run) == 1,
+            may_open_name=True,
+            may_close_name=True,
+        )
+        for at, character in enumerate(run)
+    ]
+
 
 _LETTER = rf"[[\p{{L}}\p{{N}}]--[{HANGUL}{UNSPACED}]]"
 _RUN = rf"{_LETTER}[{_LETTER}\p{{M}}\p{{Cf}}]*"
@@ -51,7 +180,7 @@ _VERSION = re.compile(r"[vV](?=\d)")
 _CAMEL_PARTS = re.compile(r"AA+s(?![as])|A+(?![as])|A?[as]+|0+")  # over a word's shape
 _FULL_STOPS = ".!?。！？؟।"  # noqa: RUF001
 _PAUSES = '、，،,;:()（）[]"“”「」《》/|*•'  # noqa: RUF001
-_FUNCTION_WORDS = pieces.STOP_WORDS | pieces.JOINERS
+_FUNCTION_WORDS = STOP_WORDS | JOINERS
 _MOST_REMEMBERED = 500_000
 
 
@@ -95,9 +224,7 @@ class Words(dict[str, bytes]):
             return self._piece(word, 0, size, size)
         hashed = hash_text(form)
         self.forms[hashed] = form
-        return pack_piece(
-            hashed, hashed, 0, OPENS | CLOSES | pieces.CAPITAL * (form != word), size, size
-        )
+        return pack_piece(hashed, hashed, 0, OPENS | CLOSES | CAPITAL * (form != word), size, size)
 
     def _token(self, token: str) -> bytes:
         if (found := self._tokens.get(token)) is None:
@@ -135,13 +262,13 @@ class Words(dict[str, bytes]):
             shape = name.translate(_SHAPES)
             first, *others = [name[slice(*m.span())] for m in _CAMEL_PARTS.finditer(shape)] or [""]
             whole = _HYPHENS.sub("", name) if others else ""
-            parts.append((first, pieces.NUMBER if _VERSION.match(name) else 0, whole))
-            parts += [(part, pieces.COMPOUND, "") for part in others]
+            parts.append((first, NUMBER if _VERSION.match(name) else 0, whole))
+            parts += [(part, COMPOUND, "") for part in others]
         parts = [part for part in parts if part[0]]
         typed = sigil + body + suffix
         if len(parts) == 1 and (suffix or sigil == "."):  # C++ is not C, and .NET is no net
             extra = body if len(body) > 1 else ""
-            flags = LITERAL | pieces.CAPITAL * body[0].isupper()
+            flags = LITERAL | CAPITAL * body[0].isupper()
             return self._piece(typed, flags, size, size, extra)
         if parts and (sigil or suffix or _DOTS.search(body)):
             parts[-1] = (*parts[-1][:2], typed[1:] if _VERSION.match(typed) else typed)
@@ -154,17 +281,17 @@ class Words(dict[str, bytes]):
     def _piece(self, word: str, flags: int, advance: int, width: int, extra: str = "") -> bytes:
         form = form_of(word)
         if word[0].isupper():
-            flags |= pieces.CAPITAL
-        elif form in pieces.JOINERS:
-            flags |= pieces.JOINER
+            flags |= CAPITAL
+        elif form in JOINERS:
+            flags |= JOINER
         elif form.isdigit():
-            flags |= pieces.NUMBER | LITERAL
+            flags |= NUMBER | LITERAL
         if len(word) == 1 and word.isalpha():
-            flags |= pieces.PRONOUN if word == "I" else pieces.LETTER
+            flags |= PRONOUN if word == "I" else LETTER
         if len(word) > 1 and word.isupper():  # "WHO" is a name
             flags |= LITERAL
-        elif form in pieces.STOP_WORDS:
-            flags |= pieces.STOP
+        elif form in STOP_WORDS:
+            flags |= STOP
         hashed = self._hash(form)
         key = hashed if form.isascii() else hash_text(fold(form))
         extra_hash = self._hash(form_of(extra)) if extra else 0
@@ -179,7 +306,7 @@ class Words(dict[str, bytes]):
                 hash_text(character.text),
                 self._hash(character.bigram) if character.bigram else 0,
                 self._hash(character.text) if character.is_term else 0,
-                pieces.CASELESS
+                CASELESS
                 | LITERAL
                 | OPENS * character.may_open_name
                 | CLOSES * character.may_close_name,
@@ -202,9 +329,9 @@ def _is_plain(word: str) -> bool:
 def _mark(token: str) -> bytes:
     flags = MARK
     if token == "\n":
-        flags |= pieces.LINE_BREAK
+        flags |= LINE_BREAK
     elif token[0] in _FULL_STOPS:
-        flags |= pieces.FULL_STOP
+        flags |= FULL_STOP
     elif token in _PAUSES:
         flags |= PAUSE
     return pack_piece(0, 0, 0, flags, len(token), len(token))

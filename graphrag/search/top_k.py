@@ -5,7 +5,7 @@ An entry is one integer that holds a value and an item, so that comparing two ne
 
 import numpy as np
 
-from graphrag.text.compiled.jit import Array, helper, signed
+from graphrag.jit import Array, helper, signed
 
 
 @helper

@@ -1,28 +1,25 @@
 """The links that lead on from a path's last passage, and which of them are worth walking."""
 
+from graphrag.jit import Array, helper, signed
 from graphrag.search import constants
-from graphrag.search.compiled.bm25 import new_words, share_in
-from graphrag.search.compiled.named import is_visible, specificity
-from graphrag.search.compiled.record_types import ABOVE_TEXT, MENTIONS, SHARES
-from graphrag.search.compiled.scratch import Lookup, Work
-from graphrag.search.compiled.starts import is_copy
-from graphrag.search.compiled.top_k import entry, push_top_k, sort_top_k
-from graphrag.text.compiled.jit import Array, helper, signed
+from graphrag.search.buffers import ABOVE_TEXT, MENTIONS, SHARES, Buffers, IndexArrays
+from graphrag.search.matching import is_copy, is_visible, new_words, share_in, specificity
+from graphrag.search.top_k import entry, push_top_k, sort_top_k
 
 
 @helper
-def find_links(index: Lookup, work: Work, parent: int) -> None:
+def find_links(index: IndexArrays, buffers: Buffers, parent: int) -> None:
     """Each passage's best link from the path's end, or its best of each type of stated relation."""
-    step = work.steps[parent]
+    step = buffers.steps[parent]
     for at in range(index.passage_starts[step.passage], index.passage_starts[step.passage + 1]):
         out = index.mentions[index.by_passage[at]]
         entity = index.entities[out.name]
         size = entity.stop - entity.start
         leads_back = step.parent >= 0 and out.name == step.via
-        if size == 1 or leads_back or not is_visible(work.allowed, out):
+        if size == 1 or leads_back or not is_visible(buffers.allowed, out):
             continue
         has_home = index.mentions[entity.start].subject > constants.HOME_SUBJECT
-        relevance = 1 + share_in(work, work.matches[step.matches], out.segments & ~ABOVE_TEXT)
+        relevance = 1 + share_in(buffers, buffers.matches[step.matches], out.segments & ~ABOVE_TEXT)
         partners = 0
         for row in range(entity.start, entity.stop):
             into = index.mentions[row]
@@ -30,32 +27,32 @@ def find_links(index: Lookup, work: Work, parent: int) -> None:
                 into.subject == 0 and size > constants.MOST_SHARERS
             ):
                 break
-            if into.document == step.document or not is_visible(work.allowed, into):
+            if into.document == step.document or not is_visible(buffers.allowed, into):
                 continue
             partners += 1
             relation = out.relation or into.relation
             is_bystander = into.subject == 0 and relation == MENTIONS
-            if is_bystander and size > constants.FEW_PARTNERS and work.bm25[into.passage] == 0:
+            if is_bystander and size > constants.FEW_PARTNERS and buffers.bm25[into.passage] == 0:
                 continue
             # A relation to an entity that has its own document leads there, not to other holders.
             is_direct = out.subject + into.subject >= constants.DIRECT_SUBJECT
             if not is_direct and (relation == MENTIONS or has_home):
                 relation = SHARES
-            priority = confidence(out, into, entity) * novelty(work.asked[out.name], relation)
+            priority = confidence(out, into, entity) * novelty(buffers.asked[out.name], relation)
             priority *= _pull(out, into, entity) * relevance
             priority *= constants.STATED_BOOST if relation > SHARES else 1.0
             if priority < constants.LEAST_LINK_PRIORITY:
                 continue
-            if len(work.leaders) and is_copy(index.passages[into.passage], work):
+            if len(buffers.leaders) and is_copy(index.passages[into.passage], buffers):
                 continue
-            if work.question[0].links == len(work.links):
+            if buffers.question[0].links == len(buffers.links):
                 return
             link = _place_for(
-                work, into.passage, relation, is_direct and relation > SHARES, priority
+                buffers, into.passage, relation, is_direct and relation > SHARES, priority
             )
             if link >= 0:
-                work.links[link].out, work.links[link].into = index.by_passage[at], row
-            target = work.targets[work.passages[into.passage].target]
+                buffers.links[link].out, buffers.links[link].into = index.by_passage[at], row
+            target = buffers.targets[buffers.passages[into.passage].target]
             sure = confidence(out, into, entity)
             target.ties += sure * entity.idf
             target.names_it = max(target.names_it, sure * into.subject * (1 - out.subject))
@@ -85,17 +82,19 @@ def _pull(out: Array, into: Array, entity: Array) -> float:
 
 
 @helper
-def _place_for(work: Work, passage: int, relation: int, is_typed: bool, priority: float) -> int:
+def _place_for(
+    buffers: Buffers, passage: int, relation: int, is_typed: bool, priority: float
+) -> int:
     """Where to keep a new link, or -1 if a better one is there. Typed links displace all others."""
-    question, links = work.question[0], work.links
-    number = target_of(work, passage)
+    question, links = buffers.question[0], buffers.links
+    number = target_of(buffers, passage)
     if number < 0:
-        number = work.passages[passage].target = question.targets
+        number = buffers.passages[passage].target = question.targets
         question.targets += 1
-        target = work.targets[number]
+        target = buffers.targets[number]
         target.passage, target.link = passage, -1
         target.ties = target.names_it = target.named_by_it = 0.0
-    target = work.targets[number]
+    target = buffers.targets[number]
     at = signed(target.link)
     while at >= 0 and is_typed and links[at].is_typed and links[at].relation != relation:
         at = links[at].next
@@ -113,31 +112,31 @@ def _place_for(work: Work, passage: int, relation: int, is_typed: bool, priority
 
 
 @helper
-def target_of(work: Work, passage: int) -> int:
+def target_of(buffers: Buffers, passage: int) -> int:
     """The passage's position among the targets of the path being extended, or -1."""
-    at = signed(work.passages[passage].target)
-    return at if at < work.question[0].targets and work.targets[at].passage == passage else -1
+    at = signed(buffers.passages[passage].target)
+    return at if at < buffers.question[0].targets and buffers.targets[at].passage == passage else -1
 
 
 @helper
-def choose_links(index: Lookup, work: Work, starts: int, most: int) -> int:
-    """Fill `work.partners` with the best links, bar those that reach the first `starts`."""
-    question, partners, count = work.question[0], work.partners, 0
+def choose_links(index: IndexArrays, buffers: Buffers, starts: int, most: int) -> int:
+    """Fill `buffers.partners` with the best links, bar those that reach the first `starts`."""
+    question, partners, count = buffers.question[0], buffers.partners, 0
     for at in range(question.links):
-        target = work.targets[work.links[at].target]
-        words = work.bm25[target.passage] * question.per_bm25
-        priority = constants.PARTNER_LINK * work.links[at].priority
-        priority += constants.PARTNER_NAMED * work.named[target.passage]
+        target = buffers.targets[buffers.links[at].target]
+        words = buffers.bm25[target.passage] * question.per_bm25
+        priority = constants.PARTNER_LINK * buffers.links[at].priority
+        priority += constants.PARTNER_NAMED * buffers.named[target.passage]
         priority += constants.PARTNER_WORDS * words
-        if len(work.meaning):
-            priority += constants.PARTNER_MEANING * work.meaning[target.passage]
+        if len(buffers.meaning):
+            priority += constants.PARTNER_MEANING * buffers.meaning[target.passage]
         if count == most and entry(priority + words, at) < partners[0]:
             continue  # even if all its words were new to the path
         is_taken = False
         for start in range(starts):
-            is_taken |= work.starts[start] == target.passage and target.link == at
+            is_taken |= buffers.starts[start] == target.passage and target.link == at
         if not is_taken:
-            priority += new_words(index, work, target.passage) if words else 0.0
+            priority += new_words(index, buffers, target.passage) if words else 0.0
             count = push_top_k(partners, count, most, entry(priority, at))
     sort_top_k(partners, count)
     return count

@@ -1,1 +1,0 @@
-"""The search itself, compiled by numba. tests/plain_search.py is the same in plain Python."""

@@ -4,11 +4,13 @@ import csv
 import json
 import random
 
+import polars as pl
 import pytest
 
 from graphrag import InputError, Query, read_queries
-from graphrag.io.queries import write_queries
-from graphrag.io.tables import guard_cell, unguard_cell, write_table
+from graphrag.io.qrels import copy_qrels
+from graphrag.io.queries import copy_questions, write_queries
+from graphrag.io.tables import copy_name, guard_cell, unguard_cell, write_table
 from graphrag.model import Quote
 
 FORMULAS = ["=1+1", "+A1", "-v flag", "@SUM(A1)", " =1", "\t=1", "\r\n=1\n2", "\uff1d1"]
@@ -107,3 +109,35 @@ def test_a_question_file_that_cannot_be_written_says_why(name, message, tmp_path
     (tmp_path / "d.csv").mkdir()
     with pytest.raises(InputError, match=message):
         write_queries(tmp_path / name, [Query("a", "b")])
+
+
+def saved(rows, path):
+    """As the suffix says; any other file is a CSV."""
+    writer = {".jsonl": "ndjson", ".json": "json", ".parquet": "parquet", ".xlsx": "excel"}
+    path.parent.mkdir(exist_ok=True)
+    getattr(pl.DataFrame(rows), f"write_{writer.get(path.suffix, 'csv')}")(path)
+    return path
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".txt", ".json", ".jsonl", ".parquet", ".xlsx"])
+def test_copies_hold_only_what_is_read(suffix, tmp_path):
+    asked = {"input": ["=why", "How?"], "product": ["a", "b"], "email": ["ann@x.test"] * 2}
+    graded = {"qid": ["q1"], "docid": ["a b"], "grade": [0.5], "judge": ["ann@x.test"]}
+    log, qrels = saved(asked, tmp_path / f"log{suffix}"), tmp_path / "qrels"
+    saved(graded, qrels / f"ours{suffix}")
+    columns = {"query": "input", "where.product": "product"}
+    copy = tmp_path / "copy" / copy_name(log)
+    copy_questions(log, copy, columns)
+    copy_qrels(qrels, tmp_path / "copy/qrels")
+    assert read_queries(copy, tmp_path / "copy/qrels") == read_queries(log, qrels, columns)
+    assert read_queries(log, qrels, columns)[0] == Query(
+        "q1", "=why", relevant={"a b": 0.5}, numbered=True, where={"product": "a"}
+    )
+    copies = [path.read_bytes() for path in copy.parent.rglob("*") if path.is_file()]
+    assert [b"x.test" in content for content in copies] == [False, False]
+
+
+def test_a_copy_of_plain_lines_is_plain_lines(tmp_path):
+    (tmp_path / "q.txt").write_text("Why, though?\n\nHow?")
+    copy_questions(tmp_path / "q.txt", tmp_path / "copy.txt")
+    assert (tmp_path / "copy.txt").read_text() == "Why, though?\nHow?\n"

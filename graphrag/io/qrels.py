@@ -16,7 +16,15 @@ from graphrag.io import limits
 from graphrag.io.files import check_size, read_lines, suffix_of
 from graphrag.io.records import Record, Rows, field_key, known_names
 from graphrag.io.syntax import YAML_SUFFIXES, read_data
-from graphrag.io.tables import CONTAINERS, HEADER_WITHIN, delimited_rows, is_json_lines, read_rows
+from graphrag.io.tables import (
+    CONTAINERS,
+    HEADER_WITHIN,
+    copy_name,
+    delimited_rows,
+    is_json_lines,
+    read_rows,
+    write_rows,
+)
 from graphrag.model import Grade, Query, QuerySet
 
 _QRELS = {
@@ -135,6 +143,23 @@ def with_qrels(queries: list[Query], path: Path, holds_all_splits: bool) -> Quer
         notes.append(f"left out {outside} of {len(queries)} queries, which are not in {split}")
         queries = [query for query in queries if query.relevant]
     return QuerySet(queries, notes)
+
+
+def copy_qrels(source: Path, target: Path) -> None:
+    """Write the grades of a qrels file, and no other column, to a file named `copy_name`.
+
+    For a folder, `target` is a folder too, and gets a copy of each file that is read.
+    """
+    if source.is_dir():
+        for file in qrels_files(source):
+            copy_qrels(file, target / copy_name(file))
+        return
+    rows = [
+        {"query-id": label, "corpus-id": id_, "score": grade}
+        for label, judged in read_qrels(source).items()
+        for id_, grade in judged.items()
+    ]
+    write_rows(target, rows, list(rows[0]))
 
 
 def _candidates(path: Path) -> list[Path]:

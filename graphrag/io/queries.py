@@ -1,11 +1,10 @@
 """Reading questions and their labels."""
 
 import html
-import json
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
@@ -18,7 +17,7 @@ from msgspec.structs import replace
 from graphrag.errors import InputError, some
 from graphrag.io import limits
 from graphrag.io.columns import Columns, Schema
-from graphrag.io.files import read_text, suffix_of
+from graphrag.io.files import read_lines, read_text, suffix_of
 from graphrag.io.qrels import qrels_files, with_qrels
 from graphrag.io.records import (
     Fields,
@@ -31,7 +30,14 @@ from graphrag.io.records import (
     typed,
 )
 from graphrag.io.syntax import write_text
-from graphrag.io.tables import CONTAINERS, delimited_rows, is_delimited, read_rows, write_table
+from graphrag.io.tables import (
+    CONTAINERS,
+    WRITTEN,
+    delimited_rows,
+    is_delimited,
+    read_rows,
+    write_rows,
+)
 from graphrag.model import Grade, Query, QuerySet, Quote
 
 ID_COLUMNS = (
@@ -276,19 +282,35 @@ def _label(number: str) -> str:
 Row = dict[str, Any]
 
 _COLUMNS = ("label", "query", "cluster", "tags", "relevant")
-_NOT_IN_A_PLAIN_LIST = frozenset(",;|\n[{")
 
 
 def write_queries(path: str | PathLike[str], queries: Sequence[Query]) -> None:
     """Write the queries in the format that the file's suffix names, over any file that is there."""
     path = Path(path)
-    write = _WRITERS.get(path.suffix.lower())
-    if write is None:
-        raise InputError(f"{path}: can't write that format; end its name in {', '.join(_WRITERS)}")
+    if path.suffix.lower() not in WRITTEN:
+        raise InputError(f"{path}: can't write that format; end its name in {', '.join(WRITTEN)}")
     try:
-        write(path, [_row(query, number) for number, query in enumerate(queries, 1)])
+        _write(path, queries)
     except OSError as error:
         raise InputError(f"{path} can't be written ({error.strerror}); choose another") from error
+
+
+def copy_questions(source: Path, target: Path, columns: Columns | None = None) -> None:
+    """Write what is read of a question file, and no other column, to a file named `copy_name`.
+
+    The copy reads back, with no `columns`, as the same queries.
+    """
+    queries = read_query_set(source, columns=columns).queries
+    if suffix_of(source) in _TEXT_SUFFIXES and not columns:
+        lines = [line.strip() for line in read_lines(source) if line.strip()]
+        if lines == [query.query for query in queries]:
+            write_text(target, "".join(f"{line}\n" for line in lines))
+            return
+    _write(target, queries)
+
+
+def _write(path: Path, queries: Sequence[Query]) -> None:
+    write_rows(path, [_row(query, n) for n, query in enumerate(queries, 1)], _COLUMNS)
 
 
 def _row(query: Query, number: int) -> Row:
@@ -319,48 +341,6 @@ def _quote_row(quote: Quote) -> Row | str:
         return quote.text
     fields = {"document": quote.document, "text": quote.text, "start": quote.start}
     return {name: value for name, value in fields.items() if value is not None}
-
-
-def _write_table(path: Path, rows: list[Row]) -> None:
-    header = [*_COLUMNS, *sorted({name for row in rows for name in row}.difference(_COLUMNS))]
-    write_table(path, header, ([_cell(name, row.get(name, "")) for name in header] for row in rows))
-
-
-def _cell(column: str, value: Any) -> str:
-    """A list of names as `a, b` where that is unambiguous, and any other structure as JSON."""
-    if isinstance(value, str):
-        return value
-    is_list = column in _COLUMNS and isinstance(value, list)
-    is_plain = is_list and _NOT_IN_A_PLAIN_LIST.isdisjoint("".join(value))
-    return ", ".join(value) if is_plain else _json(value)
-
-
-def _write_json(path: Path, rows: list[Row]) -> None:
-    write_text(path, "[\n" + ",\n".join(f"  {_json(row)}" for row in rows) + "\n]\n")
-
-
-def _write_json_lines(path: Path, rows: list[Row]) -> None:
-    write_text(path, "".join(f"{_json(row)}\n" for row in rows))
-
-
-def _write_yaml(path: Path, rows: list[Row]) -> None:
-    import yaml
-
-    write_text(path, yaml.dump(rows, Dumper=yaml.CSafeDumper, allow_unicode=True, sort_keys=False))
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
-
-
-_WRITERS: dict[str, Callable[[Path, list[Row]], None]] = {
-    ".csv": _write_table,
-    ".tsv": _write_table,
-    ".json": _write_json,
-    ".jsonl": _write_json_lines,
-    ".yaml": _write_yaml,
-    ".yml": _write_yaml,
-}
 
 
 _OWN = {

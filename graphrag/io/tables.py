@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
@@ -260,7 +261,7 @@ def unguard_cell(cell: str) -> str:
 
 
 def write_table(
-    path: Path, header: Sequence[str], rows: Iterable[Sequence[str | int | None]]
+    path: Path, header: Sequence[str], rows: Iterable[Sequence[str | float | None]]
 ) -> None:
     """Write CSV, or TSV if the name ends in `.tsv`. None is an empty cell.
 
@@ -394,3 +395,49 @@ CONTAINERS: dict[str, Callable[[Path, Fields, str], Rows]] = {
     ".xlsx": workbook_rows,
     ".parquet": parquet_rows,
 }
+
+
+WRITTEN = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", *YAML_SUFFIXES)
+_NOT_IN_A_PLAIN_LIST = frozenset(",;|\n[{")
+
+
+def copy_name(source: Path) -> str:
+    """The name for a copy of a file's rows: its own, with a suffix added if we can't write that."""
+    name = re.sub(r"(?i)\.gz$", "", source.name)
+    if suffix_of(name) in (*WRITTEN, "", ".txt", ".text"):
+        return name
+    return name + (".jsonl" if suffix_of(name) == ".parquet" else ".csv")
+
+
+def write_rows(path: Path, rows: list[dict[str, Any]], first: Sequence[str]) -> None:
+    """Write JSON, JSON Lines or YAML if the suffix names one, and else a table.
+
+    A table has the columns `first`, and after them any others that the rows have.
+    """
+    suffix = path.suffix.lower()
+    if suffix == ".json":
+        write_text(path, "[\n" + ",\n".join(f"  {_json(row)}" for row in rows) + "\n]\n")
+    elif suffix in (".jsonl", ".ndjson"):
+        write_text(path, "".join(f"{_json(row)}\n" for row in rows))
+    elif suffix in YAML_SUFFIXES:
+        import yaml
+
+        text = yaml.dump(rows, Dumper=yaml.CSafeDumper, allow_unicode=True, sort_keys=False)
+        write_text(path, text)
+    else:
+        header = [*first, *sorted({name for row in rows for name in row}.difference(first))]
+        cells = ([_cell(row.get(name, ""), name in first) for name in header] for row in rows)
+        write_table(path, header, cells)
+
+
+def _cell(value: Any, holds_names: bool) -> str | float:
+    """A list of names as `a, b` where that is unambiguous, and any other structure as JSON."""
+    if isinstance(value, (str, int, float)):
+        return value
+    is_list = holds_names and isinstance(value, list)
+    is_plain = is_list and _NOT_IN_A_PLAIN_LIST.isdisjoint("".join(value))
+    return ", ".join(value) if is_plain else _json(value)
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -16,7 +16,8 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import ExitStack, chdir, contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
@@ -67,8 +68,28 @@ def _dvc():
             raise StageCmdFailedError(command, status)
         return None
 
-    with patch.object(stages, "_run", run_stage):
+    with patch.object(stages, "_run", run_stage), _lock_written_once():
         sys.exit(main(sys.argv[1:]))
+
+
+@contextmanager
+def _lock_written_once():
+    """`dvc repro` spends half of its time in parsing and writing dvc.lock after every stage."""
+    from dvc import dvcfile
+    from dvc.utils.serialize import modify_yaml
+
+    with ExitStack() as unwritten:
+
+        @cache
+        def opened(path):
+            return nullcontext(unwritten.enter_context(modify_yaml(path)))
+
+        if sys.argv[1] == "repro":
+            unwritten.enter_context(patch.object(dvcfile, "modify_yaml", lambda p, fs: opened(p)))
+        try:
+            yield
+        finally:
+            unwritten.close()
 
 
 def _script():

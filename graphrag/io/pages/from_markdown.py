@@ -8,19 +8,18 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import pyromark
-from selectolax.lexbor import LexborHTMLParser
 
 from graphrag.errors import InputError
-from graphrag.io import limits
 from graphrag.io.files import read_text, suffix_of
-from graphrag.io.pages.light_markdown import page_of
-from graphrag.io.pages.page import Page
+from graphrag.io.pages.light_markdown import page_of_fragment
+from graphrag.io.pages.page import KINDS, Page
 from graphrag.io.syntax import Literal, parse_yaml
 
 _PARSER = pyromark.Markdown(
     options=pyromark.Options.ENABLE_TABLES
     | pyromark.Options.ENABLE_STRIKETHROUGH
     | pyromark.Options.ENABLE_GFM
+    | pyromark.Options.ENABLE_FOOTNOTES
 )
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?\n)??(?:\1|\.\.\.)[ \t]*(?:\n|\Z)", re.S)
 _FIELD = re.compile(r"[\w-]+ ?[:=]")
@@ -45,6 +44,7 @@ _MDX_COMMENT = r"\{/\*[^{}]*\*/\}"
 _SITE_MARKUP = re.compile(f"({_CODE})|{_SHORTCODE}|{_HEADING_ID}|{_MDX_COMMENT}")
 _MAY_HAVE_SITE_MARKUP = re.compile(r"\{(?:\{[<%]|:? ?#|/\*)")
 _WIKI_LINK = re.compile(rf"{_CODE}|!?\[\[([^\s\[\]|<][^\[\]|<\n]*)(?:\|([^\[\]\n]*))?\]\]")
+_FOOTNOTE_MARK = re.compile(r'<sup class="footnote-(?:reference|definition-label)">.*?</sup>')
 _MDX_IMPORT = re.compile(r"<p>(?:import [^<]*? from ['\"&]|export (?:const|default) )[^<]*</p>")
 _BARE_TAG = re.compile(r"<(?!(?:p|li|td|tr|th|code|em|strong|h\d|[bh]r|ul|ol)>)([A-Za-z][\w.:-]*)>")
 
@@ -52,28 +52,30 @@ _BARE_TAG = re.compile(r"<(?!(?:p|li|td|tr|th|code|em|strong|h\d|[bh]r|ul|ol)>)(
 class Source(NamedTuple):
     body: str
     fields: dict[str, Any]
-    flaw: str = ""
+    flaws: dict[str, str]
 
 
 def read_source(path: Path) -> Source:
     """Split off the YAML or TOML front matter. Dashes around anything but a map are mere rules."""
-    text = read_text(path, limits.DOCUMENT_CHARACTERS)
+    text = read_text(path, KINDS[suffix_of(path)].most_bytes)
     if not (front := _FRONT_MATTER.match(text)):
-        return Source(text, {})
+        return Source(text, {}, {})
     written = front[2] or ""
     try:
         is_toml = front[1] == "+++"
         fields = tomllib.loads(written) if is_toml else parse_yaml(written or "{}", "", Literal)
     except (InputError, tomllib.TOMLDecodeError, RecursionError):
-        flaw = "front matter that is not valid was read as text" if _FIELD.match(written) else ""
-        return Source(text, {}, flaw)
-    return Source(text[front.end() :], fields) if isinstance(fields, dict) else Source(text, {})
+        flaws = {"front matter that is not valid was read as text": ""}
+        return Source(text, {}, flaws if _FIELD.match(written) else {})
+    if not isinstance(fields, dict):
+        return Source(text, {}, {})
+    return Source(text[front.end() :], fields, {})
 
 
 def read_markdown(path: Path) -> Page:
-    body, fields, flaw = read_source(path)
+    body, fields, flaws = read_source(path)
     page = _parse(body, is_mdx=suffix_of(path) == ".mdx")
-    page.fields, page.flaw = fields, flaw
+    page.fields, page.flaws = fields, flaws
     return page
 
 
@@ -82,7 +84,8 @@ def read_plain_text(path: Path) -> Page:
     body, fields, _ = read_source(path)
     body = body.strip()
     has_title = _TEXT_TITLE.match(body)
-    marked_up = _parse(body) if has_title or "](" in body or "[[" in body else Page("", "")
+    is_marked_up = has_title or "](" in body or "[[" in body
+    marked_up = _parse(body[: KINDS[".md"].most_bytes]) if is_marked_up else Page("", "")
     return Page(marked_up.title if has_title else "", body, marked_up.links, fields)
 
 
@@ -94,14 +97,15 @@ def _parse(source: str, is_mdx: bool = False) -> Page:
         html = _WIKI_LINK.sub(_wiki_link, html)
     if _MAY_HAVE_SITE_MARKUP.search(source):
         html = _SITE_MARKUP.sub(r"\1", html)
+    if "[^" in source:
+        html = _FOOTNOTE_MARK.sub("", html)
     if is_mdx:
         html = _MDX_IMPORT.sub("", html)
     if "<" in source and _BARE_TAG.search(html):
         # In `List<String>` or `kubectl logs <pod>`, what never closes is text and no tag.
         closed = set(re.findall(r"</([\w.:-]+)", html))
         html = _BARE_TAG.sub(lambda tag: tag[0] if tag[1] in closed else escape(tag[0]), html)
-    body = LexborHTMLParser(f"<body>{html}").body
-    return page_of(body) if body else Page("", "")
+    return page_of_fragment(html)
 
 
 def _with_template_links(source: str) -> str:

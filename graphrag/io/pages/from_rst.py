@@ -1,6 +1,8 @@
 """reStructuredText, by docutils, with the roles and directives that Sphinx adds to it."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from html import escape
 from pathlib import Path
@@ -8,11 +10,10 @@ from textwrap import dedent
 from typing import Any
 
 from docutils import frontend, nodes, utils
-from docutils.parsers.rst import Parser
-from selectolax.lexbor import LexborHTMLParser
+from docutils.parsers.rst import Directive, Parser, directives, roles
 
 from graphrag.io.pages.from_markdown import read_source
-from graphrag.io.pages.light_markdown import page_of
+from graphrag.io.pages.light_markdown import page_of_fragment
 from graphrag.io.pages.page import Addressing, Page, UnreadableError
 
 _TAGS = {
@@ -29,27 +30,62 @@ _UNSEEN = (nodes.comment, nodes.substitution_definition, nodes.colspec, nodes.pe
 _ROLE = re.compile(r"(?s):([\w:.+-]+):`[~!]?(.*?)(?:\s*<([^<>]+)>)?`")
 _LINK_ROLES = {"doc": Addressing.URL, "ref": Addressing.LABEL, "any": Addressing.NAME}
 _DIRECTIVE = re.compile(r"(?s)\.\. +([\w:.+-]+?) ?::(?=\s|\Z)([^\n]*)(.*)")
-_OPTIONS = re.compile(r"\A(?:\n[ \t]+:[\w-]+:.*)*")
+_OPTIONS = re.compile(r"(?:\n[ \t]+:[\w-]+:(?: .*)?(?=\n|\Z))*")
+_OPTION = re.compile(r":([\w-]+): (.+)")
+_LAYOUT_OPTIONS = {
+    *("align", "class", "dedent", "emphasize-lines", "header-rows", "height", "language"),
+    *("lineno-start", "maxdepth", "name", "numbered", "options", "scale", "width", "widths"),
+}
 _CODE_DIRECTIVES = {"code", "code-block", "sourcecode", "doctest", "testcode", "testoutput", "math"}
 _UNSEEN_DIRECTIVES = {
-    *("include", "literalinclude", "raw", "index", "highlight", "currentmodule", "module"),
-    *("image", "contents", "meta", "testsetup", "testcleanup"),
+    *("include", "literalinclude", "index", "highlight", "currentmodule", "contents", "meta"),
+    *("testsetup", "testcleanup"),
 }
+_INCLUDING = re.compile(r"(?m)^[ \t]*\.\. +(?:(?:literal)?include ?:: +\S|raw::.*\n\s+:file:)")
 
 
 def read_rst(path: Path) -> Page:
     source = read_source(path)
     try:
-        tree = _parse(source.body)
-        fields = source.fields | _take_fields(tree)
-        body = LexborHTMLParser(f"<body>{_html(tree, 0)}").body
+        with _as_in_sphinx():
+            tree = _parse(source.body)
+            fields = source.fields | _take_fields(tree)
+            page = page_of_fragment(_html(tree, 0))
     except RecursionError:
         raise UnreadableError("nested too deeply") from None
-    page = page_of(body) if body else Page("", "")
-    page.fields = fields
+    page.title = page.title or tree.get("title", "")
+    page.fields, page.flaws = fields, source.flaws
+    if _INCLUDING.search(source.body):
+        page.flaws["included files were not read"] = ""
     targets = (target for target in tree.findall(nodes.target) if "refuri" not in target)
     page.labels = [name for target in targets for name in target["names"]]
     return page
+
+
+class _Unknown(Directive):
+    """Fails as an unknown directive does, which leaves its source in the tree."""
+
+    has_content = True
+
+    def run(self) -> list[nodes.Node]:
+        raise self.error("left unparsed")
+
+
+@contextmanager
+def _as_in_sphinx() -> Iterator[None]:
+    """To docutils, `.. class:: Name` sets a style and shows nothing. To Sphinx, it is an API entry.
+
+    Directives and roles are registered for the whole process, so they are put back afterwards.
+    """
+    registries = directives._directives, roles._roles  # type: ignore[attr-defined]
+    saved = [dict(registry) for registry in registries]
+    directives.register_directive("class", _Unknown)
+    try:
+        yield
+    finally:
+        for registry, entries in zip(registries, saved, strict=True):
+            registry.clear()
+            registry.update(entries)
 
 
 @cache
@@ -103,6 +139,8 @@ def _html(node: nodes.Node, level: int) -> str:
         return "".join(_unparsed(b.astext(), level) for b in node.findall(nodes.literal_block))
     if isinstance(node, nodes.problematic):
         return _role(node.astext())
+    if isinstance(node, nodes.image):
+        return f'<img alt="{escape(node.get("alt", ""))}">'
 
     level += isinstance(node, nodes.section)
     inner = "".join(_html(child, level) for child in node.children)
@@ -141,14 +179,23 @@ def _unparsed(source: str, level: int) -> str:
     if not (directive := _DIRECTIVE.match(source)):
         return f"<pre>{escape(source)}</pre>"
     name, argument = directive[1].lower(), directive[2].strip()
-    content = dedent(_OPTIONS.sub("", directive[3]))
     if name in _UNSEEN_DIRECTIVES:
         return ""
+    options = found[0] if (found := _OPTIONS.match(directive[3])) else ""
+    content = dedent(directive[3].removeprefix(options))
+    values = [value for key, value in _OPTION.findall(options) if key not in _LAYOUT_OPTIONS]
+    if name == "raw":
+        return f"<p>{escape(page_of_fragment(content).text)}</p>" if argument == "html" else ""
+    captions = "".join(_phrase(value, level) for value in values)
     if name in _CODE_DIRECTIVES:
-        return f"<pre>{escape(content)}</pre>"
+        return f"{captions}<pre>{escape(content)}</pre>"
     if name == "toctree":
         entries = (_role(f":doc:`{line.strip()}`") for line in content.split("\n") if line.strip())
-        return f"<ul><li>{'<li>'.join(entries)}</ul>"
+        return f"{captions}<ul><li>{'<li>'.join(entries)}</ul>"
     # An argument is a signature, or the first words of the content.
-    head = _html(_parse(argument), level) if "`" in argument else f"<p>{escape(argument)}</p>"
-    return head + _html(_parse(content), level + 1)
+    return _phrase(argument, level) + captions + _html(_parse(content), level + 1)
+
+
+def _phrase(source: str, level: int) -> str:
+    """An argument or an option's value, which is parsed only if it may hold a role or a link."""
+    return _html(_parse(source), level) if "`" in source else f"<p>{escape(source)}</p>"

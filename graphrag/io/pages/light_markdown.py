@@ -4,12 +4,13 @@ Every kind of markup goes through here, so a document's text has one form.
 """
 
 import re
+from collections.abc import Iterable
 
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from graphrag.io.pages.page import Addressing, Link, Page
 
-_UNSEEN = {"script", "style", "template", "noscript", "svg", "iframe", "object", "select"}
+_UNSEEN = {"script", "style", "template", "iframe", "title", "desc", "metadata", "-comment"}
 _UNSEEN_CLASS = {"td": "linenos", "a": "headerlink"}  # Sphinx's and MkDocs's decorations
 _INLINE = {
     *("a", "abbr", "acronym", "b", "bdi", "bdo", "big", "cite", "code", "data", "del", "dfn", "em"),
@@ -21,11 +22,21 @@ _HEADINGS = {f"h{level}": "#" * level for level in range(1, 7)}
 _LOOKS_LIKE_A_BLOCK = re.compile(r"(?m)^(?=#{1,6}(?: |$)|```|~~~)")
 _LINE_BREAK = "\0"  # which no parsed HTML holds
 _DEPTH = 100  # what lies deeper is read as one paragraph
-_MOST_COLUMNS = 200
+_MOST_COLUMNS = 200  # beyond these, no cell spans others
+_REPEATED_CHARACTERS = 200  # a longer cell that spans rows stands only in the first
 
 
-def page_of(root: LexborNode) -> Page:
-    """The title is the first top-level heading. The tree is used up."""
+def page_of_fragment(html: str) -> Page:
+    body = LexborHTMLParser(f"<body>{html}").body
+    return page_of(body) if body else Page("", "")
+
+
+def page_of(root: LexborNode, title_within: LexborNode | None = None) -> Page:
+    """The title is the first top-level heading, by preference one within that element.
+
+    The tree is used up.
+    """
+    preferred = title_within.css_first("h1") if title_within else None
     elements = _seen_elements(root)
     for tag, node in elements:
         if tag in ("br", "img"):
@@ -38,7 +49,7 @@ def page_of(root: LexborNode) -> Page:
     for tag, node in elements:
         if tag == "table" and node.parent and node.parent.tag == "p":  # in a page with no doctype
             node.parent.unwrap()
-    writer = _Writer()
+    writer = _Writer(preferred.mem_id if preferred else None)
     writer.write_children(root, _DEPTH)
     return Page(writer.title, "".join(writer.parts).lstrip("\n"), links)
 
@@ -61,9 +72,10 @@ def _seen_elements(root: LexborNode) -> list[tuple[str | None, LexborNode]]:
         if tag in _UNSEEN
         or (tag in _UNSEEN_CLASS and _UNSEEN_CLASS[tag] in node.attrs.sget("class").split())
     ]
-    for node in reversed(unseen):
-        node.decompose()
-    return _seen_elements(root) if unseen else elements
+    for node in unseen:
+        node.decompose(recursive=False)  # what is below it stays in the list, but out of the tree
+    removed = set(map(id, unseen))
+    return [each for each in elements if id(each[1]) not in removed] if unseen else elements
 
 
 def _link(anchor: LexborNode) -> Link:
@@ -84,7 +96,8 @@ def _one_line(text: str) -> str:
 
 
 class _Writer:
-    def __init__(self) -> None:
+    def __init__(self, title_id: int | None) -> None:
+        self._title_id = title_id
         self.title = ""
         self.parts: list[str] = []
         self._marker = ""  # that of the list item whose first paragraph is still to come
@@ -92,12 +105,17 @@ class _Writer:
         self._after_item = False
 
     def write_children(self, parent: LexborNode, depth: int) -> None:
-        for node in parent.iter(include_text=True, skip_empty=True):
+        self._write(parent.iter(include_text=True, skip_empty=True), depth)
+
+    def _write(self, nodes: Iterable[LexborNode], depth: int) -> None:
+        for node in nodes:
             tag = node.tag or ""
-            if tag in ("p", "-text") or not depth:
+            if tag == "-text":
                 self._paragraph(node.text())
+            elif tag in ("p", "math", "svg") or not depth:
+                self._paragraph(node.text(separator=" "))
             elif tag in _HEADINGS:
-                self._heading(tag, _one_line(node.text(separator=" ")))
+                self._heading(node, _HEADINGS[tag])
             elif tag == "pre":
                 self._code(node.text().replace(_LINE_BREAK, "\n"))
             elif tag in ("ul", "ol"):
@@ -119,10 +137,10 @@ class _Writer:
         if text:
             self._block(self._marker + as_paragraph(text), is_item=bool(self._marker))
 
-    def _heading(self, tag: str, text: str) -> None:
-        if text:
-            self._block(f"{_HEADINGS[tag]} {text}")
-            if tag == "h1" and not self.title:
+    def _heading(self, heading: LexborNode, marker: str) -> None:
+        if text := _one_line(heading.text(separator=" ")):
+            self._block(f"{marker} {text}")
+            if marker == "#" and (not self.title or heading.mem_id == self._title_id):
                 self.title = text
 
     def _code(self, text: str) -> None:
@@ -136,10 +154,10 @@ class _Writer:
         indent, number = self._indent, _number(items, "start")
         self._indent = "  "  # a deeper one would read as code
         self._after_item &= bool(indent)
-        for item in items.iter():
+        for item in items.iter(include_text=True, skip_empty=True):
             self._marker = indent + (f"{number}. " if items.tag == "ol" else "- ")
             number += item.tag == "li"
-            self.write_children(item, depth)
+            self._write([item], depth)
         self._marker, self._indent = "", indent
 
     def _table(self, table: LexborNode, rows: list[LexborNode]) -> None:
@@ -156,7 +174,7 @@ def _data_rows(table: LexborNode) -> list[LexborNode]:
     """Its rows, or none if it only lays out other blocks."""
     rows = table.css("tr")
     if (
-        table.css_first("td table, td h1, td h2, td h3")
+        table.css_first("td table, th table, td h1, td h2, td h3")
         or table.attrs.get("role") == "presentation"
     ):
         return []
@@ -177,9 +195,10 @@ def _grid(rows: list[LexborNode]) -> list[list[str]]:
             width = 1
             if cell.attributes:
                 width = max(1, min(_number(cell, "colspan"), _MOST_COLUMNS - column))
-                if (height := _number(cell, "rowspan")) > 1:
+                if (height := _number(cell, "rowspan")) > 1 and column < _MOST_COLUMNS:
+                    repeated = text if len(text) <= _REPEATED_CHARACTERS else ""
                     for at in range(column, column + width):
-                        spanning[at] = text if at == column else "", number + height
+                        spanning[at] = repeated if at == column else "", number + height
             column += width
         grid.append([cells.get(at, "") for at in range(max(cells, default=-1) + 1)])
     return grid

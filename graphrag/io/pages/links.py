@@ -37,7 +37,7 @@ def linked_documents(pages: dict[str, Page]) -> tuple[list[Document], list[str]]
     broken: dict[str, None] = {}
     for id_, page in pages.items():
         for link in dict.fromkeys(page.links):
-            if not (address := _local_address(link)):
+            if not (address := local_address(link)):
                 continue
             target = targets.find(address, link.addressing, id_)
             if target is None and suffix_of(address) in KINDS:
@@ -90,7 +90,7 @@ def _texts(page: Page, keys: tuple[str, ...]) -> list[str]:
     return [whole_characters(text) for text in texts if text]
 
 
-def _local_address(link: Link) -> str:
+def local_address(link: Link) -> str:
     """Without fragment or query. Empty if it leads to the web, or within its own page."""
     if link.addressing is not Addressing.URL:
         return normalize("NFC", link.address.partition("#")[0].strip())
@@ -168,7 +168,7 @@ class _Targets:
     def _site_prefixes(self, pages: Mapping[str, Page]) -> list[str]:
         """Such as /docs/, if the corpus is that part of a site: most links below it lead here."""
         links = (link for page in pages.values() for link in page.links)
-        addresses = {_local_address(link) for link in links if link.address.startswith("/")}
+        addresses = {local_address(link) for link in links if link.address.startswith("/")}
         reached = defaultdict(list)
         for address in addresses:
             for slash in islice(re.finditer(r"(?<=.)/(?=.)", address), _PREFIX_DEPTH):

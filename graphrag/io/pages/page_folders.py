@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from graphrag.errors import counted
+from graphrag.errors import counted, some
 from graphrag.io.files import ABOUT_THE_FOLDER, left_out, suffix_of
 from graphrag.io.pages.links import linked_documents
 from graphrag.io.pages.page import KINDS, UnreadableError, is_installed
@@ -32,20 +32,23 @@ def has_pages(files: dict[str, Path]) -> bool:
 
 
 def read_page_folder(files: dict[str, Path]) -> Corpus:
-    names, pages = _pages(files), {}
-    unread, flawed = defaultdict(list), defaultdict(list)
+    """Whatever could not be read, a whole file or a part of one, is named in a note."""
+    names = _pages(files)
+    paths = [files[name] for name in names]
+    parsed = dict(with_progress(read_pages(paths), len(paths), "Reading pages"))
+    pages, unread, flawed = {}, defaultdict(list), defaultdict(list)
     unread["not pages of a kind that is read"] = sorted(files.keys() - set(names))
-    parsed = with_progress(read_pages([files[name] for name in names]), len(names), "Reading pages")
-    for name, page in zip(names, parsed, strict=True):
+    for name in names:
+        page = parsed[files[name]]
         if isinstance(page, UnreadableError):
             unread[str(page)].append(name)
             continue
         pages[whole_characters(name)] = page
-        if page.flaw:
-            flawed[page.flaw].append(name)
+        for flaw, place in page.flaws.items():
+            flawed[flaw].append(f"{name} ({place})" if place else name)
     documents, broken = linked_documents(pages)
     notes = [note for why, group in unread.items() for note in left_out(group, why)]
-    notes += [f"{flaw} in {counted(len(g), 'page')}, such as {g[0]}" for flaw, g in flawed.items()]
+    notes += [f"{flaw} in {counted(len(at), 'file')}: {some(at)}" for flaw, at in flawed.items()]
     if broken:
         notes.append(f"found no page for {counted(len(broken), 'link')}, such as {broken[0]}")
     return Corpus(documents, list(map(whole_characters, notes)))

@@ -8,6 +8,7 @@ Python programs is replaced. Any other command, such as git or a user's own stag
 import gc
 import importlib
 import io
+import logging
 import os
 import re
 import runpy
@@ -58,6 +59,7 @@ def _dvc():
     from dvc.stage import run as stages
     from dvc.stage.exceptions import StageCmdFailedError
 
+    logging.getLogger("dvc").propagate = False  # or pytest would repeat it all on a failure
     in_a_shell = stages._run
 
     def run_stage(executable, command, **options):

@@ -74,3 +74,18 @@ def test_the_pipeline_searches_on_a_cluster(workspace):
         repro("retrieve")
     assert Path("data/build/hits/runs/default.trec").read_bytes() == graph
     assert Path("data/build/hits/runs/mine.trec").read_text().startswith("payment-outage Q0 0 1 ")
+
+
+def test_a_store_that_an_option_names_is_asked_again_when_its_contents_change(workspace):
+    write(
+        "configs/mine.py",
+        "import pathlib, random\ndef build(documents, path):\n"
+        "    pathlib.Path(path, '.lock').write_text(str(random.random()))\n"
+        "    return lambda text, k: [pathlib.Path(path, 'segments/0').read_text()]\n",
+    )
+    write("configs/mine.json", {"retriever": "mine.py:build", "options": {"path": "store"}})
+    for answer in "svc-payment", "ext-acquirer":
+        write("store/segments/0", answer)
+        assert "retrieve" in repro("retrieve")
+        assert set(Path("data/build/hits/runs/mine.trec").read_text().split()[2::6]) == {answer}
+    assert repro("retrieve") == []

@@ -5,7 +5,6 @@ import re
 import shlex
 
 import numpy as np
-import pytest
 from markdown_it import MarkdownIt
 from support import ROOT, random_corpus, run_profiles
 
@@ -13,7 +12,6 @@ from graphrag import Document, Index, Profile, evaluate
 from graphrag.loop.exclusion import Skipped
 from graphrag.loop.history import build_history
 from graphrag.loop.ledger import read_ledger
-from graphrag.profiles.shown_settings import MASK, shown_settings
 from graphrag.report import html, page_hits, page_passages
 from graphrag.report.layout import markdown_list, p_text
 from graphrag.report.skipping import advise
@@ -68,43 +66,6 @@ def test_ranks_past_top_k_are_those_of_a_deeper_search():
     for query, further in zip(queries, sweep.runs[0].further.tolist(), strict=True):
         deeper = [hit.id for hit in index.search(query.query, 50)][2:]
         assert [sweep.ids[at] for at in further if at >= 0] == [i for i in deeper if i in sweep.ids]
-
-
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"api_key": "s3cret"},
-        {"openaiApiKey": "s3cret"},
-        {"APIKEY": "s3cret"},
-        {"client": {"access-token": "s3cret"}},
-        {"headers": {"X-Own": "s3cret"}},
-        {"dbpassword": 3},
-        {"url": "https://me:s3cret@example.invalid/search"},
-        {"url": "https://example.invalid/search?code=s3cret&x"},
-        {"url": "https://example.invalid/hooks/s3cretAb12Cd34Ef56Gh/x"},
-        {"dsn": "host=db password='very s3cret'"},
-        {"hosts": ["redis://:s3cret@db", {"token": "s3cret"}]},
-        {"extra": "Bearer s3cret"},
-        {"licence": "sk-s3cretAb12Cd34Ef56Gh78"},
-    ],
-)
-def test_what_may_be_secret_is_masked(options):
-    [shown] = shown_settings({"options": options}).values()
-    assert MASK in shown
-    assert "3" not in shown
-
-
-def test_ordinary_settings_are_shown_as_they_are():
-    options = {
-        "max_tokens": 200,
-        "tokenizer": "porter",
-        "passages": "long",
-        "author": "Ada",
-        "model": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-        "url": "http://localhost:8000/search",
-    }
-    shown = shown_settings({"options": options, "relation_weights": {"secret": 2.0}})
-    assert list(shown.values()) == [*map(str, options.values()), "2"]
 
 
 def test_a_skip_is_explained_from_a_ledger_that_has_no_ndcg():

@@ -4,10 +4,14 @@ import re
 from pathlib import Path
 
 import pytest
-from support import contents, edit, git, graphloop, refused, run, write
+from support import SAMPLE, contents, edit, git, graphloop, refused, run, streaks, write
+
+from graphrag.loop.params import read_params
+from graphrag.loop.workspace import Workspace
 
 pytestmark = pytest.mark.usefixtures("here")
 SECRET = "zanzibar"
+MINE = "--profile", "configs/mine.json", "--trace-dir", "../out"
 
 
 def pages(folder):
@@ -134,3 +138,64 @@ def test_neither_judgments_nor_cluster_names_quote_ignored_questions():
     assert "work/data/judgments.jsonl" in committed()
     assert "cluster:topic-2" in git("show", "HEAD:work/metrics/scopes.json")
     assert "quetzal" not in git("log", "--patch") + git("diff", "--cached")
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+def test_next_commits_only_the_code_that_python_loaded(workspace, parallel):
+    write(
+        "app/mine.py",
+        "import typing, eager\n"
+        "try:\n    import local_settings\nexcept ImportError:\n    pass\n"
+        "if typing.TYPE_CHECKING:\n    import types_only\n"
+        "def unused():\n    import never\n"
+        "def build(documents):\n"
+        "    def search(text, k):\n        import lazy\n        return ['svc-payment']\n"
+        "    return search\n",
+    )
+    for name in "eager", "lazy", "types_only", "never", "../billing/local_settings":
+        write(f"app/{name}.py", "KEY = 1")
+    write("configs/mine.json", {"retriever": "../app/mine.py:build", "parallel": parallel})
+    said = graphloop("next")
+    code = [name for name in committed() if name.startswith(("app/", "billing/"))]
+    assert code == ["app/eager.py", "app/lazy.py", "app/mine.py"]
+    assert git("diff", "--name-only", "iter1", "HEAD", "--", "app") == ""
+    assert "app/never.py, app/types_only.py, billing/local_settings.py" in said
+
+
+def test_the_values_of_an_ignored_profile_are_shown_nowhere(workspace):
+    write(".gitignore", "mine*.json\n")
+    write(
+        "configs/mine.py",
+        "import os\ndef build(documents, creds, conn, n):\n"
+        "    if os.path.exists('down'):\n"
+        "        raise OSError(f'{creds!r} refused by {conn}: {conn.split(\":\")[1]}')\n"
+        "    return lambda text, k: ['svc-payment']\n",
+    )
+    profile = {
+        "retriever": "mine.py:build",
+        "options": {"creds": {"user": [f"{SECRET} one"]}, "n": 86753091},
+        "grid": {"options.conn": [f"me:{SECRET}:a", f"me:{SECRET}:b"]},
+    }
+    write("configs/mine.json", profile)
+    write("configs/both.json", {"fuse": ["mine", "default"]})
+    said = graphloop("next") + graphloop("diff", "mine@conn=hidden2")
+    assert {"mine@conn=hidden1", "both@conn=hidden2"} <= streaks().keys()
+    registry = Workspace(read_params()).registry
+    said += str([dict(retriever.settings) for retriever in registry.all()])  # as the page has them
+    assert "'mine.options.creds': '•••'" in said
+
+    write("down", "")
+    said += refused("eval", *SAMPLE, "--queries-file", write("q.txt", "why"), *MINE)
+    assert "OSError" in said
+    write("configs/mine.json", profile | {"grid": {"options.conn": [SECRET, SECRET]}})
+    said += refused("diff", "mine")
+    everything = said + git("log", "--patch", "--text")
+    everything += str(contents("data/build", "reports", "metrics", ".dvc/cache"))
+    assert SECRET not in everything
+    assert "86753091" not in everything
+
+
+def test_a_profile_outside_the_repository_is_private_too(workspace):
+    write("../mine.json", {"relation_weights": {SECRET: 2}})
+    edit("params.yaml", "configs/default.json", "../mine.json")
+    assert Workspace(read_params()).retrievers()[0].settings == {"relation_weights": "•••"}

@@ -163,26 +163,6 @@ def test_points_are_named_by_their_values_and_a_new_value_renames_none():
     assert not [name for name in odd if set(name) & set("/ $()") or len(name.encode()) > 100]
 
 
-@pytest.mark.parametrize(
-    ("key", "value"),
-    [
-        ("options.api_key", "s3cret"),
-        ("Options.headers.X-Own", "s3cret"),
-        ("options.url", "https://me:s3cret@db"),
-        ("options.client", {"host": "db", "password": "s3cret"}),
-        ("options.clients", [{"token": "s3cret"}]),
-        ("options", {"token": "s3cret"}),
-    ],
-)
-def test_a_secret_among_a_grids_values_is_in_no_name_or_error(key, value):
-    other = json.loads(json.dumps(value).replace("s3cret", "s3cret2"))
-    found = names(g={"retriever": print, "grid": {key: [value, other]}})
-    assert len(set(found)) == 2
-    assert all("=hidden~" in name and "s3cret" not in name for name in found)
-    with pytest.raises(InputError, match=r"has hidden~\w+ twice"):
-        names(g={"retriever": print, "grid": {key: [value, value]}})
-
-
 def test_fusing_a_grid_gives_a_fusion_for_each_point():
     grid = {"grid": {"weights.path": [1, 2]}}
     assert names(f={"fuse": ["g", "default"]}, one={"fuse": ["g@path=2", "default"]}, g=grid) == [

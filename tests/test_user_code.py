@@ -2,10 +2,12 @@
 
 import os
 import random
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
-from support import ROOT, SAMPLE, fingerprint, graphloop, hits, run, write
+from support import ROOT, SAMPLE, fingerprint, git, graphloop, hits, run, write
 
 from graphrag import InputError, evaluate
 from graphrag.profiles.registry import Registry
@@ -125,14 +127,71 @@ def test_checkpoints_never_stand_in_for_a_python_object():
     assert hits(evaluate(["why"], {"a": {"retriever": build}}, checkpoints="kept"))["a"] == ["new"]
 
 
-def test_a_file_is_watched_wherever_in_the_options_it_is_named():
+def watched(options):
+    """Gives what is watched, at each call, for a profile with these options."""
+    write("configs/mine.py", ECHO)
+    path = write("configs/p.json", {"retriever": "mine.py:build", "options": options})
+    return Registry.of_files([path]).all()[0].outside_inputs
+
+
+@pytest.mark.parametrize(
+    ("named", "file"),
+    [
+        ("words.txt", "words.txt"),
+        ("words.txt", "configs/words.txt"),
+        ("store/", "store/collection/pages/.segment"),
+        ("../store", "store/a"),
+        ("~/store", "home/store/a"),
+    ],
+)
+def test_a_file_or_folder_is_watched_wherever_the_options_name_it(named, file, here, monkeypatch):
+    monkeypatch.setenv("HOME", str(here / "home"))
+    hashes, seen = watched({"a": [{"b": named}]}), []
+    for text in "one", "two", "one":
+        write(file, text)
+        seen.append(hashes())
+    assert seen[0] == seen[2] != seen[1]
+
+
+@pytest.mark.parametrize("named", ["store", "store/pages.db"])
+def test_writing_to_a_store_is_a_change_and_opening_it_is_none(named):
+    Path("store").mkdir()
+    Path("store/loop").symlink_to(".")
+    with closing(sqlite3.connect("store/pages.db", isolation_level=None)) as database:
+        database.executescript("pragma journal_mode = wal; create table pages (text)")
+    hashes = watched({"path": named})
+    closed = hashes()
+    with closing(sqlite3.connect("store/pages.db", isolation_level=None)) as database:
+        database.execute("select * from pages")
+        for lock in ".lock", "LOCK", "write.lock":
+            write(f"store/{lock}", "held by 123")
+        assert hashes() == closed
+        database.execute("insert into pages values ('new')")
+        assert hashes() != closed
+
+
+def test_text_that_happens_to_name_the_workspace_or_its_outputs_watches_neither(here):
+    write("data/own.txt", "own")
+    hashes = watched({"separators": ["", ".", "/", ".."], "words": ["data", str(here), "x" * 999]})
+    before = hashes()
+    write("data/build/sweep", "new")
+    write("notes.txt", "new")
+    assert hashes() == before
+
+
+def test_text_among_the_fixed_options_is_shown_only_if_the_profile_is_in_git():
+    def shown(source):
+        return dict(Registry([("p", source)]).one("p@model=small").retriever.settings)
+
     write("mine.py", ECHO)
-    path = write("p.json", {"retriever": "mine.py:build", "options": {"a": [{"b": "words.txt"}]}})
-    [retriever], seen = Registry.of_files([path]).all(), []
-    for text in "one", "two":
-        write("words.txt", text)
-        seen.append(retriever.outside_inputs())
-    assert seen[0] != seen[1]
+    options = {"conn": "db://me:pw@host", "size": 200, "model": "large", "more": {"a": ["key"]}}
+    profile = {"retriever": "mine.py:build", "options": options}
+    file = write("p.json", profile := profile | {"grid": {"options.model": ["small"]}})
+    always = {"retriever": "mine.py:build", "options.size": "200", "options.model": "small"}
+    masked = always | {"options.conn": "•••", "options.more.a": "•••"}
+    assert shown(profile) == shown(file) == masked
+    git("init")
+    assert shown(file) == always | {"options.conn": "db://me:pw@host", "options.more.a": "key"}
 
 
 def test_a_function_that_exits_is_no_verdict():

@@ -2,19 +2,21 @@
 
 import gc
 import os
+import signal
 import sys
 import traceback
 from collections.abc import Callable
 from io import TextIOWrapper
 from pathlib import Path
-from typing import Annotated
+from types import FrameType
+from typing import Annotated, NoReturn
 
 import typer
 
-from graphrag.cli.interrupt import exit_on_interrupt
 from graphrag.errors import InputError, printable
 
-FAILED_GATE, BAD_INPUT = 1, 2
+FAILED_GATE, BAD_INPUT, INTERRUPTED = 1, 2, 128 + signal.SIGINT
+_SHOW_CURSOR = b"\x1b[?25h"  # which a progress bar hides
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000  # we make many, and hardly any cycles
 _BLAS_IDLE_SPIN = "20"
 """As a power of two, in cycles. By default an idle thread spins for a tenth of a second."""
@@ -49,10 +51,29 @@ def run(app: typer.Typer) -> None:
         if isinstance(error, OSError):
             place = f"{error.filename}: " if error.filename else ""
             message = f"{place}{error.strerror or error}; check permissions and free space"
-        print("error:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        _fail(f"error: {message}")
     except Exception:  # Python's own status for a crash, 1, would read as a failed gate
-        traceback.print_exc()
-        sys.exit(BAD_INPUT)
+        _fail(traceback.format_exc().rstrip())
     finally:
         gc.freeze()  # which spares the collection at exit
+
+
+def _fail(message: str) -> NoReturn:
+    from graphrag.profiles.options import concealed
+
+    print("\n".join(map(printable, concealed(message).split("\n"))), file=sys.stderr)
+    sys.exit(BAD_INPUT)
+
+
+def exit_on_interrupt() -> None:
+    """Have Ctrl-C end the process at once, with no traceback.
+
+    KeyboardInterrupt would wait for threads and the compiler, and could strike in an import.
+    Nothing needs unwinding: every step is safe against being killed.
+    """
+    signal.signal(signal.SIGINT, _exit)
+
+
+def _exit(number: int, frame: FrameType | None) -> None:
+    os.write(2, _SHOW_CURSOR * os.isatty(2) + b"\ninterrupted\n")
+    os._exit(INTERRUPTED)

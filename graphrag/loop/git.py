@@ -32,6 +32,14 @@ def git_file(revision: str, path: str) -> bytes | None:
     return None if done.returncode else done.stdout
 
 
+def repository_top(place: Path = Path()) -> Path | None:
+    """The top folder of the repository around a path, which need not exist yet."""
+    whole = place.resolve()
+    folder = next(folder for folder in (whole, *whole.parents) if folder.is_dir())
+    top = ask_git("-C", str(folder), "rev-parse", "--show-toplevel")
+    return Path(top) if top else None
+
+
 def is_tracked(path: Path | str, index: Path | None = None) -> bool:
     return bool(git("ls-files", "--", f":(literal){path}", index=index))
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from msgspec import Struct
 
-from graphrag.errors import InputError
+from graphrag.errors import InputError, some
 from graphrag.hashing import hash_value
 from graphrag.io import limits
 from graphrag.io.files import read_text
@@ -67,6 +67,17 @@ def refuse_ignored(paths: list[Path]) -> None:
         )
 
 
+def _unloaded_code(workspace: Workspace) -> list[str]:
+    """The files that a function may import and has not, where git lacks them or their edits."""
+    functions, top = workspace.functions(), Path(git("rev-parse", "--show-toplevel"))
+    unloaded = {file for function in functions for file in function.files}
+    unloaded -= {file for function in functions for file in function.loaded_files()}
+    if not (paths := [f":(literal){path}" for path in _in_repository(unloaded, top)]):
+        return []
+    listing = git("ls-files", "-z", "--modified", "--others", "--exclude-standard", "--", *paths)
+    return sorted(filter(None, listing.split("\0")))
+
+
 def _pipeline_paths(workspace: Workspace, index: Path) -> list[Path]:
     """Of a folder that a stage depends on, only the files that we read or git already tracks."""
     top, lock = Path(git("rev-parse", "--show-toplevel")), read_text(LOCK, limits.YAML_BYTES)
@@ -84,7 +95,7 @@ def _pipeline_paths(workspace: Workspace, index: Path) -> list[Path]:
 
 
 def _read_by_us(workspace: Workspace) -> set[Path]:
-    code = [file for retriever in workspace.readable_retrievers() for file in retriever.code_files]
+    code = [file for function in workspace.functions() for file in function.loaded_files()]
     own = PIPELINE, LOCK, PARAMS, *map(Path, _OUR_FILES)
     return {*own, *workspace.input_files(), *code, *ledger_files(LEDGER)}
 
@@ -255,6 +266,8 @@ def _commit_current(branch: str, index: Path, say: Callable[[str], None]) -> _Jo
     say(f"Bringing iteration {number} up to date")
     try:
         dvc("repro")
+        if unloaded := _unloaded_code(Workspace(read_params())):
+            say(f"Leaving out what Python did not load: {some(unloaded)}")
         return _Journal(number, tag, _commit(f"Record iteration {number}", index), branch)
     except InputError as error:
         raise InputError(

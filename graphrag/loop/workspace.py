@@ -12,11 +12,13 @@ from graphrag.io.profiles import is_run_file, profile_files, profile_name
 from graphrag.io.qrels import qrels_files
 from graphrag.io.queries import read_query_set
 from graphrag.labelling.judgment_log import read_judgments
+from graphrag.loop.git import repository_top
 from graphrag.loop.params import PARAMS, Params, read_params
 from graphrag.loop.pipeline import PIPELINE, check_format
 from graphrag.model import Judgments, QuerySet
 from graphrag.profiles.protocol import Retriever
 from graphrag.profiles.registry import Registry
+from graphrag.profiles.user_code import UserFunction
 
 
 def require_workspace() -> Path:
@@ -60,7 +62,10 @@ class Workspace:
 
     @cached_property
     def registry(self) -> Registry:
-        return Registry.of_files(self.profile_files)
+        """A profile that is kept outside the repository is as private as one that git ignores."""
+        top, files = repository_top(), self.profile_files
+        outside = [file for file in files if top and not file.resolve().is_relative_to(top)]
+        return Registry.of_files(files, private=outside)
 
     def retrievers(self) -> list[Retriever]:
         """Every profile, the baseline first."""
@@ -73,6 +78,11 @@ class Workspace:
                 with suppress(InputError):
                     points = [] if is_run_file(file) else self.registry.named(profile_name(file))
                     yield from (point.retriever for point in points)
+
+    def functions(self) -> list[UserFunction]:
+        """The users' functions that the profiles name."""
+        list(self.readable_retrievers())
+        return self.registry.functions()
 
     def qrels_files(self) -> list[Path]:
         return qrels_files(Path(self.params.qrels)) if self.params.qrels else []

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import math
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain, islice
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from graphrag.hashing import hash_files, hash_value
+from graphrag.hashing import hash_value
 from graphrag.model import Query
 from graphrag.parallel import with_progress
+from graphrag.profiles.options import hash_named_paths
 from graphrag.profiles.protocol import Ranking, Retriever
 from graphrag.profiles.shards import Runner, Search, Shard, in_parallel, search_shard
 from graphrag.profiles.user_code import UserFunction
@@ -27,8 +26,6 @@ asking for the same each time means that neither makes a profile run again."""
 
 class PythonObject:
     """A `build` that a program hands over, in place of a `UserFunction`."""
-
-    files: tuple[Path, ...] = ()
 
     def __init__(self, build: Callable[..., Search]) -> None:
         self._build = build
@@ -52,15 +49,11 @@ class FunctionRetriever(Retriever):
         self.name, self.path, self.kind = name, path, f"function {build.label}"
         described = _with_text_keys(options) if path else repr(options)  # Python's may be anything
         self.fingerprint = hash_value([build.fingerprint, described])
-        self.code_files = build.files
         self._build, self._options, self._parallel = build, options, parallel
 
     def outside_inputs(self) -> list[str]:
-        """Its code, and any file that an option names, beside the profile or in this folder."""
-        folders = [Path(self.path).parent, Path()] if self.path else []
-        files = (folder / name for name in _strings(self._options) for folder in folders)
-        data = [hash_files(file.parent, [file]) for file in files if os.path.isfile(file)]  # noqa: PTH113
-        return [self._build.fingerprint, *data]
+        """Its code, and the files and folders that its options name."""
+        return [self._build.fingerprint, *hash_named_paths(self._options, self.path)]
 
     def retrieve(self, task: Task) -> Results:
         """If it may run in parallel, so do all the task's others that may."""
@@ -117,15 +110,6 @@ def _with_text_keys(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {str(key): _with_text_keys(item) for key, item in value.items()}
     return list(map(_with_text_keys, value)) if isinstance(value, list) else value
-
-
-def _strings(value: Any) -> Iterator[str]:
-    """Those in a value, at any depth of its lists and dicts."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, (list, Mapping)):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _strings(item)
 
 
 def _ask(waiting: list[_Answers], run: Runner, workers: int) -> None:

@@ -11,7 +11,6 @@ from graphrag.errors import InputError
 from graphrag.hashing import hash_value
 from graphrag.io.profiles import Settings
 from graphrag.model import plain_key
-from graphrag.profiles.shown_settings import holds_secret
 
 MOST_POINTS = 1_000
 POINT_MARK = "@"
@@ -20,12 +19,17 @@ _LONGEST_VALUES = 150  # bytes, since a name is also that of files
 _UNSAFE = re.compile(r"[^\w.+-]+")
 
 
-def expand(name: str, data: Mapping[str, Any], place: str) -> dict[str, dict[str, Any]]:
-    """The settings of each point by its name, which is as `bm25@b=0.75,k1=1.2`."""
+def expand(
+    name: str, data: Mapping[str, Any], place: str, is_private: bool = False
+) -> dict[str, dict[str, Any]]:
+    """The settings of each point by its name, which is as `bm25@b=0.75,k1=1.2`.
+
+    A private profile's names give each value's place in its list instead, as `bm25@b=hidden2`.
+    """
     settings = {key: value for key, value in data.items() if key != "grid"}
     if not (grid := data.get("grid")):
         return {name: settings}
-    axes = dict(sorted(_axes(grid, place).items()))
+    axes = dict(sorted(_axes(grid, place, is_private).items()))
     check_size(math.prod(map(len, axes.values())), place)
     _check_keys(axes, "options" if "retriever" in settings else "weights", place)
     labels, points = _short_keys(list(axes)), {}
@@ -54,7 +58,7 @@ def check_size(points: int, place: str) -> None:
         )
 
 
-def _axes(grid: Any, place: str, prefix: str = "") -> dict[str, dict[str, Any]]:
+def _axes(grid: Any, place: str, is_private: bool, prefix: str = "") -> dict[str, dict[str, Any]]:
     """For each key its values, by how a name shows them.
 
     `{"weights": {"path": [1, 2]}}` says what `{"weights.path": [1, 2]}` does.
@@ -64,17 +68,20 @@ def _axes(grid: Any, place: str, prefix: str = "") -> dict[str, dict[str, Any]]:
     axes: dict[str, dict[str, Any]] = {}
     for key, values in grid.items():
         if isinstance(values, Mapping):
-            axes |= _axes(values, place, f"{prefix}{key}.")
+            axes |= _axes(values, place, is_private, f"{prefix}{key}.")
             continue
         if hasattr(values, "tolist"):  # as from numpy.linspace
             values = values.tolist()
         if not isinstance(values, (list, tuple, range)) or not values:
             raise InputError(f'{place}: "{key}" in the grid has no list of values; write [A, B]')
         check_size(len(values), place)
-        spelled = [_spell_or_hide(f"{prefix}{key}", value) for value in values]
+        spelled = list(map(_spell, values))
         [(commonest, times)] = Counter(map(str.casefold, spelled)).most_common(1)
         if times > 1:
-            raise InputError(f'{place}: "{key}" in the grid has {commonest} twice; keep one')
+            repeated = "a value" if is_private else commonest
+            raise InputError(f'{place}: "{key}" in the grid has {repeated} twice; keep one')
+        if is_private:
+            spelled = [f"hidden{number}" for number in range(1, len(values) + 1)]
         axes[f"{prefix}{key}"] = dict(zip(spelled, values, strict=True))
     return axes
 
@@ -103,20 +110,12 @@ def _short_keys(keys: list[str]) -> list[str]:
 
 def _with(settings: Any, keys: list[str], value: Any, place: str) -> dict[str, Any]:
     if not isinstance(settings, Mapping):
-        raise InputError(
-            f'{place}: the grid sets "{keys[0]}" in {settings!r:.40}, which has no keys'
-        )
+        raise InputError(f'{place}: the grid sets "{keys[0]}" in a setting that has no keys')
     first, *rest = keys
     return {
         **settings,
         first: _with(settings.get(first) or {}, rest, value, place) if rest else value,
     }
-
-
-def _spell_or_hide(key: str, value: Any) -> str:
-    group, *below = _path(key)
-    is_secret = group == "options" and holds_secret(below, value)
-    return _shortened("hidden", _spell(value)) if is_secret else _spell(value)
 
 
 def _spell(value: Any) -> str:

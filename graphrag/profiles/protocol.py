@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -42,7 +41,6 @@ class Retriever(ABC):
     """The keys of the questions that it was tuned on."""
     is_live: bool = False
     """Whether it may answer differently another day, as a service may."""
-    code_files: tuple[Path, ...] = ()
     settings: Mapping[str, str] = MappingProxyType({})
     """What its file says, as a report may show it."""
 

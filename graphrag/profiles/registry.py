@@ -25,10 +25,15 @@ from graphrag.profiles.function import FunctionRetriever, PythonObject
 from graphrag.profiles.fusion import Fusion
 from graphrag.profiles.graph import GraphRetriever
 from graphrag.profiles.grids import POINT_MARK, check_size, expand, point_name
+from graphrag.profiles.options import (
+    Visibility,
+    keep_out_of_messages,
+    shown_settings,
+    visibility_of,
+)
 from graphrag.profiles.protocol import Retriever
 from graphrag.profiles.run_file import RunFile
 from graphrag.profiles.shards import Search
-from graphrag.profiles.shown_settings import shown_settings
 from graphrag.profiles.user_code import UserFunction
 
 Source = str | PathLike[str] | Mapping[str, Any] | Profile | Retriever | Search
@@ -46,7 +51,9 @@ class Point(NamedTuple):
 class Registry:
     """The profiles that names can refer to. Each is read when it is first asked for."""
 
-    def __init__(self, sources: Iterable[tuple[str, Source]]) -> None:
+    def __init__(self, sources: Iterable[tuple[str, Source]], private: Iterable[Path] = ()) -> None:
+        """The values in the `private` files are shown nowhere, like those that git ignores."""
+        self._private = set(private)
         self._sources: dict[str, list[Source]] = defaultdict(list)
         seen = set()
         for stem, source in sources:
@@ -60,8 +67,12 @@ class Registry:
         self._functions: dict[tuple[str, Path], UserFunction] = {}
 
     @classmethod
-    def of_files(cls, files: Iterable[Path]) -> Self:
-        return cls((profile_name(file), file) for file in files)
+    def of_files(cls, files: Iterable[Path], private: Iterable[Path] = ()) -> Self:
+        return cls(((profile_name(file), file) for file in files), private)
+
+    def functions(self) -> list[UserFunction]:
+        """The users' functions that the profiles read so far name."""
+        return list(self._functions.values())
 
     def all(self, first: str | None = None) -> list[Retriever]:
         """Every profile, after the one named `first`."""
@@ -126,7 +137,9 @@ class Registry:
             return self._expand(stem, plain_keys(source, stem), None)
         if isinstance(source, Profile):
             own = {key: getattr(source, key) for key in _PROFILE_KEYS if getattr(source, key)}
-            return [Point(_showing(own, GraphRetriever(replace(source, name=stem))))]
+            retriever = GraphRetriever(replace(source, name=stem))
+            retriever.settings = shown_settings(own, own, Visibility.UNKNOWN)
+            return [Point(retriever)]
         if isinstance(source, Retriever):
             return [Point(source)]
         if not callable(source):
@@ -138,15 +151,25 @@ class Registry:
         return [Point(FunctionRetriever(stem, None, PythonObject(lambda _: search), {}))]
 
     def _expand(self, stem: str, data: Mapping[str, Any], path: str | None) -> list[Point]:
+        visibility = self._visibility(path)
+        if is_private := visibility is Visibility.PRIVATE:
+            keep_out_of_messages(data)
         points = []
-        for name, own in expand(stem, data, path or stem).items():
+        for name, own in expand(stem, data, path or stem, is_private).items():
             settings = parse_settings(own, path or stem)
             if settings.fuse:
                 points += self._fusions(name, path, settings.fuse)
             else:
-                points.append(Point(_showing(own, self._single(name, path, settings)), own))
+                retriever = self._single(name, path, settings)
+                retriever.settings = shown_settings(own, data, visibility)
+                points.append(Point(retriever, own))
             check_size(len(points), path or stem)
         return points
+
+    def _visibility(self, path: str | None) -> Visibility:
+        if path is None:
+            return Visibility.UNKNOWN
+        return Visibility.PRIVATE if Path(path) in self._private else visibility_of(Path(path))
 
     def _single(self, name: str, path: str | None, settings: Settings) -> Retriever:
         if settings.retriever is None:
@@ -178,13 +201,10 @@ class Registry:
             values = [n[len(m) + 1 :] for m, n in zip(members, names, strict=True) if n != m]
             fusion = Fusion(point_name(name, values), path, chosen)
             theirs = {m: member.settings for m, member in zip(members, chosen, strict=True)}
-            points.append(Point(_showing(theirs | {"fuse": members}, fusion), {"fuse": names}))
+            # The members' settings have been masked already, where they need it.
+            fusion.settings = shown_settings(theirs | {"fuse": members}, {}, Visibility.PUBLIC)
+            points.append(Point(fusion, {"fuse": names}))
         return points
-
-
-def _showing(settings: Mapping[str, Any], retriever: Retriever) -> Retriever:
-    retriever.settings = shown_settings({k: v for k, v in settings.items() if k != "tuned"})
-    return retriever
 
 
 def _check_same_point(one: Retriever, other: Retriever) -> None:

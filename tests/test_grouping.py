@@ -3,15 +3,13 @@
 import random
 from collections import Counter
 
-import numpy as np
 import pytest
 from msgspec.structs import replace
 
 from graphrag import Document, Index, Query
-from graphrag.labelling.clustering import silhouette
-from graphrag.labelling.grouping import group
-from graphrag.labelling.shapes import written_shapes
-from graphrag.labelling.topic_names import name_topics
+from graphrag.labelling.grouping import group, tags_by_wording
+from graphrag.labelling.topics import name_topics
+from graphrag.model import Quote
 
 TOPICS = {
     "billing": "invoice refund payment receipt coupon subscription discount currency",
@@ -59,8 +57,8 @@ def test_clusters_are_the_topics_and_are_named_by_the_questions_words(sizes, ind
 
 
 def test_questions_outside_the_sample_join_their_topics(index, monkeypatch):
-    monkeypatch.setattr("graphrag.labelling.clustering._SAMPLE_ROWS", 60)
-    monkeypatch.setattr("graphrag.labelling.topic_vectors._BLOCK", 70)
+    monkeypatch.setattr("graphrag.labelling.topics.SAMPLE_SIZE", 60)
+    monkeypatch.setattr("graphrag.labelling.topics._BLOCK", 70)
     pairs = {(topic_of(query), query.cluster) for query in group(questions((100, 100, 50)), index)}
     assert len(pairs) == len({cluster for _, cluster in pairs} - {None}) == 3
 
@@ -110,7 +108,7 @@ def test_new_questions_join_the_users_cluster_for_their_topic(index):
     assert sorted(Counter(clusters).values()) == [20, 20, 20]
 
 
-def test_tags_are_given_where_enough_questions_have_the_shape(index):
+def test_tags_are_given_where_enough_questions_have_the_form(index):
     words = " ".join(TOPICS.values()).split()
     extra = [Query(f"keywords {word}", f"{word} setup") for word in words]
     extra += [Query(f"names {w}", f"Did Ada Lovelace show Alan Turing the {w}?") for w in words]
@@ -134,7 +132,7 @@ def test_a_corpus_that_answers_nothing_gives_only_that_tag(documents):
 
 
 @pytest.mark.parametrize(
-    ("shapes", "texts"),
+    ("tags", "texts"),
     [
         (["keywords"], ["reset password", "vpn?", "iPhone battery", "COVID-19 leave", "重置密码"]),
         (["keywords"], ["comment syntax", "U.S. tax forms", "error handling", "and/or clause"]),
@@ -146,8 +144,8 @@ def test_a_corpus_that_answers_nothing_gives_only_that_tag(documents):
         ([], ["Aspirin thins blood.", "a long note about the things that we talked about"]),
     ],
 )
-def test_shapes_as_written(shapes, texts):
-    assert {text: written_shapes(text) for text in texts} == dict.fromkeys(texts, shapes)
+def test_tags_by_wording(tags, texts):
+    assert {text: tags_by_wording(text) for text in texts} == dict.fromkeys(texts, tags)
 
 
 @pytest.mark.parametrize(
@@ -163,15 +161,29 @@ def test_names_are_plain_words_and_differ(topics, taken, names):
     assert name_topics(topics, [text for topic in topics for text in topic], taken) == names
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_the_silhouette_equals_its_definition(seed):
-    rng = np.random.default_rng(seed)
-    vectors, numbers = rng.normal(size=(30, 4)), rng.permutation(30) % 4
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    scores = []
-    for at, vector in enumerate(vectors):
-        others = np.arange(30) != at
-        means = [np.mean(1 - vectors[others & (numbers == n)] @ vector) for n in range(4)]
-        within = means.pop(numbers[at])
-        scores.append((min(means) - within) / max(within, min(means)))
-    assert silhouette(vectors, numbers) == pytest.approx(np.mean(scores))
+def test_the_same_words_from_two_tenants_are_two_questions(index):
+    asked = {"history": ("Hello",), "count": 3, "evidence": (Quote("a quote"),)}
+    queries = [
+        replace(query, label=f"{query.label} {tenant}", where={"tenant": tenant}, **asked)
+        for query in questions((6, 6))
+        for tenant in "ab"
+    ]
+    grouped = group(queries, index)
+    assert [replace(query, cluster=None) for query in grouped] == queries
+    assert list(Counter(query.cluster for query in grouped).values()) == [12, 12]
+
+    queries[0] = replace(queries[0], cluster="Only mine")
+    assert group(queries, index)[1].cluster != "Only mine"
+
+
+def test_a_follow_up_has_the_topic_of_its_conversation(index):
+    queries = questions((20, 20))
+    follow_ups = [Query(f"f{n}", "And then?", history=(queries[n].query,)) for n in (0, -1)]
+    grouped = group(queries + follow_ups, index)
+    assert grouped[0].cluster == grouped[-2].cluster != grouped[-1].cluster == grouped[-3].cluster
+
+
+@pytest.mark.filterwarnings("error")
+def test_questions_that_differ_only_in_their_filter_are_one_topic(index):
+    queries = [Query(f"q{n}", "refund", where={"tenant": n}) for n in range(40)]
+    assert {query.cluster for query in group(queries, index)} == {None}

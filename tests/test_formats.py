@@ -328,7 +328,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ),
         (read_documents, "d.json", '[\n{"id": 1,}]', "line 2: not valid JSON"),
         (read_documents, "d.json", [], "holds no documents"),
-        (read_documents, "d.json", [{"id": 1, "txet": "x"}], 'no "text" field'),
+        (read_documents, "d.json", [{"txet": "x"}, {"text": "y"}], 'entry 1.*found: "txet"'),
         (
             read_documents,
             "d.json",
@@ -369,7 +369,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         (read_ranked, "r.trec", "q Q0 d 1 high r\n", 'line 1: the score "high"'),
         (read_ranked, "r.trec", "q Q0 d 1 2 r\nq Q0 d 2 1 r\n", "line 2.*twice"),
         (read_ranked, "r.trec", "q Q0 d e 1 2 r\n", "7 fields"),
-        (read_qrels, "qrels", "q 0 d 1\nq 0 d 2\n", "two grades"),
+        (read_qrels, "qrels", "q 0 d 1\nq 0 d good\n", "line 2.*not a number"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )

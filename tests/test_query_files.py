@@ -13,6 +13,7 @@ from graphrag.io.qrels import qrels_files
 from graphrag.io.queries import queries_from, read_query_set
 from graphrag.io.quotes import find_quotes
 from graphrag.io.records import content_id
+from graphrag.model import Quote
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -112,6 +113,11 @@ Who pays?
 WEB_TOPICS = """<?xml version="1.0"?>
 <webtrack><topic number="51"><query>Airbus subsidies</query><description>?</description></topic>
 <topic number="52"><query>R&amp;D &lt; 5%</query></topic></webtrack>"""
+DOCTYPE = """<!DOCTYPE webtrack [
+  <!ELEMENT webtrack (topic)*>
+  <!ATTLIST topic number CDATA #REQUIRED type (ambiguous|faceted) #IMPLIED>
+  <!ENTITY word "expanded">
+]>"""
 TABBED = "51\tAirbus subsidies\n52\tR&D < 5%\n"
 
 
@@ -127,6 +133,7 @@ TABBED = "51\tAirbus subsidies\n52\tR&D < 5%\n"
         ("q.txt", TABBED.replace("\t", ",")),
         ("q.txt", '51; "Airbus subsidies"\r\n;\r\n52 ; R&D < 5%'),
         ("q.txt", f"ID,Question\n{TABBED}".replace("\t", ",")),
+        ("topics.xml", WEB_TOPICS.replace("<webtrack>", f"{DOCTYPE}<webtrack>")),
         ("q.csv", TABBED.replace("\t", ",")),
         ("q.tsv", f"qid\tquery\n{TABBED}"),
         ("q.json", {"qid": [51, 52], "question": ["Airbus subsidies", "R&D < 5%"]}),
@@ -150,6 +157,10 @@ def test_two_columns_that_are_not_id_and_text_are_refused(text):
         ["2019, who won?", "Well, who lost?"],
         ["v2, what is new?", "v2, what is gone?"],
         ["1,000 ways to save", "2,500 ways to spend"],
+        ["E1101, what does it mean", "W0611, how do I silence it"],
+        ["E1101, what does it mean", "E1102,and this", "E1103; and this?"],
+        ["404,not found", "How do I log in?", "500,server error"],
+        ["red,shoes", "blue,hat"],
         ["question", "Who won, and why?"],
     ],
 )
@@ -244,3 +255,108 @@ def test_llamaindex_rag_dataset():
     example = {"query": "?", "reference_contexts": ["x"], "reference_answer": "y"}
     [query] = read_queries(write("q.json", {"examples": [example]}))
     assert list(query.quotes.values()) == ["x"]
+
+
+def test_an_entity_in_topics_is_never_expanded():
+    with pytest.raises(InputError, match="undefined entity"):
+        read_queries(write("t.xml", f"{DOCTYPE}<topic number='1'><query>&word;</query></topic>"))
+
+
+def test_ids_that_count_the_lines_are_labels():
+    queries = read_queries(write("q.txt", "q1, Who won?\nq2, Who lost?"))
+    assert queries == [Query("q1", "Who won?"), Query("q2", "Who lost?")]
+
+
+ASKED = [{"question": "Why?", "relevant": ["a"]}, {"question": "How?", "relevant": ["b"]}]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"cases": ASKED},
+        {"name": "ours", "version": 2, "owners": ["ann"], "golden set": ASKED},
+        {"metadata": {"by": "ann"}, "suite": {"title": "ours", "tests": ASKED}},
+        {"data": {"cases": ASKED}},
+        {"cases": ASKED, "authors": [{"name": "ann"}]},
+    ],
+)
+def test_the_rows_are_the_list_whatever_its_key(content):
+    assert labels(read_queries(write("q.json", content))) == {"q1": {"a": 1}, "q2": {"b": 1}}
+
+
+def test_lists_of_bare_questions():
+    assert [q.query for q in read_queries(write("q.yaml", "mine: [Why, How]"))] == ["Why", "How"]
+    with pytest.raises(InputError, match=r'several lists \("billing", "shipping"\)'):
+        read_queries(write("q.yaml", "billing: [Why, How]\nshipping: [When]"))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("r.csv", "query,docid,rating,judge\n1,a,3,ann\n1,a,3,bo\n1,b,0,ann\n1,b,1,bo\n1,b,,cy\n"),
+        ("r.csv", "query,docid,position,ann,bo,cy,note\n1,a,1,3,3,3,fine\n1,b,2,0,1,,\n"),
+        ("r.csv", "query;docid;rating\n1;a;3,0\n1;b;0,5\n"),
+        ("r.txt", "1 0 a 3\n1 0 b 0.25\n1 1 b 0.75\n"),
+        ("r.json", {"1": {"a": [3, 3], "b": [0, 1, None]}}),
+    ],
+)
+def test_grades_are_fractions_and_several_judges_give_their_mean(name, content):
+    [query] = read_queries(questions("1"), write(name, content))
+    assert json.dumps(query.relevant) == '{"a": 3, "b": 0.5}'
+
+
+def test_a_file_for_each_judge_gives_their_mean():
+    write("qrels/ann.txt", "1 0 a 1\n")
+    write("qrels/bo.txt", "1 0 a 2\n")
+    queries, [note] = read_query_set(questions("1"), "qrels")
+    assert (labels(queries), "differ on 1 pair" in note) == ({"1": {"a": 1.5}}, True)
+
+
+@pytest.mark.parametrize("columns", ["clicks,views\n1,a,3,250", "rank,verdict\n1,a,1,0"])
+def test_other_numbers_are_no_grades(columns):
+    with pytest.raises(InputError, match=r'found: "query", "docid".*name the grades'):
+        read_queries(questions("1"), write("r.csv", f"query,docid,{columns}"))
+
+
+def test_evidence_filter_history_and_count():
+    row = {
+        "query": "And for teams?",
+        "history": ["How do refunds work?", {"role": "assistant", "content": "By card."}],
+        "where": {"product": "billing", "version": 1.5, "region": None},
+        "count": 14,
+        "evidence": ["[1] a, b [2]", {"document": "refunds.md", "text": "another", "start": 120}],
+    }
+    [query] = read_queries(write("q.jsonl", json.dumps(row)))
+    assert query.history == ("How do refunds work?", "By card.")
+    assert (query.where, query.count) == ({"product": "billing", "version": 1.5}, 14)
+    assert query.evidence == (Quote("[1] a, b [2]"), Quote("another", "refunds.md", 120))
+    assert query.relevant == {}
+
+
+def test_the_same_fields_in_a_sheet():
+    text = 'query,Where.Product,history,count,evidence\nWhy?,a,"Hi, you",2.0,"x, y"\nHow?,,,,\n'
+    first, second = read_queries(write("q.csv", text))
+    assert (first.where, first.history, first.count) == ({"Product": "a"}, ("Hi, you",), 2)
+    assert (first.evidence, second) == ((Quote("x, y"),), Query("q2", "How?", numbered=True))
+
+
+@pytest.mark.parametrize(
+    ("fields", "problem"),
+    [
+        ({"count": 0}, "1 or more"),
+        ({"count": "1,000"}, "whole number"),
+        ({"where": {"year": {"gt": 2020}}}, '"where.year" should be a text'),
+        ({"evidence": [{"document": "a"}]}, 'no "text"'),
+        ({"evidence": [{"text": "a", "start": -1}]}, "0 or more"),
+    ],
+)
+def test_wrong_values_of_those_fields_are_refused(fields, problem):
+    with pytest.raises(InputError, match=f"entry 1.*{problem}"):
+        read_queries(write("q.json", [{"query": "?", **fields}]))
+
+
+def test_a_column_that_only_shares_such_a_name_is_left_unread():
+    row = {"query": "?", "relevant": "a", "where": "Paris", "count": "many", "evidence": [[1, 2]]}
+    [query], notes = read_query_set(write("q.json", [row]))
+    assert query == Query("q1", "?", relevant={"a": 1}, numbered=True)
+    assert [note.split('"')[1] for note in notes] == ["evidence", "where", "count"]

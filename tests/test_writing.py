@@ -10,7 +10,8 @@ import pytest
 from graphrag import InputError, Query, read_queries
 from graphrag.io.qrels import copy_qrels
 from graphrag.io.queries import copy_questions, write_queries
-from graphrag.io.tables import copy_name, guard_cell, unguard_cell, write_table
+from graphrag.io.sheets import guard_cell, unguard_cell
+from graphrag.io.tables import copy_name, write_table
 from graphrag.model import Quote
 
 FORMULAS = ["=1+1", "+A1", "-v flag", "@SUM(A1)", " =1", "\t=1", "\r\n=1\n2", "\uff1d1"]

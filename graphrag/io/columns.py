@@ -42,7 +42,8 @@ class Schema:
 
     `needed` is the field without which a row means nothing. `columns` is what the user gave with
     `option`: it takes the place of a field's usual names, and a column that it names alone is read
-    as nothing else. `families` are fields that take a key, as in `where.product`.
+    as nothing else. `families` are fields that take a key, as in `where.product`. With
+    `is_optional`, a table may lack the needed column, and the reader does without it.
     """
 
     def __init__(
@@ -52,9 +53,11 @@ class Schema:
         option: str = "",
         columns: Columns | None = None,
         families: tuple[str, ...] = (),
+        is_optional: bool = False,
     ) -> None:
         self.needed, self.option = needed, option
         self.columns = _checked(columns or {}, fields, option, families)
+        self.is_optional = is_optional and needed not in self.columns
         taken = set(map(field_key, self.columns.values()))
         usual = {f: tuple(n for n in names if n not in taken) for f, names in fields.items()}
         self.fields = usual | {field: (_slot(field),) for field in self.columns}
@@ -65,6 +68,10 @@ class Schema:
         self._unseen = {column for column in self.columns.values() if column}
         self._seen_parts: set[str] = set()
         self._seen_names: dict[Any, None] = {}
+
+    def has_needed(self, names: Iterable[Any]) -> bool:
+        """Whether one of a header's names, or of a row's keys, is that of the needed column."""
+        return any(field_key(name) in self.headings[self.needed] for name in names)
 
     def record(self, row: Any, place: str) -> Record:
         record = Record(row, self.fields, place)

@@ -7,8 +7,9 @@ import zlib
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from io import BytesIO
+from itertools import accumulate, islice
 from pathlib import Path, PurePath
 from typing import IO, Any
 from unicodedata import normalize
@@ -94,7 +95,7 @@ def left_out(names: Iterable[str], why: str) -> list[str]:
     return [f"left out {total} ({some(kinds)}): {why}"] if groups else []
 
 
-_GZIP_RATIO = 1032  # the most by which deflate can shrink anything
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
 @lru_cache(maxsize=2**16)
@@ -108,9 +109,29 @@ def suffix_of(path: PurePath | str) -> str:
 def check_size(path: Path, most_bytes: int) -> None:
     """As `limits.check_file`, and for what a gzipped file unpacks to as well."""
     limits.check_file(path, most_bytes)
-    if _is_gzipped(path) and path.stat().st_size * _GZIP_RATIO > most_bytes:
-        with _opened(path, "rb") as file:
-            limits.check_unpacked(path, file.seek(most_bytes + 1), most_bytes)
+    if not _is_gzipped(path):
+        return
+    size = lines = objects = 0
+    has_objects = suffix_of(path) in JSON_SUFFIXES
+    for block in _blocks(path):
+        size, lines = size + len(block), lines + _line_ends(block)
+        objects += block.count(b"{") + block.count(b"[") if has_objects else 0
+        limits.check_unpacked(path, size, most_bytes)
+        limits.check_rows(path, max(lines, objects))
+
+
+def has_more_lines(path: Path, most: int) -> bool:
+    """Tell it from the bytes, which is a hundred times as quick as reading the rows."""
+    return any(lines > most for lines in accumulate(map(_line_ends, _blocks(path))))
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    with _opened(path, "rb") as file:
+        yield from iter(partial(file.read, limits.MIB), b"")
+
+
+def _line_ends(block: bytes) -> int:
+    return max(block.count(b"\n"), block.count(b"\r"))
 
 
 def read_bytes(path: Path) -> bytes:
@@ -130,8 +151,21 @@ def read_zip(path: Path, most_bytes: int) -> BytesIO:
 
 def read_lines(path: Path) -> Iterator[str]:
     """Every kind of line end becomes `\\n`."""
+    most = limits.LINE_CHARACTERS
     with _opened(path, "rt") as file:
-        yield from file
+        for number, line in enumerate(iter(partial(file.readline, most + 1), ""), 1):
+            if len(line) > most:
+                raise InputError(
+                    f"{path}, line {number}: over the limit of {most:,} characters; split it"
+                )
+            yield line
+
+
+def first_lines(path: Path, count: int) -> list[str]:
+    """The first lines that are not blank, stripped. One past the limit comes in pieces."""
+    with _opened(path, "rt") as file:
+        lines = iter(partial(file.readline, limits.LINE_CHARACTERS), "")
+        return list(islice(filter(None, map(str.strip, lines)), count))
 
 
 def read_text(path: Path, most_bytes: int) -> str:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from graphrag.errors import InputError, counted
 from graphrag.io import limits
+from graphrag.io.columns import Schema
 from graphrag.io.records import Record, metadata_of
 from graphrag.io.syntax import read_data
 from graphrag.io.tables import parquet_rows
@@ -68,7 +69,7 @@ def read_microsoft(folder: Path) -> Corpus:
     def table(name: str, needed: str) -> Iterator[Record]:
         if name in files:
             limits.check_file(files[name], limits.CORPUS_BYTES)
-            for place, row in parquet_rows(files[name], _MICROSOFT, needed):
+            for place, row in parquet_rows(files[name], Schema(_MICROSOFT, needed)):
                 yield Record(row, _MICROSOFT, place)
 
     sources = {

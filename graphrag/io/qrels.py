@@ -2,8 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable
-from itertools import islice
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -11,20 +10,14 @@ from urllib.parse import quote, unquote
 
 from msgspec.structs import replace
 
-from graphrag.errors import InputError
+from graphrag.errors import InputError, counted
 from graphrag.io import limits
+from graphrag.io.columns import Schema, listed
 from graphrag.io.files import check_size, read_lines, suffix_of
-from graphrag.io.records import Record, Rows, field_key, known_names
+from graphrag.io.records import Record, Rows, field_key, mean_grade
+from graphrag.io.sheets import delimited_rows, read_head
 from graphrag.io.syntax import YAML_SUFFIXES, read_data
-from graphrag.io.tables import (
-    CONTAINERS,
-    HEADER_WITHIN,
-    copy_name,
-    delimited_rows,
-    is_json_lines,
-    read_rows,
-    write_rows,
-)
+from graphrag.io.tables import CONTAINERS, copy_name, is_json_lines, read_rows, write_rows
 from graphrag.model import Grade, Query, QuerySet
 
 _QRELS = {
@@ -32,25 +25,94 @@ _QRELS = {
     "document": ("corpusid", "docid", "documentid", "docno", "document", "pid"),
     "grade": ("score", "relevance", "grade", "rel", "judgement", "judgment", "rating"),
 }
+_SCHEMA = Schema(_QRELS, "document")
+_NOT_A_JUDGE = re.compile(
+    r"|unnamed.*|.*(rank|position)|(row|user|judge|book)?id|index|iter(ation)?|q0"
+)
+_JUDGES_SCALE = 10  # the highest grade that a column under a judge's name may hold
+_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+")
+
+Grades = dict[str, dict[str, Grade]]
+"""By query, then by document."""
+Judged = tuple[str, str, Grade]
 
 
-def read_qrels(path: Path) -> dict[str, dict[str, Grade]]:
-    grades: dict[str, dict[str, Grade]] = {}
-    for place, row in _judgments(path):
-        record = Record(row, _QRELS, place)
-        label, id_ = record.name("query"), record.name("document")
-        if record.has("grade") and not record.name("grade"):
-            continue  # not judged yet
-        if not label or not id_:
-            record.fail("expected a query-id, a corpus-id and a score")
-        if not record.has("grade") and len(record.values) > 2:
-            record.fail(f"no column is named {' or '.join(_QRELS['grade'])}; name the grades so")
-        grade = record.grade(record.get("grade")) if record.has("grade") else 1
-        if grades.setdefault(label, {}).setdefault(id_, grade) != grade:
-            record.fail(f'"{id_}" has two grades for "{label}"; keep one')
+def read_qrels(path: Path, notes: list[str] | None = None) -> Grades:
+    """The grades of one file, as it names its queries. Several for one pair give their mean."""
+    notes = [] if notes is None else notes
+    grades, repeated = _averaged(_judged_pairs(path, notes))
     if not grades:
         raise InputError(f"{path} holds no judgments; check that it is the right file")
+    if repeated:
+        notes.append(
+            f"{path.name} has several grades for {counted(repeated, 'pair')}; the mean counts"
+        )
     return grades
+
+
+def _averaged(judgments: Iterable[Judged]) -> tuple[Grades, int]:
+    """Each pair's mean grade, and how many pairs had grades that differ."""
+    grades: Grades = defaultdict(dict)
+    several: dict[tuple[str, str], list[Grade]] = {}
+    for label, id_, grade in judgments:
+        if id_ in grades[label]:
+            several.setdefault((label, id_), [grades[label][id_]]).append(grade)
+        grades[label][id_] = grade
+    for (label, id_), given in several.items():
+        grades[label][id_] = mean_grade(given)
+    return dict(grades), sum(len(set(given)) > 1 for given in several.values())
+
+
+def _judged_pairs(path: Path, notes: list[str]) -> Iterator[Judged]:
+    """A blank grade is no judgment. A table of only queries and documents lists relevant pairs."""
+    ungraded = []
+    for place, row in _judgments(path):
+        record = Record(row, _QRELS, place)
+        if not record.has("grade"):
+            ungraded.append(record)
+        elif record.items("grade"):
+            yield *_pair(record), record.grade(record.get("grade"))
+    if all(len(record.values) <= 2 for record in ungraded):
+        yield from ((*_pair(record), 1) for record in ungraded)
+        return
+    judges = _judge_columns(ungraded)
+    notes.append(f"read the columns {listed(judges)} of {path.name} as the grades of judges")
+    for record in ungraded:
+        cells = (record.as_name(record.written.get(judge), "grade") for judge in judges)
+        yield from ((*_pair(record), record.grade(cell)) for cell in cells if cell)
+
+
+def _pair(record: Record) -> tuple[str, str]:
+    label, id_ = record.name("query"), record.name("document")
+    if not label or not id_:
+        record.fail(
+            f"expected a query-id, a corpus-id and a score (found: {listed(record.written)})"
+        )
+    return label, id_
+
+
+def _judge_columns(records: list[Record]) -> list[Any]:
+    """In a table with no column of grades, two or more columns of small numbers are judges'."""
+    columns = defaultdict(list)
+    for record in records:
+        for name, cell in record.unread(_SCHEMA.known):
+            if (
+                cell is not None
+                and str(cell).strip()
+                and not _NOT_A_JUDGE.fullmatch(field_key(name))
+            ):
+                columns[name].append(str(cell).strip())
+    highest = {}
+    for name, cells in columns.items():
+        numbers = [float(cell.replace(",", ".")) for cell in cells if _NUMBER.fullmatch(cell)]
+        if 2 * len(numbers) >= len(cells):
+            highest[name] = max(numbers)
+    if len(highest) < 2 or max(highest.values()) > _JUDGES_SCALE:
+        records[0].fail(
+            f"no column is named {' or '.join(_QRELS['grade'][:3])} "
+            f"(found: {listed(records[0].written)}); name the grades so"
+        )
+    return list(highest)
 
 
 def _judgments(path: Path) -> Rows:
@@ -64,14 +126,13 @@ def _judgments(path: Path) -> Rows:
             for id_, grade in judged
         )
     if suffix in CONTAINERS and suffix != ".tsv":
-        return read_rows(path, _QRELS, "document", limits.TABLE_BYTES)
-    return delimited_rows(path, _QRELS, "document") if _has_header(path) else _trec_rows(path)
+        return read_rows(path, _SCHEMA, limits.TABLE_BYTES)
+    return delimited_rows(path, _SCHEMA) if _has_header(path) else _trec_rows(path)
 
 
 def _has_header(path: Path) -> bool:
-    lines = islice(read_lines(path), HEADER_WITHIN)
-    cells = (cell.strip('"') for line in lines for cell in re.split("[\t,;|]", line.strip()))
-    return any(field_key(cell) in _QRELS["document"] for cell in cells)
+    cells = (c.strip('"') for line in read_head(path) for c in re.split("[\t,;|]", line.strip()))
+    return _SCHEMA.has_needed(cells)
 
 
 def _by_query(data: Any) -> list[tuple[Any, Iterable[tuple[Any, Any]]]]:
@@ -81,7 +142,7 @@ def _by_query(data: Any) -> list[tuple[Any, Iterable[tuple[Any, Any]]]]:
     pairs = list(data.items())
     if isinstance(rated := data.get("queries"), list):
         pairs = [(q.get("query"), q.get("ratings") or {}) for q in rated if isinstance(q, dict)]
-    elif not known_names(_QRELS).isdisjoint(map(field_key, data)):
+    elif not _SCHEMA.known.isdisjoint(map(field_key, data)):
         return []  # one row, or columns
     if not all(isinstance(judged, dict) or _are_ids(judged) for _, judged in pairs):
         return []
@@ -116,8 +177,6 @@ def _trec_rows(path: Path) -> Rows:
 
 SPLITS = ("test", "dev", "validation", "valid", "val", "train")  # in order of preference
 
-Grades = dict[str, dict[str, Grade]]
-
 
 def qrels_files(path: Path) -> list[Path]:
     """The files that are read. Of a folder's train, dev and test splits, that is only one."""
@@ -130,10 +189,16 @@ def with_qrels(queries: list[Query], path: Path, holds_all_splits: bool) -> Quer
     """If the queries are those of every split, as in BEIR, only the judged split's are kept."""
     files = qrels_files(path)
     notes: list[str] = []
-    grades: Grades = defaultdict(dict)
-    for file in files:
-        for label, judged in _by_label(queries, file, notes).items():
-            grades[label] |= judged
+    grades, repeated = _averaged(
+        (label, id_, grade)
+        for file in files
+        for label, judged in _by_label(queries, file, notes).items()
+        for id_, grade in judged.items()
+    )
+    if repeated:
+        notes.append(
+            f"the files in {path.name} differ on {counted(repeated, 'pair')}; the mean counts"
+        )
     queries = [_judged(q, grades[q.label]) if q.label in grades else q for q in queries]
 
     split = next((file.name for file in files if _split(file)), None)
@@ -187,7 +252,7 @@ def _judged(query: Query, grades: dict[str, Grade]) -> Query:
 
 def _by_label(queries: list[Query], file: Path, notes: list[str]) -> Grades:
     """The file's grades under the queries' own labels. What that took is added to `notes`."""
-    written = read_qrels(file)
+    written = read_qrels(file, notes)
     labels = {query.label for query in queries}
     meant = {name: label for name in written if (label := resolve(name, labels)) in labels}
     near = _near_misses([name for name in written if name not in meant], queries, file)
@@ -210,14 +275,8 @@ def _by_label(queries: list[Query], file: Path, notes: list[str]) -> Grades:
             f'queries, which the query set lacks, such as "{unknown[0]}"'
         )
 
-    grades: Grades = defaultdict(dict)
-    for name, label in meant.items():
-        for id_, grade in written[name].items():
-            if grades[label].setdefault(id_, grade) != grade:
-                raise InputError(
-                    f'{file}: "{id_}" has two grades for "{label}", one under "{name}"; keep one'
-                )
-    return grades
+    pairs = ((label, *judged) for name, label in meant.items() for judged in written[name].items())
+    return _averaged(pairs)[0]
 
 
 def _near_misses(names: list[str], queries: list[Query], file: Path) -> dict[str, str]:

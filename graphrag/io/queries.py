@@ -1,149 +1,240 @@
-"""Reading questions and their labels."""
+"""Reading and writing questions, with their scopes, filters and labels."""
 
-import html
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 from unicodedata import normalize
-from xml.etree import ElementTree
 
 from msgspec.structs import replace
 
-from graphrag.errors import InputError, some
+from graphrag.errors import InputError
 from graphrag.io import limits
-from graphrag.io.columns import Columns, Schema
-from graphrag.io.files import read_lines, read_text, suffix_of
+from graphrag.io.answers import ID_COLUMNS, PASSAGE_FIELDS, QUOTE, id_columns, read_answers
+from graphrag.io.columns import Columns, Schema, listed
+from graphrag.io.files import check_size, first_lines, has_more_lines, read_lines, suffix_of
 from graphrag.io.qrels import qrels_files, with_qrels
 from graphrag.io.records import (
     Fields,
     Record,
     Rows,
-    content_id,
+    field_key,
     given_rows,
     json_value,
     known_names,
     typed,
 )
+from graphrag.io.sheets import delimited_rows, is_delimited
 from graphrag.io.syntax import write_text
-from graphrag.io.tables import (
-    CONTAINERS,
-    WRITTEN,
-    delimited_rows,
-    is_delimited,
-    read_rows,
-    write_rows,
-)
-from graphrag.model import Grade, Query, QuerySet, Quote
+from graphrag.io.tables import CONTAINERS, TEXT_SUFFIXES, WRITTEN, Row, read_rows, write_rows
+from graphrag.io.topics import topic_rows
+from graphrag.model import Query, QuerySet, Quote
 
-ID_COLUMNS = (
-    *("relevant", "relevantids", "relevantdocs", "relevantdocuments", "retrievalgt"),
-    *(
-        f"{kind}{what}{plural}"
-        for kind in ("relevant", "gold", "golden", "groundtruth", "expected", "positive")
-        for what in ("id", "docid", "documentid", "chunkid", "passageid")
-        for plural in ("s", "")
-    ),
-    "referencecontextids",
-)
-DOUBTFUL_COLUMNS = (
-    *("golddocs", "golddocuments", "expecteddocs", "expecteddocuments"),
-    *("gold", "groundtruth", "groundtruths"),
-)
-"""These hold ids in some files, and the answer in words in others."""
-EVIDENCE = {
-    "alternatives": ("alternatives",),
-    "paragraphs": ("paragraphs",),
-    "contexts": ("contexts",),
-    "quotes": ("referencecontexts", "groundtruthcontext", "groundtruthcontexts"),
-    "facts": ("supportingfacts",),
-    "context": ("context",),
+_OWN = {
+    "label": ("label", "id", "qid", "queryid", "questionid", "topicid"),
+    "query": ("query", "question", "text", "querytext", "questiontext", "userinput"),
+    "cluster": ("cluster", "type", "questiontype", "category", "synthesizername", "evolutiontype"),
+    "tags": ("tags", "tag"),
+    "relevant": ID_COLUMNS,
+    "evidence": ("evidence",),
+    "where": ("where",),
+    "history": ("history",),
+    "count": ("count",),
 }
-
-_PARAGRAPH = {"title": ("title",), "text": ("text", "paragraphtext"), "supports": ("issupporting",)}
-_QUOTE = {
-    "text": ("text", "content", "quote"),
-    "document": ("document", "documentid", "docid"),
-    "start": ("start", "startindex"),
-}
+_FIELDS = _OWN | PASSAGE_FIELDS
+_ANSWER_FIELDS = ("relevant", "evidence", *PASSAGE_FIELDS)
+_BEIR_SUFFIXES = (".jsonl", ".parquet")
 _MESSAGE = {"text": ("content", "text")}
-_HOP_MARK = re.compile(r"\A<\d+-hop>\s*")  # RAGAS puts it before each passage of a multi-hop
-_PROSE = re.compile(
-    r"""(?x)
-      \s .* [.!?] $ | [。\uff01\uff1f] $              # a sentence
-    | (?: (?:^|\s) [^\W\dA-Z_]+ (?=[\s,]|$) ){3}    # three plain words in a row
-    | ^ (?i: yes | no | true | false ) $
+_ROW_A_LINE = (*TEXT_SUFFIXES, ".csv", ".tsv", ".jsonl", ".ndjson")
+_TYPO_SIMILARITY = 0.85
+_ALWAYS_WRITTEN = ("label", "query", "cluster", "tags", "relevant")  # for people to fill in
+
+
+def read_queries(
+    path: str | PathLike[str],
+    qrels: str | PathLike[str] | None = None,
+    columns: Columns | None = None,
+) -> list[Query]:
+    """A query with no label gets `q` and its number. `qrels`, a file or a folder, adds labels.
+
+    `columns` says which column holds a field, as in `{"query": "input", "relevant": "id"}`.
+    Anything left out is logged as a warning, and a file that can't be read is an `InputError`.
     """
-)
-_PROSE_END = 1000  # characters, which are enough to tell
-_PROSE_SHARE = 0.25
+    queries, notes = read_query_set(path, qrels, columns)
+    for note in notes:
+        logging.getLogger("graphrag").warning("%s: %s", path, note)
+    return queries
 
 
-class Answers(NamedTuple):
-    relevant: dict[str, Grade]
-    alternatives: tuple[tuple[str, ...], ...]
-    quotes: dict[str, str]
-    evidence: tuple[Quote, ...]
+def read_query_set(
+    path: str | PathLike[str],
+    qrels: str | PathLike[str] | None = None,
+    columns: Columns | None = None,
+) -> QuerySet:
+    """As `read_queries`, with the notes returned rather than logged."""
+    path, schema = Path(path), question_schema(columns)
+    queries, notes, unread = _read(_file_rows(path, schema), schema, str(path))
+    if not qrels or not qrels_files(Path(qrels)):
+        return QuerySet(queries, notes + unread)
+    judged = with_qrels(queries, Path(qrels), suffix_of(path) in _BEIR_SUFFIXES)
+    return QuerySet(judged.queries, notes + judged.notes)
 
 
-def id_columns(records: list[Record]) -> tuple[str, ...]:
-    """The columns of these rows that hold ids, in order of preference."""
-    present = {name for record in records for name in record.values}
-    # Beside passages, as in RAGAS, the ground truth is always the answer.
-    has_passages = not present.isdisjoint((*EVIDENCE["contexts"], *EVIDENCE["quotes"]))
-    doubtful = [] if has_passages else [name for name in DOUBTFUL_COLUMNS if name in present]
-    return (
-        *(name for name in dict.fromkeys(ID_COLUMNS) if name in present),
-        *(name for name in doubtful if not _is_prose([r.values.get(name) for r in records])),
-    )
+def queries_from(
+    rows: Iterable[dict[str, Any] | str | Query], columns: Columns | None = None
+) -> QuerySet:
+    """Queries from a program's own values. A dict has the fields of a row in a file."""
+    given = given_rows(rows, "queries")
+    queries, notes, unread = _read(given, question_schema(columns), "the list of queries")
+    return QuerySet(queries, notes + unread)
 
 
-def _is_prose(cells: list[Any]) -> bool:
-    """Whether a column holds answers in words: sentences, or maps whose values are no grades."""
-    items = [item for cell in cells for item in (cell if isinstance(cell, list) else [cell])]
-    grades = (grade for item in items if isinstance(item, dict) for grade in item.values())
-    if any(grade is not None and not str(grade)[-1:].isdigit() for grade in grades):
-        return True
-    written = (item for item in items if isinstance(item, (str, bool)) and item != "")
-    ends = [str(item).strip(" []'\"")[-_PROSE_END:] for item in written]
-    return sum(bool(_PROSE.search(end)) for end in ends) > _PROSE_SHARE * len(ends)
+def question_schema(columns: Columns | None) -> Schema:
+    return Schema(_FIELDS, "query", "--columns", columns, families=("where",))
 
 
-def read_answers(record: Record) -> Answers:
-    """The record's "relevant" field is to be that of `id_columns`."""
-    given = record.structure("relevant")
-    if isinstance(given, dict):
-        graded = {record.as_name(id_, "relevant"): g for id_, g in given.items() if g is not None}
-        relevant = {id_: record.grade(grade) for id_, grade in graded.items()}
-    else:
-        relevant = dict.fromkeys(record.as_names(given, "relevant"), 1)
-
-    # As in AutoRAG's `retrieval_gt`, any one id of an inner list is enough.
-    lists = (given, record.structure("alternatives"))
-    inner = [ids for outer in lists if isinstance(outer, list) for ids in outer]
-    groups = [tuple(record.as_names(ids, "relevant")) for ids in inner if isinstance(ids, list)]
-    relevant |= {id_: 1 for group in groups for id_ in group if id_ not in relevant}
-    alternatives = tuple(dict.fromkeys(group for group in groups if len(group) > 1))
-    evidence = _evidence(record) or tuple(map(Quote, dict.fromkeys(_quotes(record))))
-    if relevant:
-        return Answers(relevant, alternatives, {}, evidence)
-    quotes = {content_id("", text): text for text in _quotes(record)}
-    return Answers(dict.fromkeys(quotes or _titled_passages(record), 1), (), quotes, evidence)
+def _file_rows(path: Path, schema: Schema) -> Rows:
+    """The rows of a table, TREC's topics, or the lines of a text file."""
+    check_size(path, limits.TABLE_BYTES)
+    suffix = suffix_of(path)
+    if suffix in _ROW_A_LINE and has_more_lines(path, limits.QUESTIONS):
+        raise _too_many(path)
+    if suffix not in CONTAINERS:
+        has_tags = any(line.startswith("<") for line in first_lines(path, 1))
+        if has_tags and (topics := topic_rows(path)):
+            return topics
+    if suffix not in TEXT_SUFFIXES:
+        return read_rows(path, schema, limits.TABLE_BYTES)  # which names the formats
+    if is_delimited(path, schema):
+        return delimited_rows(path, schema)
+    name, lines = str(path), enumerate(read_lines(path), 1)
+    return ((f"{name}, line {number}", line.strip()) for number, line in lines if line.strip())
 
 
-def _evidence(record: Record) -> tuple[Quote, ...]:
-    quotes = []
-    for item in record.items("evidence"):
-        fields = item if isinstance(item, dict) else {"text": item}
-        quote = Record(fields, _QUOTE, f'{record.place}, "evidence"')
-        if not (text := quote.text("text", limits.DOCUMENT_CHARACTERS)).strip():
-            quote.fail('a quote has no "text"; write the words that answer the question')
-        quotes.append(Quote(text, quote.name("document") or None, quote.whole_number("start", 0)))
-    return tuple(dict.fromkeys(quotes))
+def _too_many(source: object) -> InputError:
+    return InputError(f"{source} is over the limit of {limits.QUESTIONS:,} rows; take a sample")
+
+
+def _read(rows: Rows, schema: Schema, source: str) -> tuple[list[Query], list[str], list[str]]:
+    """The queries, the notes on them, and the note that is due only if no qrels follow."""
+    items = [_item(row, schema, place) for place, row in islice(rows, limits.QUESTIONS + 1)]
+    if len(items) > limits.QUESTIONS:
+        raise _too_many(source)
+    if not items:
+        raise InputError(f"{source} holds no queries; add at least one")
+    records = [item for item in items if isinstance(item, Record)]
+    if records:
+        schema.check_columns(source)
+    _refuse_typos(records, schema)
+    fields, notes = _fields_of(records, schema)
+    present = {field for field, names in fields.items() if names}
+
+    queries: dict[str, Query] = {}
+    for number, item in enumerate(items, 1):
+        if isinstance(item, Record):
+            item.fields = fields
+            query, place = _query(item, number, present, schema), item.place
+        else:
+            query, place = item
+        if query.label in queries:
+            raise InputError(
+                f'{place}: the label "{query.label}" was used before; give each query its own, '
+                "or if that column names the answer, say so with --columns relevant=NAME"
+            )
+        queries[query.label] = query
+    is_labelled = any(query.relevant or query.evidence for query in queries.values())
+    unread = [] if is_labelled else _unread_notes(records, schema)
+    return _with_one_spelling(list(queries.values())), notes, unread
+
+
+def _item(row: Any, schema: Schema, place: str) -> Record | tuple[Query, str]:
+    if isinstance(row, Query):
+        return _checked(row, place), place
+    return schema.record({"query": row} if isinstance(row, str) else row, place)
+
+
+def _fields_of(records: list[Record], schema: Schema) -> tuple[Fields, list[str]]:
+    """For each field, the columns of these rows that hold it, which only all of them can tell."""
+    names = set[str]().union(*(record.values for record in records))
+    fields = {f: tuple(n for n in usual if n in names) for f, usual in schema.fields.items()}
+    if "relevant" not in schema.columns:
+        named = schema.known - known_names(schema.fields)
+        fields["relevant"] = tuple(name for name in id_columns(records) if name not in named)
+    if "where" not in schema.columns and any(name.startswith("where.") for name in names):
+        for record in records:
+            for name in record.written:
+                head, _, key = str(name).strip().partition(".")
+                if key and field_key(head) == "where" and field_key(name) not in schema.known:
+                    fields.setdefault(f"where.{key}", (field_key(name),))
+
+    notes = []
+    for field, kind in _KINDS.items():
+        if field not in schema.columns and fields[field]:
+            values = [item for record in records for item in record.items(field)]
+            if values and not any(map(kind.fits, values)):
+                fields[field] = ()
+                notes.append(
+                    f'left the column "{field}" unread, since it does not hold {kind.name}'
+                )
+    return fields, notes
+
+
+class _Kind(NamedTuple):
+    name: str
+    fits: Callable[[Any], object]
+
+
+_KINDS = {
+    "evidence": _Kind(
+        "quotes", lambda item: _is_text_or_has(item, QUOTE["text"] + QUOTE["document"])
+    ),
+    "history": _Kind("earlier turns", lambda item: _is_text_or_has(item, _MESSAGE["text"])),
+    "where": _Kind('maps such as {"product": "billing"}', lambda item: isinstance(item, dict)),
+    "count": _Kind("numbers", lambda item: re.fullmatch(r"[-+]?[\d.,]+", str(item).strip())),
+}
+"""These names are common words. A column with no value of the kind means something else by it."""
+
+
+def _is_text_or_has(item: Any, names: tuple[str, ...]) -> bool:
+    if isinstance(item, dict):
+        return any(field_key(key) in names for key in item)
+    return isinstance(item, str)
+
+
+def _query(record: Record, number: int, present: set[str], schema: Schema) -> Query:
+    """`present` are the fields that the table has. Passing over the others keeps a log quick."""
+    text = record.text("query", limits.QUERY_CHARACTERS).strip()
+    if not text and not record.has("query"):
+        raise schema.missing(record.place, record.written)
+    if not text:
+        record.fail('"query" is missing or empty; write the question there')
+    label = record.name("label") if "label" in present else ""
+    given: dict[str, Any] = {}
+    if "cluster" in present or "paragraphs" in present:
+        given["cluster"] = _cluster(record, label)
+    if "tags" in present:
+        given["tags"] = tuple(record.names("tags"))
+    if not present.isdisjoint(_ANSWER_FIELDS):
+        given |= read_answers(record)._asdict()
+    if any(field.startswith("where") for field in present):
+        given["where"] = _where(record)
+    if "history" in present:
+        given["history"] = _history(record)
+    if "count" in present:
+        given["count"] = record.whole_number("count", least=1) or 1
+    return Query(label or f"q{number}", text, numbered=not label, **given)
+
+
+def _cluster(record: Record, label: str) -> str | None:
+    cluster = record.name("cluster")
+    if not cluster and record.has("paragraphs") and (kind := re.match(r"(\w+?)__", label)):
+        return kind[1]  # MuSiQue gives a question's type at the front of its id
+    return cluster or None
 
 
 def _where(record: Record) -> dict[str, Any]:
@@ -153,9 +244,6 @@ def _where(record: Record) -> dict[str, Any]:
         if not isinstance(given, dict):
             record.fail('"where" should be a map, such as {"product": "billing"}')
         conditions |= given
-    if record.fields["where"] == _OWN["where"]:
-        columns = ((*str(name).strip().partition("."), v) for name, v in record.written.items())
-        conditions |= {key: v for head, _, key, v in columns if key and head.lower() == "where"}
     named = (field for field in record.fields if field.startswith("where."))
     conditions |= {field.removeprefix("where."): record.get(field) for field in named}
 
@@ -181,107 +269,64 @@ def _history(record: Record) -> tuple[str, ...]:
     return tuple(filter(None, texts))
 
 
-def _quotes(record: Record) -> list[str]:
-    """RAGAS and LlamaIndex quote pieces of documents, with neither an id nor a title."""
-    field = "quotes"
-    # An older RAGAS test set has "contexts". Beside a system's answer, they are what it retrieved.
-    if not record.has(field) and "groundtruth" in record.values and "answer" not in record.values:
-        field = "contexts"
-    given = record.structure(field)
-    texts = (
-        _HOP_MARK.sub("", record.as_text(text, field, limits.DOCUMENT_CHARACTERS))
-        for text in (given if isinstance(given, list) else [given])
-        if isinstance(text, str)
-    )
-    return [text for text in texts if text.strip()]
+def _checked(query: Query, place: str) -> Query:
+    query = typed(query, place)
+    record = Record({"label": query.label, "query": query.query}, _FIELDS, place)
+    if not record.name("label") or not record.text("query", limits.QUERY_CHARACTERS).strip():
+        record.fail('"label" or "query" is empty; fill it in')
+    if stray := [id_ for group in query.alternatives for id_ in group if id_ not in query.relevant]:
+        record.fail(f'"alternatives" names "{stray[0]}", and "relevant" does not; add it there')
+    if query.count < 1:
+        record.fail(f'"count" is {query.count}; write a whole number of 1 or more')
+    return query
 
 
-def _titled_passages(record: Record) -> list[str]:
-    """HippoRAG's question files carry the supporting passages themselves, and no ids."""
-    paragraphs, contexts = record.get("paragraphs"), record.get("contexts")
-    if not paragraphs and isinstance(contexts, list):
-        paragraphs = [
-            item for item in contexts if isinstance(item, dict) and "is_supporting" in item
-        ]
-    if paragraphs and isinstance(paragraphs, list):
-        quoted = (Record(paragraph, _PARAGRAPH, record.place) for paragraph in paragraphs)
-        return [
-            content_id(p.name("title"), p.text("text", limits.DOCUMENT_CHARACTERS))
-            for p in quoted
-            if p.name("supports") not in ("false", "0")
-        ]
-    if not (facts := record.get("facts")):
-        return []
-    try:
-        texts = {title: "".join(lines) for title, lines in record.get("context") or []}
-        return [content_id(title.strip(), texts.get(title, "")) for title, _ in facts]
-    except (TypeError, ValueError, AttributeError):
-        record.fail(
-            '"supporting_facts" and "context" should be lists of pairs that start with a title'
+def _with_one_spelling(queries: list[Query]) -> list[Query]:
+    """Clusters or tags that differ only in case are one, spelled the commonest way."""
+
+    def unify(names: Iterable[str]) -> dict[str, str]:
+        spellings = [name for name, _ in Counter(sorted(names)).most_common()]
+        commonest: dict[str, str] = {}
+        return {s: commonest.setdefault(normalize("NFKC", s).casefold(), s) for s in spellings}
+
+    clusters = unify(query.cluster for query in queries if query.cluster)
+    tags = unify(tag for query in queries for tag in query.tags)
+    if all(name == spelling for name, spelling in (*clusters.items(), *tags.items())):
+        return queries
+    return [
+        replace(
+            q,
+            cluster=clusters.get(q.cluster or ""),
+            tags=tuple(dict.fromkeys(map(tags.__getitem__, q.tags))),
         )
+        for q in queries
+    ]
 
 
-_TEXT_SUFFIXES = ("", ".txt", ".text")
-_SGML_TOPIC = re.compile(r"(?i)<top(?:\s[^<>]*)?>")
-_SGML_FIELD = re.compile(
-    r"(?i)<(?:\w\w-)?(num|title|query|desc)>\s*(?:(?:number|topic|description):)?"
-    r"((?:[^<]|<(?![/a-z]))*+)"
-)
-_XML_TOPIC = re.compile(r"<topic[\s>]")
-_XML_PROLOG = re.compile(r"<[?]xml[^<>]*>|<!DOCTYPE[^<>]*>")
-_XML_QUESTIONS = ("query", "title", "question", "description", "summary")  # by preference
+def _refuse_typos(records: list[Record], schema: Schema) -> None:
+    """Other fields are ignored, so a slip in one of these would quietly drop labels or scopes."""
+    checked = set(schema.known)
+    for record in records:
+        for name in sorted(record.values.keys() - checked):
+            meant = get_close_matches(name, ["relevant", "cluster"], n=1, cutoff=_TYPO_SIMILARITY)
+            if meant and not record.has(meant[0]):
+                record.fail(f'unknown field "{name}"; did you mean "{meant[0]}"?')
+            checked.add(name)
 
 
-def text_rows(path: Path, fields: Fields) -> Rows:
-    """Topics are known by their tags, since their files have names like `topics.301-350`."""
-    text = read_text(path, limits.TABLE_BYTES)
-    if text.lstrip().startswith("<"):
-        if _SGML_TOPIC.search(text):
-            return _sgml_topics(text, path)
-        if _XML_TOPIC.search(text):
-            return _xml_topics(text, path)
-    if suffix_of(path) not in _TEXT_SUFFIXES:
-        return read_rows(path, fields, "query", limits.TABLE_BYTES)  # which names the formats
-    if is_delimited(path, fields, "query"):
-        return delimited_rows(path, fields, "query")
-    lines = enumerate(text.split("\n"), 1)
-    return ((f"{path}, line {number}", line) for number, line in lines if line.strip())
-
-
-def _sgml_topics(text: str, path: Path) -> Rows:
-    """The classic form, whose fields have no end tags and so no parser."""
-    for number, topic in enumerate(_SGML_TOPIC.split(text)[1:], 1):
-        found = {name.lower(): html.unescape(value) for name, value in _SGML_FIELD.findall(topic)}
-        question = _first([found.get(name) for name in ("title", "query", "desc")])
-        label = _label(found.get("num", "").strip().removeprefix("Number:"))
-        yield f"{path}, topic {number}", {"label": label, "query": question}
-
-
-def _xml_topics(text: str, path: Path) -> Rows:
-    try:
-        # Some years' files are a row of topics with nothing around them.
-        root = ElementTree.fromstring(f"<all>{_XML_PROLOG.sub('', text)}</all>")
-    except ElementTree.ParseError as error:
-        raise InputError(f"{path}: not valid XML ({error}); correct it") from error
-    for number, topic in enumerate(root.iter("topic"), 1):
-        label = topic.get("number") or topic.get("id") or topic.findtext("number") or ""
-        question = _first([*map(topic.findtext, _XML_QUESTIONS), topic.text])
-        row = {"label": _label(label), "query": question, "cluster": topic.get("type")}
-        yield f"{path}, topic {number}", row
-
-
-def _first(texts: list[str | None]) -> str:
-    return next((" ".join(text.split()) for text in texts if text and text.strip()), "")
-
-
-def _label(number: str) -> str:
-    """Topic 051 is 51 in TREC's qrels and runs."""
-    return re.sub(r"^0+(?=\d+$)", "", number.strip())
-
-
-Row = dict[str, Any]
-
-_COLUMNS = ("label", "query", "cluster", "tags", "relevant")
+def _unread_notes(records: list[Record], schema: Schema) -> list[str]:
+    """A set with no labels may have them in a column of another name."""
+    read = schema.known - known_names(PASSAGE_FIELDS)
+    names = dict.fromkeys(name for r in records for name, value in r.written.items() if value)
+    unread = [
+        n for n in names if field_key(n) not in read and not field_key(n).startswith("where.")
+    ]
+    if not unread:
+        return []
+    return [
+        f"no query has labels, and these columns went unread: {listed(unread)}; "
+        "if one holds the ids of relevant documents, give --columns relevant=NAME"
+    ]
 
 
 def write_queries(path: str | PathLike[str], queries: Sequence[Query]) -> None:
@@ -301,7 +346,7 @@ def copy_questions(source: Path, target: Path, columns: Columns | None = None) -
     The copy reads back, with no `columns`, as the same queries.
     """
     queries = read_query_set(source, columns=columns).queries
-    if suffix_of(source) in _TEXT_SUFFIXES and not columns:
+    if suffix_of(source) in TEXT_SUFFIXES and not columns:
         lines = [line.strip() for line in read_lines(source) if line.strip()]
         if lines == [query.query for query in queries]:
             write_text(target, "".join(f"{line}\n" for line in lines))
@@ -310,7 +355,7 @@ def copy_questions(source: Path, target: Path, columns: Columns | None = None) -
 
 
 def _write(path: Path, queries: Sequence[Query]) -> None:
-    write_rows(path, [_row(query, n) for n, query in enumerate(queries, 1)], _COLUMNS)
+    write_rows(path, [_row(query, n) for n, query in enumerate(queries, 1)], _ALWAYS_WRITTEN)
 
 
 def _row(query: Query, number: int) -> Row:
@@ -341,176 +386,3 @@ def _quote_row(quote: Quote) -> Row | str:
         return quote.text
     fields = {"document": quote.document, "text": quote.text, "start": quote.start}
     return {name: value for name, value in fields.items() if value is not None}
-
-
-_OWN = {
-    "label": ("label", "id", "qid", "queryid", "questionid", "topicid"),
-    "query": ("query", "question", "text", "querytext", "questiontext", "userinput"),
-    "cluster": ("cluster", "type", "questiontype", "category", "synthesizername", "evolutiontype"),
-    "tags": ("tags", "tag"),
-    "relevant": ID_COLUMNS,
-    "evidence": ("evidence",),
-    "where": ("where",),
-    "history": ("history",),
-    "count": ("count",),
-}
-_FIELDS = _OWN | EVIDENCE
-_BEIR_SUFFIXES = (".jsonl", ".parquet")
-_UNREAD_SHOWN = 12
-_TYPO_SIMILARITY = 0.85
-
-
-def read_queries(
-    path: str | PathLike[str],
-    qrels: str | PathLike[str] | None = None,
-    columns: Columns | None = None,
-) -> list[Query]:
-    """A query with no label gets `q` and its number. `qrels`, a file or a folder, adds labels.
-
-    Anything left out is logged as a warning.
-    """
-    queries, notes = read_query_set(path, qrels, columns)
-    for note in notes:
-        logging.getLogger("graphrag").warning("%s: %s", path, note)
-    return queries
-
-
-def read_query_set(
-    path: str | PathLike[str],
-    qrels: str | PathLike[str] | None = None,
-    columns: Columns | None = None,
-) -> QuerySet:
-    path, schema = Path(path), _schema(columns)
-    if suffix_of(path) in CONTAINERS:
-        rows = read_rows(path, schema.headings, "query", limits.TABLE_BYTES)
-    else:
-        rows = text_rows(path, schema.headings)
-    own = _query_set(rows, schema, str(path))
-    if not qrels or not qrels_files(Path(qrels)):
-        return own
-    return with_qrels(own.queries, Path(qrels), suffix_of(path) in _BEIR_SUFFIXES)
-
-
-def queries_from(
-    rows: Iterable[dict[str, Any] | str | Query], columns: Columns | None = None
-) -> QuerySet:
-    """Queries from a program's own values. A dict has the fields of a row in a file."""
-    return _query_set(given_rows(rows, "queries"), _schema(columns), "the list of queries")
-
-
-def _schema(columns: Columns | None) -> Schema:
-    return Schema(_FIELDS, "query", "--columns", columns, families=("where",))
-
-
-def _query_set(rows: Rows, schema: Schema, source: str) -> QuerySet:
-    items = [(place, _as_record(row, schema, place)) for place, row in rows]
-    records = [item for _, item in items if isinstance(item, Record)]
-    if records:
-        schema.check_columns(source)
-    fields = dict(schema.fields)
-    if "relevant" not in schema.columns:  # only all rows together can tell which column it is
-        taken = schema.known - known_names(fields)
-        fields["relevant"] = tuple(name for name in id_columns(records) if name not in taken)
-    for record in records:
-        record.fields = fields
-    _refuse_typos(records)
-
-    queries: dict[str, Query] = {}
-    for number, (place, item) in enumerate(items, 1):
-        query = _checked(item, place) if isinstance(item, Query) else _query(item, number)
-        if query.label in queries:
-            raise InputError(
-                f'{place}: the label "{query.label}" was used before; give each query its own'
-            )
-        queries[query.label] = query
-    if not queries:
-        raise InputError(f"{source} holds no queries; add at least one")
-    notes = (
-        []
-        if any(query.relevant or query.evidence for query in queries.values())
-        else _unread_notes(records)
-    )
-    return QuerySet(_with_one_spelling(list(queries.values())), notes)
-
-
-def _as_record(row: Any, schema: Schema, place: str) -> Record | Query:
-    if isinstance(row, Query):
-        return row
-    return schema.record({"query": row} if isinstance(row, str) else row, place)
-
-
-def _unread_notes(records: list[Record]) -> list[str]:
-    """A set with no labels may have them in a column of another name."""
-    read = known_names(_OWN)
-    unread = dict.fromkeys(
-        f'"{str(name).strip():.60}"' for r in records for name, value in r.unread(read) if value
-    )
-    if not unread:
-        return []
-    return [
-        f"no query has labels, and these columns went unread: {some(unread, _UNREAD_SHOWN)}; "
-        'if one holds the ids of relevant documents, name it "relevant"'
-    ]
-
-
-def _checked(query: Query, place: str) -> Query:
-    query = typed(query, place)
-    record = Record({"label": query.label, "query": query.query}, _FIELDS, place)
-    if not record.name("label") or not record.text("query", limits.QUERY_CHARACTERS).strip():
-        record.fail('"label" or "query" is empty; fill it in')
-    if stray := [id_ for group in query.alternatives for id_ in group if id_ not in query.relevant]:
-        record.fail(f'"alternatives" names "{stray[0]}", and "relevant" does not; add it there')
-    if query.count < 1:
-        record.fail(f'"count" is {query.count}; write a whole number of 1 or more')
-    return query
-
-
-def _with_one_spelling(queries: list[Query]) -> list[Query]:
-    """Clusters or tags that differ only in case are one, spelled the commonest way."""
-
-    def unify(names: Iterable[str]) -> dict[str, str]:
-        spellings = [name for name, _ in Counter(sorted(names)).most_common()]
-        commonest: dict[str, str] = {}
-        return {s: commonest.setdefault(normalize("NFKC", s).casefold(), s) for s in spellings}
-
-    clusters = unify(query.cluster for query in queries if query.cluster)
-    tags = unify(tag for query in queries for tag in query.tags)
-    return [
-        replace(
-            q,
-            cluster=clusters.get(q.cluster or ""),
-            tags=tuple(dict.fromkeys(map(tags.__getitem__, q.tags))),
-        )
-        for q in queries
-    ]
-
-
-def _refuse_typos(records: list[Record]) -> None:
-    """Other fields are ignored, so a slip in one of these would quietly drop labels or scopes."""
-    checked = known_names(_FIELDS)
-    for record in records:
-        for name in sorted(record.values.keys() - checked):
-            meant = get_close_matches(name, ["relevant", "cluster"], n=1, cutoff=_TYPO_SIMILARITY)
-            if meant and not record.has(meant[0]):
-                record.fail(f'unknown field "{name}"; did you mean "{meant[0]}"?')
-            checked.add(name)
-
-
-def _query(record: Record, number: int) -> Query:
-    text = record.text("query", limits.QUERY_CHARACTERS).strip()
-    if not text:
-        record.fail('"query" is missing or empty; write the question there')
-    label, cluster = record.name("label"), record.name("cluster")
-    if not cluster and record.has("paragraphs") and (kind := re.match(r"(\w+?)__", label)):
-        cluster = kind[1]  # such files give a question's type at the front of its id
-    return Query(
-        label or f"q{number}",
-        text,
-        cluster or None,
-        tuple(record.names("tags")),
-        numbered=not label,
-        where=_where(record),
-        history=_history(record),
-        count=record.whole_number("count", 1) or 1,
-        **read_answers(record)._asdict(),
-    )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from graphrag.errors import InputError
 from graphrag.io import limits
+from graphrag.io.columns import Schema
 from graphrag.io.records import Record
 from graphrag.io.tables import read_rows, write_table
 from graphrag.labelling.judgment_log import JudgmentLog
@@ -121,7 +122,7 @@ class Session:
         """Add a sheet's grades, or none if a row is wrong. Return how many rows had no grade."""
         made: dict[tuple[str, str], Judgment] = {}
         blank = 0
-        for place, row in read_rows(path, _SHEET, "grade", limits.TABLE_BYTES):
+        for place, row in read_rows(path, Schema(_SHEET, "grade"), limits.TABLE_BYTES):
             record = Record(row, _SHEET, place)
             if not (written := record.name("grade")):
                 blank += 1

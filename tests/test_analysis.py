@@ -1,8 +1,10 @@
 """Languages, typos, symbols, copies and names: the text that users really have."""
 
+from contextlib import suppress
+
 import pytest
 from Stemmer import Stemmer, algorithms
-from support import ROOT
+from support import ROOT, run
 
 from graphrag import Document, Index, Profile, read_documents, read_queries
 from graphrag.index.network import Network
@@ -93,12 +95,23 @@ def test_each_language_of_a_mixed_corpus_has_its_own_stemmer(language):
 
 
 def test_every_snowball_language_can_be_detected():
-    import pycld2
+    from py3langid import rank
 
-    codes = {name.lower(): code for name, code in pycld2.LANGUAGES}
-    for name in set(algorithms()) - {"porter", "dutch_porter"}:
-        assert name.upper() in pycld2.DETECTED_LANGUAGES
-        assert Stemmer(codes[name]).stemWord("a")
+    stemmed = set()
+    for code, _ in rank("a"):
+        with suppress(KeyError):
+            Stemmer(code)
+            stemmed.add(code)
+    undetected = {"porter", "dutch_porter", "yiddish"}
+    assert len(stemmed) == len(set(algorithms()) - undetected)
+
+
+def test_an_english_corpus_does_not_wait_for_the_detector():
+    program = (
+        "import sys, graphrag; graphrag.Index.build(graphrag.read_documents(sys.argv[1])); "
+        "assert 'py3langid' not in sys.modules"
+    )
+    run("python", "-c", program, str(ROOT / "data/sample_documents.json"))
 
 
 def test_an_english_stop_word_is_a_word_in_another_language():

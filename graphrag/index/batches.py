@@ -8,10 +8,10 @@ import numpy as np
 
 from graphrag.arrays import Bools, Ints, firsts, offsets, ranges
 from graphrag.index.entities import Names, spotted_names
-from graphrag.text.languages import ENGLISH, detect
+from graphrag.text.languages import first_guesses
 from graphrag.text.passages import TEXT, Fields
 from graphrag.text.tokens import Tokens, tokenize
-from graphrag.text.words import OPENS_SENTENCE, STOP, Words
+from graphrag.text.words import OPENS_SENTENCE, Words
 
 FIELDS = len(Fields._fields)
 SEGMENTS = 63
@@ -24,7 +24,6 @@ LAST_POSITION = 0xFFFF
 _BATCH_CHARACTERS = 2_000_000
 _PASSAGE_OVERHEAD = 64  # characters; bounds the number of passages in a batch
 _LONGEST_SENTENCE = 80  # pieces; text with no punctuation is cut all the same
-_PLAINLY_ENGLISH = 0.25  # the share of English stop words that makes detection needless
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ def read_batch(passages: Sequence[Fields], words: Words, chosen: range) -> Batch
         segments=segments,
         positions=np.minimum(positions, LAST_POSITION).astype(np.uint16),
         names=spotted_names(tokens, places, texts),
-        languages=_languages(own, tokens),
+        languages=first_guesses([f.text or f.title for f in own], tokens, tokens.starts[::FIELDS]),
         sentence_counts=np.bincount(passage[heads], minlength=len(own)),
         sentence_starts=starts.astype(np.uint16),
     )
@@ -96,13 +95,3 @@ def _segments(tokens: Tokens, sentences: Ints) -> Ints:
     number = ranges(np.zeros_like(counts), counts)
     squeezed = number * capacity // np.maximum(counts, capacity).repeat(counts)
     return (field + (field == TEXT) * squeezed).astype(np.int8)[sentences[1:] - 1]
-
-
-def _languages(passages: Sequence[Fields], tokens: Tokens) -> list[str]:
-    bounds = tokens.starts[::FIELDS]
-    stop_words = np.diff(offsets(tokens.flags & STOP != 0)[bounds])
-    is_english = stop_words > _PLAINLY_ENGLISH * np.diff(bounds) + 1
-    return [
-        ENGLISH if english else detect(fields.text or fields.title)
-        for fields, english in zip(passages, is_english.tolist(), strict=True)
-    ]

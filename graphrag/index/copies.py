@@ -57,18 +57,14 @@ def find_copies(sketches: Sketches, owners: Ints, titles: Sequence[str]) -> Ints
         agreed = (filled & (sketches[left] == sketches[right])).sum(axis=1)
         pairs.append(np.stack([left, right])[:, agreed >= needed[left] * filled.sum(axis=1)])
 
-    linked = np.concatenate(pairs, axis=1)
-    copies = np.unique(linked)
     groups = np.full(len(titles), -1, np.int32)
-    groups[chosen[copies]] = np.unique(_roots(linked, len(chosen))[copies], return_inverse=True)[1]
+    linked = np.concatenate(pairs, axis=1)
+    if linked.size:
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        links = coo_array((np.ones(linked.shape[1]), tuple(linked)), shape=(len(chosen),) * 2)
+        _, components = connected_components(links, directed=False)
+        copies = np.unique(linked)
+        groups[chosen[copies]] = np.unique(components[copies], return_inverse=True)[1]
     return groups
-
-
-def _roots(pairs: Ints, count: int) -> Ints:
-    """The least node of each node's connected component."""
-    roots = np.arange(count)
-    while (roots[pairs[0]] != roots[pairs[1]]).any():
-        np.minimum.at(roots, roots[pairs].max(axis=0), roots[pairs].min(axis=0))
-        while (roots != roots[roots]).any():
-            roots = roots[roots]
-    return roots

@@ -29,7 +29,7 @@ from graphrag.io.documents import corpus_key, read_corpus
 from graphrag.io.files import cache_folder
 from graphrag.migrations import saved_index
 
-FORMAT = 5
+FORMAT = 6
 """Raise it whenever the same documents would give other tables. `Contents` must stay readable."""
 FILE_NAME = "graphloop.index"
 KEPT_INDEXES = 8

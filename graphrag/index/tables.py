@@ -199,6 +199,7 @@ def build_tables(documents: Iterable[Document], notes: Sequence[str] = ()) -> Ta
 
     words = Words()
     batches = list(in_threads(partial(read_batch, fields, words), batch_ranges(fields), "Reading"))
+    readable = [own.text or own.title for own in fields]
     del fields
     sketches = np.concatenate(list(in_threads(sketch, batches)))
     copies = find_copies(sketches, owners, [document.title for document in ordered])
@@ -206,7 +207,7 @@ def build_tables(documents: Iterable[Document], notes: Sequence[str] = ()) -> Ta
     graph = build_graph(ordered, passages, batches, words)
     sentence_starts = np.concatenate([batch.sentence_starts for batch in batches])
     first_sentences = offsets(np.concatenate([batch.sentence_counts for batch in batches]))
-    languages, spoken = settle([code for batch in batches for code in batch.languages], texts)
+    languages, spoken = settle([code for batch in batches for code in batch.languages], readable)
     passage_languages = np.array(spoken, np.int64)
 
     counted = count_batches(batches, words, languages, passage_languages)

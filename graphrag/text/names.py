@@ -83,7 +83,7 @@ class Lexicon(NamedTuple):
     """Where the prefixes start in each of many equal parts of the range of keys."""
     prefix_names: Ints
     """For each prefix, the name that it is the whole of, or -1."""
-    claimed: Bools
+    given: Bools
     """Which names are titles or were given, rather than spotted in text."""
 
 
@@ -153,7 +153,7 @@ def _match_names(tokens: Array, lexicon: Array, matches: Array) -> int:
                 return -1
             if tokens.flags[start] & OPENS:
                 count = _match_from(tokens, lexicon, start, stop, matches, count)
-        _judge(tokens.flags, lexicon.claimed, matches[before:count], is_cased)
+        _judge(tokens.flags, lexicon.given, matches[before:count], is_cased)
     return count
 
 

@@ -7,6 +7,7 @@ import random
 import shutil
 
 import pytest
+from msgspec.structs import replace
 from support import ROOT, contents, random_corpus, run, write
 
 from graphrag import Document, Index, InputError, Relation
@@ -52,19 +53,18 @@ def test_the_same_documents_save_to_the_same_bytes(tmp_path, monkeypatch):
     assert contents(tmp_path / "one") == contents(tmp_path / "two") == contents(tmp_path / "three")
 
 
-def test_an_index_that_the_first_release_saved_opens_and_is_left_alone(tmp_path):
-    """Release 0.1.0 made the stored folder from exactly these documents."""
-    relations = (
-        Relation("Night Crew", "maintains", "Lock Box"),
-        Relation("Front Door", "depends_on", "Lock Box"),
-    )
+def test_an_index_that_the_first_release_saved_opens_and_is_left_alone(tmp_path, caplog):
+    """Release 0.1.0 made the stored folder from these documents, except that the door also had the
+    relation (Night Crew, maintains, Lock Box). The same folder would come of the crew's page
+    stating that, and the door maintaining both: so none of the three is recovered."""
+    relations = (Relation("Front Door", "depends_on", "Lock Box"),)
     documents = [
-        Document("crew", "Night Crew", "They work late."),
+        Document("crew", "Night Crew", "They work late.", ("Lock Box",)),
         Document(
             "door",
             "Front Door",
             "It opens at nine.",
-            ("Brass Key",),
+            ("Brass Key", "Night Crew", "Lock Box"),
             relations,
             ("notes/hours.md",),
         ),
@@ -73,9 +73,18 @@ def test_an_index_that_the_first_release_saved_opens_and_is_left_alone(tmp_path)
     ]
     folder = shutil.copytree(ROOT / "tests/stored/index-1", tmp_path / "index")
     index = Index.open(folder)
-    assert index.documents() == documents
+    assert [replace(d, entities={*d.entities}) for d in index.documents()] == [
+        replace(d, entities={*d.entities}) for d in documents
+    ]
+    assert "some relations of 2 documents (crew, door)" in caplog.text
     assert index.search("front door") == Index.build(documents).search("front door")
     assert contents(folder) == contents(ROOT / "tests/stored/index-1")
+
+
+def test_an_index_that_the_second_release_saved_opens_whole():
+    index = Index.open(ROOT / "tests/stored/index-5")
+    assert index.documents() == [WHOLE, Document("b")]
+    assert index.search("opening") == Index.build(index.documents()).search("opening") != []
 
 
 @pytest.mark.parametrize("changed", ["format", "PyStemmer"])
@@ -105,7 +114,7 @@ def test_the_format_rises_with_the_tables():
         list(arrays),
         [(a.dtype.str, (a.round(3) if a.dtype.kind == "f" else a).tolist()) for a in columns],
     ]
-    assert (store.FORMAT, hash_value(described)) == (5, "f4b6a88ab7a9405b")
+    assert (store.FORMAT, hash_value(described)) == (6, "8f170aaa88435397")
 
 
 def damaged(whole):

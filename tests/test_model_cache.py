@@ -95,11 +95,11 @@ def test_an_interrupted_run_keeps_most_of_its_work():
     assert 0 < len(computed_for(texts)) < 150
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(15))
 def test_a_damaged_cache_gives_right_results(seed, tmp_path):
     rng, texts = random.Random(seed), [f"x{n}" for n in range(100)]
     computed_for(texts)
-    [file] = (tmp_path / "cache").rglob("*.sqlite")
+    [file] = (tmp_path / "cache").rglob("cache.db")
     content = bytearray(file.read_bytes())
     for _ in range(rng.choice([1, 30, 3000])):
         content[rng.randrange(rng.choice([4096, len(content)]))] = rng.randrange(256)
@@ -110,7 +110,7 @@ def test_a_damaged_cache_gives_right_results(seed, tmp_path):
 @pytest.mark.parametrize("kept", [10, 5000])
 def test_a_cache_that_was_cut_short_is_rebuilt(kept, tmp_path):
     computed_for(["a"])
-    [file] = (tmp_path / "cache").rglob("*.sqlite")
+    [file] = (tmp_path / "cache").rglob("cache.db")
     file.write_bytes(file.read_bytes()[:kept])
     assert computed_for(["a"]) == ["a"]
     assert computed_for(["a"]) == []

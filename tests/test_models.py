@@ -97,6 +97,61 @@ def test_a_folders_own_pooling_and_prompts_are_used(folder):
     assert_embeds_like(folder, model, *prompts.values())
 
 
+def test_a_default_prompt_for_questions_is_not_put_before_passages(folder):
+    settings = {"prompts": {"query": "Ask: ", "document": ""}, "default_prompt_name": "query"}
+    edit_json(folder / "config_sentence_transformers.json", **settings)
+    model, encoder = reference(folder), Encoder(str(folder))
+    passages = np.concatenate(encoder.embed_passages(TEXTS))
+    np.testing.assert_allclose(passages, model.encode_document(TEXTS), atol=1e-5)
+    np.testing.assert_allclose(encoder.embed_questions(TEXTS), model.encode_query(TEXTS), atol=1e-5)
+    assert not np.allclose(passages, model.encode_query(TEXTS), atol=1e-2)
+
+
+def test_windows_follow_a_shorter_document_length(folder):
+    edit_json(folder / "sentence_bert_config.json", document_length=32)
+    text = f"{FILLER[:600]} {TEXTS[0]}"
+    dense = DenseIndex(index_of([text, FILLER[:600]]).tables, str(folder))
+    [[found, missed]] = dense.similarities(["doctor gave pills"])
+    assert found > missed + 0.1
+
+
+def test_a_dot_product_model_ranks_as_the_library_does(tmp_path):
+    from sentence_transformers import SentenceTransformer
+
+    modules = list(reference(MINI))[:2]  # without the one that normalises
+    model = SentenceTransformer(modules=modules, similarity_fn_name="dot")
+    model.save(str(tmp_path / "dot"), create_model_card=False)
+    texts, question = (
+        [*TEXTS, "Pills.", FILLER[:300], "A doctor and his pills, at length."],
+        "pills",
+    )
+    [ours] = DenseIndex(index_of(texts).tables, str(tmp_path / "dot")).similarities([question])
+    [theirs] = model.similarity(model.encode_query([question]), model.encode_document(texts))
+    assert np.corrcoef(ours, theirs)[0, 1] > 0.99999
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"model_type": "SparseEncoder"}, "is a sparse model"),
+        ({"model_type": "MultiVectorEncoder"}, "is a multi-vector model"),
+        ({"model_type": "ColBERT"}, "is a multi-vector model"),
+        ({"similarity_fn_name": "manhattan"}, "by manhattan distance"),
+    ],
+)
+def test_a_model_that_gives_no_one_comparable_vector_is_refused(folder, settings, message):
+    edit_json(folder / "config_sentence_transformers.json", **settings)
+    with pytest.raises(InputError, match=message):
+        Encoder(str(folder)).embed_questions(["a"])
+
+
+def test_a_bare_masked_language_model_is_refused(folder):
+    (folder / "modules.json").unlink()
+    edit_json(folder / "config.json", architectures=["BertForMaskedLM"])
+    with pytest.raises(InputError, match="masked language model"):
+        Encoder(str(folder)).embed_questions(["a"])
+
+
 def test_a_copy_of_e5_under_another_name_keeps_its_prefixes(tmp_path):
     model = reference(E5)
     model.save(str(tmp_path / "copy"))

@@ -16,14 +16,20 @@ from graphrag.search.models import (
     MODEL_LOCK,
     ModelCache,
     architecture,
+    is_sentence_model,
     load_model,
     locate_model,
     run_model,
 )
 
-_RECIPE = 1
+_RECIPE = 2
 """Part of the cache's name. Raise it with any change to how a text becomes vectors."""
 _PROMPT_NAMES = {"query": ("query",), "document": ("document", "passage", "corpus")}
+_SIMILARITIES = ("cosine", "dot")
+_OTHER_ARCHITECTURES = {
+    "ForSequenceClassification": 'is a classifier or cross-encoder; give it as "reranker", or',
+    "ColBERT": "gives a vector for each token;",
+}
 
 # The E5 models were trained with prefixes that their configuration does not declare.
 _E5_PROMPTS = {"query": "query: ", "document": "passage: "}
@@ -32,9 +38,10 @@ _E5_CARD = 'should start with "query: " or "passage: "'
 
 
 class Encoder:
-    """A model from a folder or the hub, with its own pooling, window and prompts.
+    """A model from a folder or the hub, with its own pooling, windows, prompts and similarity.
 
-    The model is loaded only when a text is not in the cache.
+    The dot product of two of its vectors is their similarity. The model is loaded only when a text
+    is not in the cache.
     """
 
     def __init__(self, name: str) -> None:
@@ -44,12 +51,12 @@ class Encoder:
         self._caches = {task: ModelCache(f"{task}-{key}") for task in _PROMPT_NAMES}
 
     def embed_questions(self, texts: Sequence[str]) -> Floats:
-        """A unit vector for each text. What does not fit the model's window is left out."""
+        """A vector for each text. What does not fit the model's window is left out."""
         cache = self._caches["query"]
         return np.concatenate(cache.results(texts, self._questions, "Embedding questions"))
 
     def embed_passages(self, texts: Sequence[str]) -> list[Floats]:
-        """For each text, a unit vector for each of its windows."""
+        """For each text, a vector for each of its windows."""
         return self._caches["document"].results(texts, self._passages, "Embedding passages")
 
     def _questions(self, texts: list[str]) -> list[Floats]:
@@ -65,11 +72,14 @@ class Encoder:
     def _embed(self, texts: list[str], task: str) -> Floats:
         encode = self._model.encode_query if task == "query" else self._model.encode_document
         call = partial(encode, prompt=self._prompts[task], show_progress_bar=False)
-        return unit_rows(run_model(self._model, call, texts))
+        vectors = run_model(self._model, call, texts)
+        return vectors if self._model.similarity_fn_name == "dot" else unit_rows(vectors)
 
     def _windows(self, text: str) -> list[str]:
         """The text in parts that each fit the model's window, beside its prompt."""
-        tokenizer, window = self._model.tokenizer, self._model.max_seq_length
+        tokenizer = self._model.tokenizer
+        lengths = (getattr(module, "document_length", None) for module in self._model.modules())
+        window = next(filter(None, lengths), self._model.max_seq_length)
         if not window or not getattr(tokenizer, "is_fast", False):
             return [text]  # a static embedding, for one, has no window
         capacity = window - len(tokenizer(self._prompts["document"].strip()).input_ids)
@@ -83,19 +93,27 @@ class Encoder:
     @cached_property
     def _model(self) -> Any:
         model = load_model("SentenceTransformer", self._files)
-        if architecture(model).endswith("ForSequenceClassification"):
+        for ending, problem in _OTHER_ARCHITECTURES.items():
+            if architecture(model).endswith(ending):
+                raise InputError(f'"{self._files.source}" {problem} name a sentence encoder')
+        if architecture(model).endswith("ForMaskedLM") and not is_sentence_model(self._files):
             raise InputError(
-                f'"{self._files.source}" is a classifier or cross-encoder, which embeds nothing; '
-                'give it as "reranker", or name a sentence encoder'
+                f'"{self._files.source}" is a masked language model, as a sparse encoder is, with '
+                "no pooling of its own; name a sentence encoder"
+            )
+        if model.similarity_fn_name not in _SIMILARITIES:
+            raise InputError(
+                f'"{self._files.source}" compares vectors by {model.similarity_fn_name} distance; '
+                "name an encoder that uses the cosine or the dot product"
             )
         return model
 
     @cached_property
     def _prompts(self) -> dict[str, str]:
         """What the model wants in front of a question and of a passage."""
-        declared, default = self._model.prompts, self._model.default_prompt_name
+        declared = self._model.prompts  # "query" and "document" are there, if only as ""
         prompts = {
-            task: next((declared[name] for name in (*names, default) if declared.get(name)), "")
+            task: next((declared[name] for name in names if declared.get(name)), "")
             for task, names in _PROMPT_NAMES.items()
         }
         card = Path(self._files.source, "README.md")  # tells a copy under another name
@@ -145,25 +163,30 @@ _HIGHEST_FLOOR = 0.99  # a model that tells no texts apart must not cause a divi
 
 
 class DenseIndex:
+    """The vectors of an index's passages, by one encoder."""
+
     def __init__(self, tables: Tables, encoder: str) -> None:
         self._encoder = Encoder(encoder)
         windows = self._encoder.embed_passages(tables.passage_texts())
         self._starts = offsets(np.array([len(vectors) for vectors in windows]))[:-1]
-        self._windows = np.rint(np.concatenate(windows) * _GRID)
-        self._floor = _unrelated_cosine(self._encoder)
+        vectors = np.concatenate(windows)
+        self._length = float(np.linalg.norm(vectors, axis=1).mean().round(3)) or 1.0
+        """Of a typical passage's vector. It is 1 unless the model compares by dot product."""
+        self._windows = np.rint(vectors / self._length * _GRID)
+        unrelated = np.concatenate(self._encoder.embed_passages(_UNRELATED_PASSAGES)) / self._length
+        floor = np.mean(self._questions(_UNRELATED_QUESTIONS) @ unrelated.T)
+        self._floor = min(round(float(floor), 2), _HIGHEST_FLOOR)
 
     def similarities(self, texts: Sequence[str]) -> Floats:
-        """A row for each text: the cosine to each passage's nearest window, on a common scale.
+        """A row for each text: its similarity to each passage's nearest window, on a common scale.
 
         Unrelated texts have a cosine near 0 in some models and over 0.7 in others. Each model's
         floor is moved to 0, so that one set of weights serves them all.
         """
-        vectors = np.rint(self._encoder.embed_questions(texts) * _GRID)
-        cosines = np.maximum.reduceat(vectors @ self._windows.T, self._starts, axis=1) / _GRID**2
-        return (cosines - self._floor) / (1 - self._floor)
+        products = np.rint(self._questions(texts) * _GRID) @ self._windows.T / _GRID**2
+        nearest = np.maximum.reduceat(products, self._starts, axis=1)
+        return (nearest - self._floor) / (1 - self._floor)
 
-
-def _unrelated_cosine(encoder: Encoder) -> float:
-    questions = encoder.embed_questions(_UNRELATED_QUESTIONS)
-    passages = np.concatenate(encoder.embed_passages(_UNRELATED_PASSAGES))
-    return min(round(float(np.mean(questions @ passages.T)), 2), _HIGHEST_FLOOR)
+    def _questions(self, texts: Sequence[str]) -> Floats:
+        """A question's length scales all its products alike, so dropping it changes no order."""
+        return unit_rows(self._encoder.embed_questions(texts))

@@ -3,12 +3,13 @@
 Torch is imported only when a result is not in the cache.
 """
 
+import json
 import logging
 import os
 import re
-import sqlite3
+import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
@@ -36,6 +37,11 @@ _DEFAULT_OWNERS = ("sentence-transformers", "cross-encoder")
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _HUB_SECONDS = 10
 _PRECISIONS = ("float32", "bfloat16")
+_UNSUPPORTED_KINDS = {
+    "SparseEncoder": "sparse",
+    "MultiVectorEncoder": "multi-vector",
+    "ColBERT": "multi-vector",
+}
 
 
 class ModelFiles(NamedTuple):
@@ -154,17 +160,26 @@ def load_model(kind: Literal["SentenceTransformer", "CrossEncoder"], files: Mode
     """The model, on a GPU if there is one. Code that comes with a model is never run."""
     if not files.revision and locate_model(files.source) != files:
         raise InputError(f"the model in {files.source} changed while in use; start again")
+    is_offline = not (files.revision and hub_answers(files.source))
     try:
         import sentence_transformers
 
+        saved_as = _saved_kind(files, is_offline)
+        if saved_as in _UNSUPPORTED_KINDS:  # the library would convert it, and mean-pool its tokens
+            raise InputError(
+                f'"{files.source}" is a {_UNSUPPORTED_KINDS[saved_as]} model; name one that gives '
+                "a text one dense vector, or use it in a retriever function of your own"
+            )
         with _no_loading_bar():
             model = getattr(sentence_transformers, kind)(
                 files.source,
                 revision=files.revision,
-                local_files_only=not (files.revision and hub_answers(files.source)),
+                local_files_only=is_offline,
                 trust_remote_code=False,
                 model_kwargs={"dtype": precision()},
             )
+    except InputError:
+        raise
     except Exception as error:  # the libraries below have no narrower base class
         if "trust_remote_code" in str(error):
             raise InputError(
@@ -179,6 +194,29 @@ def load_model(kind: Literal["SentenceTransformer", "CrossEncoder"], files: Mode
     if len(model.tokenizer.get_vocab()) <= len(getattr(model.tokenizer, "all_special_ids", ())):
         raise InputError(f'the model "{files.source}" has no vocabulary; add its tokenizer.json')
     return model
+
+
+def is_sentence_model(files: ModelFiles) -> bool:
+    """Whether a loaded model says how its tokens are pooled. Otherwise the library guesses."""
+    return _find_file(files, "modules.json", is_offline=True) is not None
+
+
+def _saved_kind(files: ModelFiles, is_offline: bool) -> str | None:
+    """The class of sentence-transformers that saved the model, if one did."""
+    path = _find_file(files, "config_sentence_transformers.json", is_offline)
+    return json.loads(Path(path).read_bytes()).get("model_type") if path else None
+
+
+def _find_file(files: ModelFiles, name: str, is_offline: bool) -> str | None:
+    from sentence_transformers.util import load_file_path
+
+    return load_file_path(
+        files.source,
+        name,
+        cache_folder=os.getenv("SENTENCE_TRANSFORMERS_HOME"),
+        revision=files.revision,
+        local_files_only=is_offline,
+    )
 
 
 def architecture(model: Any) -> str:
@@ -220,15 +258,15 @@ def _no_loading_bar() -> Iterator[None]:
 
 
 _SAVE_EVERY = 128  # inputs, so that an interrupted run keeps most of its work
-_LOCK_SECONDS = 60
 _OUT_OF_REACH = ("BUSY", "LOCKED", "READONLY", "CANTOPEN", "PERM", "FULL", "IOERR")
-"""SQLite's errors that are no fault of the file's content."""
-_SCHEMA = """CREATE TABLE IF NOT EXISTS results
-    (key BLOB PRIMARY KEY, rows INTEGER, data BLOB, checksum BLOB)"""
+"""The errors of diskcache's SQLite file that are no fault of its content."""
+_LARGEST_INLINE = 2**30  # bytes; no value gets a file of its own
+_CHECKSUM_BYTES = 8
+_ROWS_BYTES = 4
 
 
 class ModelCache:
-    """One SQLite file, which threads and processes may share. It holds no text."""
+    """One diskcache folder, which threads and processes may share. It holds no text."""
 
     def __init__(self, name: str) -> None:
         """`name` must change with anything but the input that decides a result."""
@@ -260,41 +298,34 @@ class ModelCache:
 
     def _read(self, keys: Sequence[bytes]) -> dict[bytes, Floats]:
         known = {}
-        select = "SELECT rows, data, checksum FROM results WHERE key = ?"
-        with self._surviving_failure(), closing(self._connect()) as store:
-            store.execute("BEGIN")  # one lock for all the look-ups
+        with self._surviving_failure(), self._open() as store:
             for key in keys:
-                for rows, data, checksum in store.execute(select, [key]):
-                    if isinstance(data, bytes) and checksum == _checksum(key, rows, data):
-                        known[key] = np.frombuffer(data, np.float32).reshape(rows, -1)
+                if (matrix := _unpacked(key, store.get(key))) is not None:
+                    known[key] = matrix
         return known
 
     def _write(self, results: dict[bytes, Floats]) -> None:
-        entries = [(key, len(matrix), matrix.tobytes()) for key, matrix in results.items()]
-        with self._surviving_failure(), closing(self._connect()) as store, store:
-            store.executemany(
-                "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)",
-                [(*entry, _checksum(*entry)) for entry in entries],
-            )
+        with self._surviving_failure(), self._open() as store, store.transact():
+            for key, matrix in results.items():
+                store[key] = _packed(key, matrix)
 
-    def _connect(self) -> sqlite3.Connection:
-        store = sqlite3.connect(self._path(), timeout=_LOCK_SECONDS)
-        store.execute(_SCHEMA)
-        return store
+    def _open(self) -> Any:
+        from diskcache import Cache
 
-    def _path(self) -> Path:
-        return cache_folder("models") / f"{self._name}.sqlite"
+        return Cache(self._folder(), eviction_policy="none", disk_min_file_size=_LARGEST_INLINE)
+
+    def _folder(self) -> Path:
+        return cache_folder("models") / self._name
 
     @contextmanager
     def _surviving_failure(self) -> Iterator[None]:
-        """Start a damaged file afresh, and do without one that can't be read or written."""
+        """Start a damaged cache afresh, and do without one that can't be read or written."""
         try:
             yield
-        except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
+        except Exception as error:  # a damaged file can fail in any way
             code = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
             if not isinstance(error, OSError) and not code.startswith(_OUT_OF_REACH):
-                with suppress(OSError):
-                    self._path().unlink()
+                shutil.rmtree(self._folder(), ignore_errors=True)
             elif not self._has_warned:
                 self._has_warned = True
                 logging.getLogger(__name__).warning(
@@ -317,6 +348,17 @@ def _key(item: str | tuple[str, str]) -> bytes:
     return xxh3_128_digest(b"\xff".join(text.encode() for text in texts))
 
 
-def _checksum(key: bytes, rows: int, data: bytes) -> bytes:
-    """SQLite notices damage to its own structure, but not to a value."""
-    return xxh3_64_digest(key + str(rows).encode() + data)
+def _packed(key: bytes, matrix: Floats) -> bytes:
+    """With a checksum, since the store notices damage to its own structure but not to a value."""
+    body = len(matrix).to_bytes(_ROWS_BYTES) + matrix.tobytes()
+    return xxh3_64_digest(key + body) + body
+
+
+def _unpacked(key: bytes, value: object) -> Floats | None:
+    if not isinstance(value, bytes):
+        return None
+    checksum, body = value[:_CHECKSUM_BYTES], value[_CHECKSUM_BYTES:]
+    if checksum != xxh3_64_digest(key + body):
+        return None
+    rows = int.from_bytes(body[:_ROWS_BYTES])
+    return np.frombuffer(body[_ROWS_BYTES:], np.float32).reshape(rows, -1)

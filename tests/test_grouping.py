@@ -6,7 +6,8 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
-from graphrag import Document, Index, Query
+from graphrag import Document, Index, Query, read_queries
+from graphrag.io.queries import write_queries
 from graphrag.labelling.grouping import group, tags_by_wording
 from graphrag.labelling.topics import name_topics
 from graphrag.model import Quote
@@ -161,7 +162,7 @@ def test_names_are_plain_words_and_differ(topics, taken, names):
     assert name_topics(topics, [text for topic in topics for text in topic], taken) == names
 
 
-def test_the_same_words_from_two_tenants_are_two_questions(index):
+def test_the_same_words_from_two_tenants_are_two_questions(index, tmp_path):
     asked = {"history": ("Hello",), "count": 3, "evidence": (Quote("a quote"),)}
     queries = [
         replace(query, label=f"{query.label} {tenant}", where={"tenant": tenant}, **asked)
@@ -171,6 +172,8 @@ def test_the_same_words_from_two_tenants_are_two_questions(index):
     grouped = group(queries, index)
     assert [replace(query, cluster=None) for query in grouped] == queries
     assert list(Counter(query.cluster for query in grouped).values()) == [12, 12]
+    write_queries(tmp_path / "grouped.csv", grouped)
+    assert read_queries(tmp_path / "grouped.csv") == grouped
 
     queries[0] = replace(queries[0], cluster="Only mine")
     assert group(queries, index)[1].cluster != "Only mine"

@@ -53,6 +53,7 @@ def page(name, content):
         ("Real.txt", "# a comment\n# and more\n"),
         ("Real/index.md", "text"),
         ("a.html", "<title>Site</title><h1>Real<a class=headerlink href=#r>¶</a></h1>"),
+        ("a.html", "<header><h1>Site</h1></header><div><h1>Real</h1><p>Some text</div>"),
         ("a.html", "<div><h1>Site</h1></div><main><h1>Real</h1><p>Some text</main>"),
         ("a.html", "<header><h1>Real</h1><nav><a href=/>Home</a></nav></header><main>Some text"),
         ("a.html", "<title>Real</title><header><h1><a href=/>Site</a></h1></header><p>Some text"),
@@ -589,3 +590,10 @@ def test_a_page_that_takes_too_much_to_parse_is_stopped(limit, value, monkeypatc
     monkeypatch.setattr(parsing, limit, value)
     with pytest.raises(InputError, match=r"a\.html takes over the limit"):
         site({"a.html": "<div>" * 1_000_000, "b.html": "<p>text" * 5_000})
+
+
+def test_an_error_among_many_large_pages_names_its_file():
+    pages = {f"{number:02}.md": "text " * 5_000 for number in range(40)}
+    assert len(site(pages)[0]) == 40
+    with pytest.raises(InputError, match=r"13\.md is not UTF-8"):
+        site({"13.md": b"caf\xe9 " * 5_000})

@@ -74,9 +74,7 @@ def group(queries: Sequence[Query], index: Index) -> list[Query]:
     if not queries:
         return []
     keys = [query.key() for query in queries]
-    # A follow-up such as "And for teams?" has the topic of its conversation.
-    wordings = sorted(zip((" ".join([*q.history, q.query]) for q in queries), keys, strict=True))
-    conversations = {key: text for text, key in wordings}
+    conversations = _conversations(keys, queries)
     smallest = max(min(SMALLEST_GROUP, len(conversations) // 3), SMALLEST_GROUP_OF_FEW)
 
     texts = sorted({*conversations.values(), *(query.query for query in queries)})
@@ -105,6 +103,12 @@ def group(queries: Sequence[Query], index: Index) -> list[Query]:
         )
         for key, query in zip(keys, queries, strict=True)
     ]
+
+
+def _conversations(keys: list[str], queries: Sequence[Query]) -> dict[str, str]:
+    """By key, each question after its history, from which "And for teams?" takes its topic."""
+    texts = (" ".join([*query.history, query.query]) for query in queries)
+    return {key: text for text, key in sorted(zip(texts, keys, strict=True))}
 
 
 def _propose_clusters(

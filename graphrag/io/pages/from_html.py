@@ -22,10 +22,8 @@ _DECORATIONS = (  # icons, a heading's permalink, and the button that copies cod
     ":is(a, i)[aria-hidden=true], .hash-link, .doc-anchor, pre button, "
     ":is(h1, h2, h3, h4, h5, h6) :is(.sr-only, [aria-hidden=true])"
 )
-_DECLARED_NAVIGATION = (
-    "nav, body > header, body > footer, "
-    "[role=navigation], [role=search], [role=banner], [role=contentinfo]"
-)
+_NAVIGATION = "nav, [role=navigation], [role=search]"
+_SITE_FRAME = "body > header, body > footer, [role=banner], [role=contentinfo]"
 _MAIN = "main, [role=main]"
 _LIKELY_MAIN = ("article", "#main-content", "#content", "#main")  # by preference
 _NAMED_BLOCKS = "aside, header, footer, :is(div, section, ul, table, td):is([id], [class], [role])"
@@ -55,7 +53,8 @@ def read_html(path: Path) -> Page:
 
     tree.strip_tags(["script", "style"])
     _remove(body.css(_DECORATIONS))
-    _remove_navigation(body, body.css(_DECLARED_NAVIGATION))
+    _remove_navigation(body, body.css(_NAVIGATION))
+    _remove_navigation(body, body.css(_SITE_FRAME))
     main = _main_content(body)
     _remove_navigation(body, _likely_navigation(body, main))
     page = page_of(body, title_within=main)
@@ -108,10 +107,12 @@ def _is_mostly_links(node: LexborNode) -> bool:
 
 def _remove_navigation(body: LexborNode, blocks: list[LexborNode]) -> None:
     """Markup can mislead: a header may hold the title, and a "sidebar" may wrap the whole page."""
-    prose = _prose_length(body) if blocks else 0
+    if not blocks:
+        return
+    prose, titles = _prose_length(body), len(body.css("h1"))
 
     def is_content(block: LexborNode) -> bool:
-        has_title = any(not title.css_first("a[href]") for title in block.css("h1:not(a *)"))
+        has_title = 0 < titles == len(block.css("h1")) and not _is_mostly_links(block)
         share = _WITH_HEADING if block.css_first("h1, h2") else _WITHOUT_HEADING
         return has_title or _prose_length(block) > share * prose
 

@@ -7,9 +7,10 @@ takes too much.
 
 import signal
 from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor, wait
+from concurrent.futures import BrokenExecutor, Future, wait
 from contextlib import ExitStack, closing
 from importlib import import_module
+from itertools import chain
 from os import getpid
 from pathlib import Path
 from queue import SimpleQueue
@@ -25,6 +26,7 @@ from graphrag.parallel import in_threads, is_worker, process_pool, worker_count
 MOST_SECONDS = 8  # of CPU time, so that a busy machine refuses nothing more
 MOST_MEMORY = 1536 * MIB
 _MOST_LINKS = 25_000
+_MOST_QUEUED = 32  # files, for one watched process
 _SECONDS_BETWEEN_LOOKS = 0.02
 _SECONDS_WORTH_A_POOL = 1.0
 _SECONDS_IN_A_BATCH = 0.05
@@ -64,17 +66,19 @@ def _read_watched(paths: Sequence[Path]) -> Iterator[Parsed]:
         return
     idle = SimpleQueue[_WatchedProcess]()
 
-    def read(path: Path) -> Parsed:
+    def read(batch: Sequence[Path]) -> list[Parsed]:
         process = idle.get()
         try:
-            return process.read(path)
+            return process.read(batch)
         finally:
             idle.put(process)
 
+    size = min(len(paths) // (4 * worker_count()) + 1, _MOST_QUEUED)
+    batches = [paths[at : at + size] for at in range(0, len(paths), size)]
     with ExitStack() as stack:
-        for _ in range(min(worker_count(), len(paths))):
+        for _ in range(min(worker_count(), len(batches))):
             idle.put(stack.enter_context(closing(_WatchedProcess())))
-        yield from in_threads(read, paths)
+        yield from chain.from_iterable(in_threads(read, batches))
 
 
 class _WatchedProcess:
@@ -88,27 +92,40 @@ class _WatchedProcess:
             1, initializer=signal.signal, initargs=die_quietly_on_interrupt
         )
         self._pid = self._pool.submit(getpid)
+        self._is_busy = False
 
-    def read(self, path: Path) -> Parsed:
+    def read(self, paths: Sequence[Path]) -> list[Parsed]:
+        """The files are queued together, so that the process never waits for the next one."""
         import psutil
 
+        path, pages = paths[0], []
+        if self._is_busy:
+            return []  # an earlier batch failed, and its error ends the reading
+        self._is_busy = True
         try:
             process = psutil.Process(self._pid.result())
-            deadline = _cpu_seconds(process) + MOST_SECONDS
-            page = self._pool.submit(_read_page, path)
-            while not wait([page], _SECONDS_BETWEEN_LOOKS).done:
-                if _cpu_seconds(process) > deadline or process.memory_info().rss > MOST_MEMORY:
-                    process.kill()
-                    raise InputError(
-                        f"{path} takes over the limit of {MOST_SECONDS} seconds or "
-                        f"{MOST_MEMORY // MIB:,} MiB to read; split it, or take it out"
-                    )
-            return page.result()
+            for path, page in [(path, self._pool.submit(_read_page, path)) for path in paths]:
+                pages.append(_result_within_limits(page, process, path))
         except (BrokenExecutor, psutil.NoSuchProcess) as error:
             raise InputError(f"the process that read {path} died; take the file out") from error
+        self._is_busy = False
+        return pages
 
     def close(self) -> None:
-        self._pool.shutdown()
+        """After an error, files may still be queued, which nothing would watch."""
+        self._pool.shutdown(kill_workers=self._is_busy)
+
+
+def _result_within_limits(page: Future[Parsed], process: Any, path: Path) -> Parsed:
+    deadline = _cpu_seconds(process) + MOST_SECONDS
+    while not wait([page], _SECONDS_BETWEEN_LOOKS).done:
+        if _cpu_seconds(process) > deadline or process.memory_info().rss > MOST_MEMORY:
+            process.kill()
+            raise InputError(
+                f"{path} takes over the limit of {MOST_SECONDS} seconds or "
+                f"{MOST_MEMORY // MIB:,} MiB to read; split it, or take it out"
+            )
+    return page.result()
 
 
 def _cpu_seconds(process: Any) -> float:

@@ -167,3 +167,12 @@ def test_a_judge_that_fails_loses_nothing(unlabelled):
     assert len(lines()) == 2
     write("bad.py", "def judge(question, document):\n    return 'yes'")
     assert "gave 'yes'" in refused("label", "--judge", "bad.py:judge")
+
+
+def test_a_judge_that_could_tell_nothing_is_asked_again_once_it_is_mended(unlabelled):
+    code = "import os, judge\nask = lambda *pair: judge.judge(*pair) if os.listdir('up') else None"
+    write("down.py", code)
+    Path("up").mkdir()
+    assert "settled: better" not in graphloop("label", "--judge", "down.py:ask")
+    write("up/now", "")
+    assert "better: settled: better than old" in graphloop("label", "--judge", "down.py:ask")

@@ -1,18 +1,21 @@
 """The loop's rules: streaks, actions, exclusion, retrials and the ledger."""
 
 import random
+import resource
 import shutil
 
 import pytest
 from msgspec.structs import replace
 from support import ROOT, edit, write
 
-from graphrag import InputError, Profile
+from graphrag import InputError, Profile, Query
+from graphrag.labelling.judgment_log import JudgmentLog, read_judgments
 from graphrag.loop.exclusion import select
 from graphrag.loop.history import build_history, recommend
 from graphrag.loop.ledger import latest, read_ledger, seal
 from graphrag.loop.params import Exclusion
 from graphrag.loop.records import Context, Iteration, Outcome
+from graphrag.model import Judgment
 from graphrag.profiles.graph import GraphRetriever
 
 
@@ -229,3 +232,36 @@ def test_the_entries_of_two_branches_do_not_mix(tmp_path):
     shutil.copytree(theirs.folder / "0002", ours.folder / "0002")
     with pytest.raises(InputError, match="two branches"):
         read_ledger(ours.folder)
+
+
+def judged(path, *ids):
+    made = [(Query("q", "Où ça?"), id_, Judgment(1, "Zoë", by_model=False)) for id_ in ids]
+    JudgmentLog(path, quotes_questions=True).add(made)
+    return list(*read_judgments(path).values())
+
+
+def test_half_a_judgment_is_dropped_wherever_it_was_cut(tmp_path):
+    log = tmp_path / "judgments.jsonl"
+    judged(log, "a", "b")
+    whole = log.read_bytes()
+    for cut in range(whole.index(b"\n") + 1, len(whole)):
+        write(log, whole[:cut])
+        kept = ["a", "b"] if cut == len(whole) - 1 else ["a"]
+        assert list(*read_judgments(log).values()) == kept
+        assert judged(log, "c") == [*kept, "c"]
+    write(log, whole[:20] + b"\n" + whole)
+    with pytest.raises(InputError, match="line 1"):
+        read_judgments(log)
+
+
+def test_a_full_disk_leaves_no_half_judgment(tmp_path):
+    log, limits = tmp_path / "judgments.jsonl", resource.getrlimit(resource.RLIMIT_FSIZE)
+    judged(log, "a")
+    whole = log.read_bytes()
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(whole) + 20, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            judged(log, "b")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert log.read_bytes() == whole

@@ -24,7 +24,6 @@ from unittest.mock import patch
 
 PROGRAMS = "graphloop", "dvc"
 _STREAMS = {
-    # DVC's log keeps the streams that it first saw, so these last for as long as the process.
     name: open(number, "w", buffering=1, encoding="utf-8", closefd=False)  # noqa: SIM115
     for name, number in (("stdout", 1), ("stderr", 2))
 }
@@ -59,6 +58,8 @@ def _dvc():
     from dvc.stage import run as stages
     from dvc.stage.exceptions import StageCmdFailedError
 
+    for handler in logging.getLogger("dvc").handlers:  # a test may have imported DVC before
+        handler.stream = _STREAMS["stderr" if handler.level >= logging.WARNING else "stdout"]
     logging.getLogger("dvc").propagate = False  # or pytest would repeat it all on a failure
     in_a_shell = stages._run
 

@@ -1,6 +1,7 @@
 """`graphloop next` when things go wrong, with real processes."""
 
 import os
+import random
 import resource
 import shutil
 import signal
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 from support import edit, git, graphloop, load, refused, repro, run, write
 
+from graphrag.loop.git import mend_lock
 from graphrag.loop.ledger import LEDGER, read_ledger
 
 THEIRS = "A  staged.txt\n?? loose.txt"
@@ -183,3 +185,20 @@ def test_ctrl_c_prints_no_traceback():
         == "\ninterrupted\n"
     )
     assert "Traceback" not in run("graphloop", "next", expect=130, start_new_session=True).stderr
+
+
+def test_half_a_lock_file_mends_itself():
+    from dvc.schema import COMPILED_LOCKFILE_SCHEMA as validate
+    from dvc.utils.serialize import load_yaml
+
+    whole, draw = Path("dvc.lock").read_bytes(), random.Random(0)
+    line_ends = [at + 1 for at, byte in enumerate(whole) if byte == ord("\n")]
+    for cut in [0, *line_ends[:30], *draw.sample(line_ends, 9), *draw.sample(range(len(whole)), 9)]:
+        write("dvc.lock", whole[:cut])
+        mend_lock()
+        assert validate(load_yaml("dvc.lock"))["stages"]  # by DVC's own rules
+
+    write("dvc.lock", whole[: len(whole) // 2])
+    write(".dvc/tmp/rwlock", '{"write": {')
+    graphloop("next")
+    assert_one_iteration_was_sealed()

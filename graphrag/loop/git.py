@@ -1,4 +1,4 @@
-"""Running git and DVC in the current folder."""
+"""Running git and DVC in the current folder, and mending what a killed DVC leaves behind."""
 
 import os
 import re
@@ -6,8 +6,16 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
 
 from graphrag.errors import InputError
+from graphrag.io.syntax import parse_yaml, replace_text
+from graphrag.loop.pipeline import LOCK
+
+_CLAIMS = Path(".dvc/tmp/rwlock")
+"""The paths that running stages read and write. DVC refuses to touch those."""
 
 
 def git(*arguments: str, stdin: str = "", index: Path | None = None) -> str:
@@ -59,7 +67,9 @@ def _git(
 
 
 def dvc(*arguments: str) -> None:
-    _release_dead_claims()
+    if not _is_dvc_running():
+        _CLAIMS.unlink(missing_ok=True)
+        mend_lock()
     done = subprocess.run(
         [sys.executable, "-m", "dvc", *arguments], env=_environment(), stdout=subprocess.DEVNULL
     )
@@ -73,12 +83,50 @@ def _environment() -> dict[str, str]:
     return os.environ | {"PATH": path}
 
 
-def _release_dead_claims() -> None:
+class _LockedPath(msgspec.Struct):
+    path: str
+
+
+class _LockedStage(msgspec.Struct):
+    cmd: str | list[str]
+    deps: list[_LockedPath] = []
+    params: dict[str, dict[str, Any]] = {}
+    outs: list[_LockedPath] = []
+
+
+class _Lock(msgspec.Struct):
+    """As much of dvc.lock's form as tells a whole file from one that was cut short."""
+
+    schema: Literal["2.0"]
+    stages: dict[str, _LockedStage]
+
+
+def mend_lock() -> None:
+    """DVC rewrites dvc.lock in place after each stage, and refuses to run if half of it is there.
+
+    The committed one takes its place. DVC then runs again whatever has changed since.
+    """
+    if not LOCK.exists() or _is_whole(LOCK.read_bytes()):
+        return
+    committed = git_file("HEAD", LOCK.as_posix())
+    if committed and _is_whole(committed):
+        replace_text(LOCK, committed.decode())
+    else:
+        LOCK.unlink()
+
+
+def _is_whole(lock: bytes) -> bool:
+    try:
+        msgspec.convert(parse_yaml(lock.decode(), str(LOCK)), _Lock)
+    except (InputError, UnicodeDecodeError, msgspec.ValidationError):
+        return False
+    return lock.endswith(b"\n")
+
+
+def _is_dvc_running() -> bool:
     """DVC takes a killed run for a live one until the system reaps it, as a container may not."""
-    claims = Path(".dvc/tmp/rwlock")
-    holders = re.findall(rb'"pid": (\d+)', claims.read_bytes()) if claims.exists() else []
-    if holders and not any(_is_running(int(pid)) for pid in holders):
-        claims.unlink()
+    holders = re.findall(rb'"pid": (\d+)', _CLAIMS.read_bytes()) if _CLAIMS.exists() else []
+    return any(_is_running(int(pid)) for pid in holders)
 
 
 def _is_running(pid: int) -> bool:

@@ -1,7 +1,7 @@
 vars:
   # Use the environment that `make` creates, even when it is not activated.
   - python: PATH=.venv/bin:$PATH python
-  - workspace_format: 2
+  - workspace_format: 3
   # These outputs quote the inputs. `dvc repro` makes this false if one is in neither git nor DVC.
   - built: &built {push: true}
 
@@ -20,11 +20,10 @@ stages:
       --params params.yaml --out data/build/index
     deps:
       - stages/index.py
-      - data/build/hashes/index.txt
-      - data/build/hashes/text.txt
+      - data/build/hashes/library.txt
       - data/build/hashes/linked.txt
       - ${dataset}
-    params: [dataset]
+    params: [dataset, document_columns]
     outs:
       - data/build/index: *built
 
@@ -35,7 +34,7 @@ stages:
       --selection data/build/selection.json --numbering reports/numbering.json
     deps:
       - stages/exclusion_filter.py
-      - data/build/hashes/exclusion-filter.txt
+      - data/build/hashes/library.txt
       - data/build/hashes/linked.txt
       - data/build/hashes/qrels.txt
       - data/build/hashes/judgments.txt
@@ -45,7 +44,18 @@ stages:
       - ${baseline}
       - ${profiles}
       - data/iterations
-    params: [dataset, queries, baseline, profiles, top_k, namespace, gate, exclusion]
+    params:
+      - dataset
+      - document_columns
+      - queries
+      - columns
+      - baseline
+      - profiles
+      - top_k
+      - max_tokens
+      - namespace
+      - gate
+      - exclusion
     outs:
       - data/build/active.json: *built
       - data/build/selection.json: *built
@@ -58,8 +68,7 @@ stages:
       --sweep data/build/sweep --traces data/build/hits
     deps:
       - stages/retrieve.py
-      - data/build/hashes/retrieve.txt
-      - data/build/hashes/text.txt
+      - data/build/hashes/library.txt
       - data/build/hashes/linked.txt
       - data/build/hashes/qrels.txt
       - data/build/hashes/retrievers.txt
@@ -69,7 +78,7 @@ stages:
       - ${queries}
       - ${baseline}
       - ${profiles}
-    params: [queries, top_k]
+    params: [document_columns, queries, columns, top_k, max_tokens]
     outs:
       - data/build/sweep: *built
       - data/build/hits: *built
@@ -81,9 +90,10 @@ stages:
       --diffs data/build/changes
     deps:
       - stages/compare.py
-      - data/build/hashes/compare.txt
+      - data/build/hashes/library.txt
       - data/build/hashes/judgments.txt
       - data/build/sweep
+    params: [gate]
     outs:
       - data/build/per_query.parquet: *built
       - data/build/changes: *built
@@ -94,7 +104,7 @@ stages:
       --params params.yaml --table data/build/per_query.parquet --out data/build/verdicts.json
     deps:
       - stages/aggregate.py
-      - data/build/hashes/aggregate.txt
+      - data/build/hashes/library.txt
       - data/build/per_query.parquet
     params: [gate]
     outs:
@@ -107,7 +117,7 @@ stages:
       --sweep data/build/sweep --out reports/baseline.json --change data/build/change.json
     deps:
       - stages/baseline.py
-      - data/build/hashes/baseline.txt
+      - data/build/hashes/library.txt
       - data/build/hashes/judgments.txt
       - data/iterations
       - data/build/index
@@ -124,7 +134,7 @@ stages:
       --verdicts data/build/verdicts.json --out reports/history.json
     deps:
       - stages/history.py
-      - data/build/hashes/history.txt
+      - data/build/hashes/library.txt
       - data/iterations
       - data/build/selection.json
       - data/build/verdicts.json
@@ -139,7 +149,7 @@ stages:
       --out reports/history-stale-origin-actions.json
     deps:
       - stages/actions.py
-      - data/build/hashes/actions.txt
+      - data/build/hashes/library.txt
       - data/iterations
       - reports/history.json
     outs:
@@ -155,7 +165,7 @@ stages:
       --actions reports/history-stale-origin-actions.json --reports reports --metrics metrics
     deps:
       - stages/report.py
-      - data/build/hashes/report.txt
+      - data/build/hashes/library.txt
       - data/build/hashes/judgments.txt
       - stages/plots
       - data/build/index

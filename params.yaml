@@ -1,11 +1,14 @@
 # Inputs
 dataset: data/sample_documents.json
+document_columns: null  # a table's own names for the fields, as {id: sku, text: summary+steps}
 queries: data/sample_queries.json
+columns: null  # the same for the questions, as {query: input, relevant: id}
 qrels: data/qrels  # further relevance labels: a TREC or BEIR file, or a folder of them
 judgments: data/judgments.jsonl  # where `graphloop label` keeps its own
 baseline: configs/default.json
 profiles: configs  # every profile and run file in this folder, at any depth, takes part
 top_k: 3
+max_tokens: null  # the hits of a question are cut at this many tokens
 scheduler: null  # the address of a Dask cluster to search on
 
 # History
@@ -23,6 +26,10 @@ gate:
   tolerance: 0.02
   hard_fail_p: 0.05
   warn_p: 0.35
+  relevant_from: null  # the least grade that counts as relevant; null means any above 0
+  # Cost: the most tokens for a question on average, and a function's 95th percentile of latency
+  max_tokens: null
+  max_p95_ms: null
 
 exclusion:
   enabled: true

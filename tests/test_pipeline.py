@@ -24,6 +24,10 @@ from support import (
     write,
 )
 
+from graphrag import read_queries
+from graphrag.labelling.judgment_log import JudgmentLog, read_judgments
+from graphrag.model import Judgment
+
 STAGES = [
     "index",
     "exclusion-filter",
@@ -292,3 +296,45 @@ def test_numbered_questions_never_part_from_their_labels(here):
     write("work/data/q.txt", "ant\nbee")
     write("work/data/j", "q1 0 ant 1\nq2 0 bee 1")
     assert "mine.trec did not move" in refused("diff", "mine", cwd="work")
+
+
+def test_inputs_that_the_repository_tracks_are_used_where_they_lie(here):
+    git("init")
+    for number in range(20):
+        write(f"docs/p{number}.md", f"# Page {number}\n\nAbout topic{number}.")
+    rows = "".join(f"topic{number},p{number}.md\n" for number in range(20))
+    options = "--queries-file", write("asked.csv", f"input,id\n{rows}")
+    options += "--columns", "query=input,relevant=id"
+    git("add", "--all")
+    git("commit", "-m", "Mine")
+    assert "holds the workspace" in refused("init", "docs/search", "--dataset", "docs", *options)
+    graphloop("init", "search", "--dataset", "docs", *options)
+    graphloop("next", cwd="search")
+    assert git("status", "--porcelain") == git("ls-files", "search/*.md", "search/*.csv") == ""
+
+    git("clone", ".", here / "clone")
+    graphloop("check", cwd="clone/search")
+    for number in range(2, 20):
+        Path(f"clone/docs/p{number}.md").unlink()
+    assert "HARD-FAIL" in graphloop("check", cwd="clone/search", expect=1)
+
+
+def test_two_branches_that_each_add_judgments_merge(workspace):
+    def judge_on(branch, question):
+        git("switch", "--create", branch, "main")
+        log = JudgmentLog(Path("data/judgments.jsonl"), quotes_questions=True)
+        log.add([(question, "svc-payment", Judgment(2, branch, by_model=False))])
+        repro()
+        git("add", "--all")
+        git("commit", "-m", "Judge")
+
+    first, second, *_ = read_queries("data/sample_queries.json")
+    judge_on("ann", first)
+    judge_on("bo", second)
+    git("merge", "ann", expect=1)
+    in_conflict = git("diff", "--name-only", "--diff-filter=U").split()
+    assert all(name.startswith(("dvc.lock", "reports/", "metrics/")) for name in in_conflict)
+    repro()
+    git("commit", "--all", "--no-edit")
+    assert read_judgments(Path("data/judgments.jsonl")).keys() == {first.key(), second.key()}
+    assert (repro(), git("status", "--porcelain")) == ([], "")

@@ -1,6 +1,7 @@
 """What reaches a commit or a remote, and what never does."""
 
 import re
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -185,7 +186,8 @@ def test_the_values_of_an_ignored_profile_are_shown_nowhere(workspace):
     assert "'mine.options.creds': '•••'" in said
 
     write("down", "")
-    said += refused("eval", *SAMPLE, "--queries-file", write("q.txt", "why"), *MINE)
+    command = "eval", *SAMPLE, "--queries-file", write("q.txt", "why"), *MINE
+    said += run("graphloop", *command, expect=2).stderr
     assert "OSError" in said
     write("configs/mine.json", profile | {"grid": {"options.conn": [SECRET, SECRET]}})
     said += refused("diff", "mine")
@@ -199,3 +201,49 @@ def test_a_profile_outside_the_repository_is_private_too(workspace):
     write("../mine.json", {"relation_weights": {SECRET: 2}})
     edit("params.yaml", "configs/default.json", "../mine.json")
     assert Workspace(read_params()).retrievers()[0].settings == {"relation_weights": "•••"}
+
+
+LOG = f"input,email,user,id\nmerger,a@{SECRET}.test,u1,a.md\nsoup,b@{SECRET}.test,u2,b.md\n"
+
+
+@pytest.mark.parametrize(
+    ("workspace", "log"), [("work", "log.csv"), (".", "log.csv"), (".", "data/log.csv")]
+)
+def test_init_commits_only_the_columns_that_are_read(workspace, log):
+    grades = write("grades.csv", f"query-id,corpus-id,score,note\nq2,a.md,1,{SECRET}\n")
+    write("docs/a.md", "A merger.")
+    write("docs/b.md", "Soup.")
+    options = "--queries-file", write(log, LOG), "--columns", "query=input,relevant=id"
+    graphloop("init", workspace, "--dataset", "docs", *options, "--qrels", grades)
+    graphloop("next", cwd=workspace)
+    history = git("log", "--patch", cwd=workspace)
+    assert (SECRET in history, ",u1" in history, "merger" in history) == (False, False, True)
+    assert Path(log).read_text() == LOG
+    with chdir(workspace):
+        queries = Workspace(read_params()).queries.queries
+    assert [(q.query, set(q.relevant)) for q in queries] == [
+        ("merger", {"a.md"}),
+        ("soup", {"a.md", "b.md"}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("q.txt", "merger\nsoup"),
+        ("q.csv", "Question;Relevant\r\nmerger;a.md\r\n"),
+        ("q.json", [{"question": "merger", "relevant": {"a.md": 1}}]),
+        ("q.yaml", "- question: merger\n  cluster: plans\n"),
+    ],
+)
+def test_a_file_in_the_workspace_with_nothing_unread_is_used_where_it_lies(name, content):
+    graphloop("init", ".", *pages("docs")[:-1], write(name, content))
+    assert read_params().queries == name
+
+
+def test_init_commits_no_file_that_the_retriever_only_might_import():
+    write("app/mine.py", "def build(documents):\n    if not documents:\n        import keys")
+    write("app/billing/keys.py", f"KEY = {SECRET!r}")
+    graphloop("init", "work", "--retriever", "app/mine.py:build")
+    assert "configs/mine.py" in committed("work")
+    assert SECRET not in git("log", "--patch", cwd="work")

@@ -22,11 +22,19 @@ def init(
     retriever: Annotated[
         str | None, Option(metavar="FILE:FUNCTION", help="Your own retriever, as the baseline.")
     ] = None,
+    columns: Annotated[
+        str | None, Option(help="The questions' own names for fields, as query=input,relevant=id.")
+    ] = None,
+    document_columns: Annotated[
+        str | None, Option(help="The same for the documents, as id=sku,text=summary+steps.")
+    ] = None,
 ) -> None:
     """Make a git and DVC workspace, with your data or with the sample."""
-    from graphrag.loop.init import init_workspace
+    from graphrag.io.columns import parse_columns
+    from graphrag.loop.init import Inputs, init_workspace
 
-    say(init_workspace(folder, dataset, queries_file, qrels, retriever))
+    names = parse_columns(columns), parse_columns(document_columns)
+    say(init_workspace(folder, Inputs(dataset, queries_file, qrels, *names), retriever))
 
 
 @app.command("next")

@@ -26,6 +26,9 @@ class Gate(Struct, frozen=True, forbid_unknown_fields=True):
     tolerance: Share = 0.02
     hard_fail_p: Share = 0.05
     warn_p: Share = 0.35
+    relevant_from: Annotated[float, Meta(gt=0)] | None = None
+    max_tokens: Annotated[float, Meta(gt=0)] | None = None
+    max_p95_ms: Annotated[float, Meta(gt=0)] | None = None
 
 
 class Difference(Struct, frozen=True):

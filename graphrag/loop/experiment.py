@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from graphrag import __version__
 from graphrag.errors import InputError
@@ -74,7 +75,8 @@ class Experiment:
         return Context(
             queries=hash_value({q.label: self._described(q) for q in self.queries.queries}),
             baseline=self.retrievers[0].fingerprint,
-            gate=hash_value(self.gate),
+            # Without what is unset, so that a release's new setting brings no retrials.
+            gate=hash_value({k: v for k, v in asdict(self.gate).items() if v is not None}),
             top_k=self.top_k,
             corpus=self.collection.fingerprint if self.collection else "",
             library=__version__,

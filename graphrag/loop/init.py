@@ -1,18 +1,24 @@
 """`graphloop init`: a workspace made from the project's own pipeline files."""
 
 import os
+import re
 import shutil
 from contextlib import chdir
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from graphrag.errors import InputError, some
+from graphrag.io.columns import Columns
 from graphrag.io.documents import corpus_files, read_corpus
 from graphrag.io.profiles import write_settings
-from graphrag.io.qrels import qrels_files
-from graphrag.io.queries import read_query_set
+from graphrag.io.qrels import copy_qrels, qrels_files
+from graphrag.io.queries import copy_questions, read_query_set
 from graphrag.io.syntax import write_json, write_text
-from graphrag.loop.git import ask_git, dvc, git, is_tracked
+from graphrag.io.tables import copy_name
+from graphrag.loop.commit import ATTRIBUTES, write_attributes
+from graphrag.loop.git import ask_git, dvc, git, is_tracked, repository_top
 from graphrag.loop.numbering import NUMBERING, check_numbering
 from graphrag.loop.params import PARAMS, read_params, with_values
 from graphrag.loop.pipeline import (
@@ -25,11 +31,9 @@ from graphrag.loop.pipeline import (
     read_stages,
 )
 from graphrag.loop.privacy import (
-    ATTRIBUTES,
     has_pointer,
     ignored,
     is_kept_from_git,
-    keep_line_ends,
     keep_out_of_git,
     keep_outputs_out_of_git,
     stop_pushing_if_private,
@@ -39,74 +43,206 @@ from graphrag.profiles.user_code import UserFunction
 
 LARGE_CORPUS = 5 * 2**20  # bytes; from here DVC stores it rather than git
 PRODUCTION = Path("configs/production.yaml")
+_ALWAYS = *TEMPLATE_SCRIPTS, "configs/default.json", "data/*/.gitkeep"
+_SAMPLE = "data/sample_documents.json", "data/*_queries.json"
+_UNLESS_PRESENT = (".dvc/config", ".dvc/.gitignore", ".dvcignore", str(ATTRIBUTES))
+_SETTINGS: dict[str, object] = {  # whatever a checkout's own params.yaml has been set to
+    "dataset": "data/sample_documents.json",
+    "document_columns": None,
+    "queries": "data/sample_queries.json",
+    "columns": None,
+    "baseline": "configs/default.json",
+    "top_k": 3,
+    "max_tokens": None,
+    "namespace": None,
+}
+_WORD = re.compile(r"\w+")
+_KEY = re.compile(r"""(?m)"\w+"\s*:|^[ -]*\w+:""")  # in JSON or YAML
+_FILLERS = {"0", "1", "Q0"}
+"""What a file spells out and its copy may leave unsaid: TREC's second column, and a plain grade."""
 
 
-class InitPlan:
+class Inputs(NamedTuple):
+    """The user's own data, as the command's options give it."""
+
+    dataset: Path | None
+    queries: Path | None
+    qrels: Path | None
+    columns: Columns
+    document_columns: Columns
+
+
+def init_workspace(folder: Path, inputs: Inputs, retriever: str | None) -> list[str]:
+    """Check everything first, so that a refusal leaves the folder as it was. Return what to say."""
+    with TemporaryDirectory() as scratch:
+        plan = _Plan(folder, Path(scratch))
+        plan.add_template(*_ALWAYS, *(n for n in _UNLESS_PRESENT if not (folder / n).exists()))
+        if any(inputs):
+            plan.add_inputs(inputs)
+        else:
+            plan.add_template(*_SAMPLE)
+        if retriever:
+            retriever = plan.add_retriever(retriever)
+        else:
+            plan.add_template("configs/path_bridge_*.json")
+            if not inputs.dataset:
+                plan.add_template("configs/relation_weight_dense.json")
+        stages = read_stages(new_pipeline()).values()
+        outputs = [Path(path) for stage in stages for path in declared(stage, "outs", "metrics")]
+        plan.check_room([*outputs, PARAMS, PIPELINE, LOCK, *([PRODUCTION] if retriever else [])])
+
+        was_empty = not folder.exists() or not any(folder.iterdir())
+        for name, source in plan.copies.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, folder / name)
+    with chdir(folder):
+        params = (TEMPLATE / PARAMS).read_text(encoding="utf-8")
+        write_text(PIPELINE, new_pipeline())
+        write_text(PARAMS, with_values(params, plan.settings))
+        if retriever:
+            write_settings(PRODUCTION, {"retriever": retriever})
+        said = _set_up_git(plan, was_empty)
+    return [*plan.said, *said, f"Made a workspace in {folder}. There, run `dvc repro`."]
+
+
+class _Plan:
     """What goes into the workspace, gathered before anything is written."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, scratch: Path) -> None:
+        self.folder, self._scratch = folder, scratch
+        self.top = _repository_to_join(folder)
+        self.settings = dict(_SETTINGS)
         self.copies: dict[Path, Path] = {}
         """Each file of the workspace, and the file that it is copied from."""
         self.private: list[Path] = []
         """What git ignored before, and the workspace's repository must ignore too."""
         self.for_dvc: list[Path] = []
+        self.imported: list[Path] = []
+        """Copies of the files that the retriever may import. `next` commits those that it does."""
+        self.said: list[str] = []
 
     def add_template(self, *patterns: str) -> None:
         files = chain.from_iterable(map(TEMPLATE.glob, patterns))
         self.copies |= {file.relative_to(TEMPLATE): file for file in files}
 
-    def add_input(self, source: Path, files: list[Path]) -> str:
-        """Where the workspace finds it: in place if it is inside, or else as a copy in data/."""
-        whole, inside = source.resolve(), self.folder.resolve()
-        if whole == inside:
-            raise InputError(
-                f"{source} is the workspace itself, whose reports would count as documents; "
-                "make the workspace in another folder"
-            )
-        is_large = sum(file.stat().st_size for file in files) >= LARGE_CORPUS
-        is_ignored = is_kept_from_git(source, files)
-        if whole.is_relative_to(inside):
-            home = whole.relative_to(inside)
-            # DVC stores a folder whole, with whatever else is in it.
-            has_others = sum(path.is_file() for path in source.rglob("*")) > len(files)
-            self.for_dvc += [home] if is_large and not (is_ignored or has_others) else []
-            self.private += [home] if is_kept_from_git(source, []) else []
-            return home.as_posix()
-        home = Path("data", whole.name if source.is_dir() else source.name)
-        while home.parts[1] in ("build", "judgments.jsonl") or self._has(home):
-            home = Path("data", f"own_{home.parts[1]}", home.name)
-        self.copies |= {home / file.relative_to(source): file for file in files}
-        if is_ignored and not has_pointer(whole):
-            self.private.append(home)
-        elif is_ignored or is_large:
-            self.for_dvc.append(home)
-        return home.as_posix()
+    def add_inputs(self, inputs: Inputs) -> None:
+        dataset, queries, qrels, columns, document_columns = inputs
+        if not dataset or not queries:
+            raise InputError("give both --dataset and --queries-file, or neither for the sample")
+        notes = read_query_set(queries, qrels, columns).notes
+        notes += read_corpus(dataset, columns=document_columns).notes
+        self.said += [f"note: {note}" for note in notes]
+        self.settings |= {"top_k": 10, "document_columns": dict(document_columns) or None}
+        self._add_corpus(dataset, queries)
+        self._add_questions(queries, columns)
+        if qrels:
+            self._add_qrels(qrels)
 
-    def add_corpus(self, dataset: Path, queries: Path) -> str:
+    def _add_corpus(self, dataset: Path, queries: Path) -> None:
         """A question file among the pages would be a hit for every question, so it is left out."""
         files = corpus_files(dataset)
         pages = [file for file in files if not file.samefile(queries)] or files
-        if pages != files and dataset.resolve().is_relative_to(self.folder.resolve()):
+        if not self._is_inside(dataset) and not self._is_tracked(dataset):
+            self._copy("dataset", dataset, pages)
+        elif self.folder.resolve().is_relative_to(dataset.resolve()):
+            raise InputError(
+                f"{dataset} holds the workspace, whose reports would count as documents; "
+                "make the workspace in another folder, or give the folder of the documents alone"
+            )
+        elif pages != files:
             raise InputError(
                 f"{queries} is in {dataset}, where it would count as a document; move it out"
             )
-        return self.add_input(dataset, pages)
+        else:
+            self._use_in_place("dataset", dataset, pages)
+
+    def _add_questions(self, source: Path, columns: Columns) -> None:
+        cleaned = self._scratch / "queries" / copy_name(source)
+        copy_questions(source, cleaned, columns)
+        if self._may_stay(source, holds_more=_holds_more([source], [cleaned])):
+            self._use_in_place("queries", source, [source])
+            self.settings["columns"] = dict(columns) or None
+        else:
+            self._copy("queries", source, [source], cleaned)
+
+    def _add_qrels(self, source: Path) -> None:
+        files, cleaned = qrels_files(source), self._scratch / "qrels" / source.resolve().name
+        cleaned = cleaned if source.is_dir() else cleaned.with_name(copy_name(source))
+        copy_qrels(source, cleaned)
+        holds_more = bool(files) and _holds_more(files, qrels_files(cleaned))
+        if self._may_stay(source, holds_more):
+            self._use_in_place("qrels", source, files)
+        else:
+            self._copy("qrels", source, files, cleaned if holds_more else None)
+
+    def _may_stay(self, source: Path, holds_more: bool) -> bool:
+        """Not if `next` would be the first to commit it, with columns that are never read."""
+        if self._is_inside(source) and (not holds_more or is_kept_from_git(source, [])):
+            return True
+        return self._is_tracked(source)
+
+    def _is_inside(self, source: Path) -> bool:
+        return source.resolve().is_relative_to(self.folder.resolve())
+
+    def _is_tracked(self, source: Path) -> bool:
+        """Whether the workspace's repository has it, in git or in DVC. A copy would go stale."""
+        whole = source.resolve()
+        if not self.top or not whole.is_relative_to(self.top):
+            return False
+        folder, name = (whole, ".") if whole.is_dir() else (whole.parent, whole.name)
+        listed = ask_git("-C", str(folder), "ls-files", "--", f":(literal){name}")
+        return bool(listed) or has_pointer(whole)
+
+    def _use_in_place(self, key: str, source: Path, files: list[Path]) -> None:
+        home = Path(os.path.relpath(source.resolve(), self.folder.resolve()))
+        self.settings[key] = home.as_posix()
+        if not self._is_inside(source):
+            return
+        # DVC stores a folder whole, with whatever else is in it.
+        has_others = sum(path.is_file() for path in source.rglob("*")) > len(files)
+        if is_kept_from_git(source, []):
+            self.private.append(home)
+        elif _is_large(files) and not has_others and not is_kept_from_git(source, files):
+            self.for_dvc.append(home)
+
+    def _copy(self, key: str, source: Path, files: list[Path], cleaned: Path | None = None) -> None:
+        """Into data/. `cleaned` has only the columns that are read, and is copied in its place."""
+        origin = cleaned or source
+        home = Path("data", origin.resolve().name if origin.is_dir() else origin.name)
+        while self._is_taken(home, source):
+            home = Path("data", f"own_{home.parts[1]}", home.name)
+        copied = (sorted(cleaned.glob("*")) or [cleaned]) if cleaned else files
+        self.copies |= {home / file.relative_to(origin): file for file in copied}
+        self.settings[key] = home.as_posix()
+        is_ignored = is_kept_from_git(source, files)
+        if is_ignored and not has_pointer(source.resolve()):
+            self.private.append(home)
+        elif is_ignored or _is_large(copied):
+            self.for_dvc.append(home)
+        if self._is_inside(source):
+            self.said.append(f"{home} has the columns of {source} that are read, and is used.")
+
+    def _is_taken(self, home: Path, source: Path) -> bool:
+        return (
+            home.parts[1] in ("build", "judgments.jsonl")
+            or any(name.is_relative_to(home) for name in self.copies)
+            or (self.folder / home).resolve() == source.resolve()
+        )
 
     def add_retriever(self, reference: str) -> str:
         """The reference from `PRODUCTION`. Code from outside the repository is copied beside it."""
         function = UserFunction(reference, Path(), "--retriever")
+        self.settings["baseline"] = PRODUCTION.as_posix()
         if function.file is None:
             return reference
         file, home = function.file.resolve(), self.folder.resolve()
-        around = next(folder for folder in (home, *home.parents) if folder.exists())
-        top = ask_git("-C", str(around), "rev-parse", "--show-toplevel")
-        if not file.is_relative_to(top or home):
+        if not file.is_relative_to(repository_top(home) or home):
             root = function.root if file.is_relative_to(function.root) else file.parent  # a link
             own = [path for path in function.files if path.is_relative_to(root)]
             copies = {PRODUCTION.parent / path.relative_to(root): path for path in own}
             self.private += [name for name, path in copies.items() if is_kept_from_git(path, [])]
             self.copies |= copies
+            self.imported = [name for name, path in copies.items() if path != file]
             file = home / PRODUCTION.parent / file.relative_to(root)
         path = Path(os.path.relpath(file, home / PRODUCTION.parent)).as_posix()
         return f"{path}:{reference.rpartition(':')[2]}"
@@ -121,74 +257,33 @@ class InitPlan:
                 "and init overwrites nothing; choose another folder"
             )
 
-    def _has(self, home: Path) -> bool:
-        return any(name.is_relative_to(home) for name in self.copies)
+
+def _repository_to_join(folder: Path) -> Path | None:
+    """The top of the repository around the folder, unless that ignores the folder."""
+    top = repository_top(folder)
+    return None if top is None or ignored([folder.resolve() / PIPELINE], top) else top
 
 
-_ALWAYS = *TEMPLATE_SCRIPTS, "configs/default.json", "data/*/.gitkeep"
-_SAMPLE = "data/sample_documents.json", "data/*_queries.json"
-_UNLESS_PRESENT = (".dvc/config", ".dvc/.gitignore", ".dvcignore", str(ATTRIBUTES))
-_SETTINGS: dict[str, object] = {  # whatever a checkout's own params.yaml has been set to
-    "dataset": "data/sample_documents.json",
-    "queries": "data/sample_queries.json",
-    "baseline": "configs/default.json",
-    "top_k": 3,
-    "namespace": None,
-}
+def _is_large(files: list[Path]) -> bool:
+    return sum(file.stat().st_size for file in files) >= LARGE_CORPUS
 
 
-def init_workspace(
-    folder: Path,
-    dataset: Path | None,
-    queries: Path | None,
-    qrels: Path | None,
-    retriever: str | None,
-) -> list[str]:
-    """Check everything first, so that a refusal leaves the folder as it was. Return what to say."""
-    if bool(dataset) != bool(queries) or (qrels and not queries):
-        raise InputError("give both --dataset and --queries-file, or neither for the sample")
-    plan, settings, notes = InitPlan(folder), dict(_SETTINGS), []
-    plan.add_template(*_ALWAYS, *(n for n in _UNLESS_PRESENT if not (folder / n).exists()))
-    if dataset and queries:
-        notes = read_query_set(queries, qrels).notes + read_corpus(dataset).notes
-        settings["dataset"] = plan.add_corpus(dataset, queries)
-        settings |= {"queries": plan.add_input(queries, [queries]), "top_k": 10}
-        if qrels:
-            settings["qrels"] = plan.add_input(qrels, qrels_files(qrels))
-    else:
-        plan.add_template(*_SAMPLE)
-    if retriever:
-        retriever, settings["baseline"] = plan.add_retriever(retriever), PRODUCTION.as_posix()
-    else:
-        plan.add_template("configs/path_bridge_*.json")
-        if not dataset:
-            plan.add_template("configs/relation_weight_dense.json")
-    stages = read_stages(new_pipeline()).values()
-    outputs = [Path(path) for stage in stages for path in declared(stage, "outs", "metrics")]
-    plan.check_room([*outputs, PARAMS, PIPELINE, LOCK, *([PRODUCTION] if retriever else [])])
+def _holds_more(originals: list[Path], copies: list[Path]) -> bool:
+    """Whether the originals have any word that the copies lack, apart from the columns' names."""
 
-    was_empty = not folder.exists() or not any(folder.iterdir())
-    for name, source in plan.copies.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, folder / name)
-    with chdir(folder):
-        write_text(PIPELINE, new_pipeline())
-        write_text(PARAMS, with_values((TEMPLATE / PARAMS).read_text(encoding="utf-8"), settings))
-        if retriever:
-            write_settings(PRODUCTION, {"retriever": retriever})
-        said = _set_up_git(plan, was_empty)
-    return [
-        *(f"note: {note}" for note in notes),
-        *said,
-        f"Made a workspace in {folder}. There, run `dvc repro`.",
-    ]
+    def words(file: Path) -> set[str]:
+        text = file.read_bytes().decode(errors="replace")
+        is_table = file.suffix.lower() in (".csv", ".tsv")
+        return set(_WORD.findall(text.partition("\n")[2] if is_table else _KEY.sub("", text)))
+
+    kept = _FILLERS.union(*map(words, copies))
+    return any(words(file) - kept for file in originals)
 
 
-def _set_up_git(plan: InitPlan, was_empty: bool) -> list[str]:
+def _set_up_git(plan: _Plan, was_empty: bool) -> list[str]:
     workspace, said = Workspace(read_params()), []
     params = workspace.params
-    is_new = ask_git("rev-parse", "--git-dir") is None or ask_git("check-ignore", str(PIPELINE))
-    if is_new:
+    if plan.top is None:
         git("init", "--quiet")
     for path in sorted(set(plan.private) - ignored(plan.private)):
         keep_out_of_git(path)
@@ -199,9 +294,9 @@ def _set_up_git(plan: InitPlan, was_empty: bool) -> list[str]:
             said.append(f"DVC stores {path}, rather than git.")
     said += stop_pushing_if_private(workspace.input_files())
     keep_outputs_out_of_git()
-    keep_line_ends(params)
+    write_attributes(params)
     write_json(NUMBERING, check_numbering(workspace.queries.queries, [], params.queries))
-    if is_new and was_empty:  # so every file is ours; if git refuses, `next` will say why
-        git("add", "--all")
+    if plan.top is None and was_empty:  # so every file is ours; if git refuses, `next` says why
+        git("add", "--all", "--", ".", *(f":(exclude,literal){path}" for path in plan.imported))
         ask_git("commit", "--quiet", "--message", "Start a graphloop workspace")
     return said

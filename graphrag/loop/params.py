@@ -33,6 +33,9 @@ class Params(Struct, frozen=True):
     baseline: str
     profiles: str
     top_k: Count
+    max_tokens: Count | None = None
+    columns: dict[str, str] | None = None
+    document_columns: dict[str, str] | None = None
     qrels: str | None = None
     judgments: str = "data/judgments.jsonl"
     namespace: str | None = None

@@ -12,7 +12,7 @@ from graphrag.io.files import read_text
 from graphrag.io.syntax import parse_yaml
 
 PIPELINE, LOCK = Path("dvc.yaml"), Path("dvc.lock")
-FORMAT = 2
+FORMAT = 3
 
 _PACKAGED = Path(__file__).parents[1] / "template"  # a wheel's copy; see pyproject.toml
 TEMPLATE = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2]

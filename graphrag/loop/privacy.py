@@ -6,41 +6,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from graphrag.io.syntax import append_lines
-from graphrag.loop.git import ask_git, git
-from graphrag.loop.ledger import LEDGER
-from graphrag.loop.params import Params
+from graphrag.io.syntax import append_lines, replace_text
+from graphrag.loop.git import ask_git, repository_top
 from graphrag.loop.pipeline import PIPELINE, cached_outputs, declared, read_stages
-
-ATTRIBUTES = Path(".gitattributes")
-
-
-def keep_line_ends(params: Params) -> set[Path]:
-    """Add a rule for each path that needs one. Return the files that hold such rules."""
-    top, here = Path(git("rev-parse", "--show-toplevel")), Path.cwd()
-    inputs = params.dataset, params.queries, params.baseline, params.profiles
-    paths = [Path(path).resolve() for path in (*inputs, "stages", "reports", "metrics", LEDGER)]
-    paths = [path for path in paths if path.is_relative_to(top)]
-    probes = "\0".join(str(path if path.is_file() else path / "any") for path in paths)
-    said = git("check-attr", "-z", "--stdin", "text", "eol", stdin=probes).split("\0")
-    values = said[2::3]  # git gives a path, an attribute and its value, for each of the two
-    files = {ATTRIBUTES}
-    for path, text, eol in zip(paths, values[::2], values[1::2], strict=True):
-        if text != "unset" and eol == "unspecified":
-            home = here if path.is_relative_to(here) else top
-            pattern = glob.escape(path.relative_to(home).as_posix()).replace(" ", "[[:space:]]")
-            add_rule(home / ATTRIBUTES, f"/{pattern}{'' if path.is_file() else '/**'} -text")
-    if not all(path.is_relative_to(here) for path in paths):
-        files.add(Path(os.path.relpath(top / ATTRIBUTES)))
-    return files
-
-
-def add_rule(file: Path, rule: str) -> None:
-    """Add a line to a .gitattributes or a .gitignore, unless it is there."""
-    line = os.fsencode(rule)
-    if not file.exists() or line not in file.read_bytes().splitlines():
-        append_lines(file, line + b"\n")
-
 
 _PUSHING = re.compile(rb"(&built\s+\{?push: *)true")
 _GITLINK_MODE = "160000"
@@ -70,6 +38,13 @@ def is_in_git(file: Path) -> bool:
     return not _outside_git([file])
 
 
+def add_rule(file: Path, rule: str) -> None:
+    """Add a line to a .gitattributes or a .gitignore, unless it is there."""
+    line = os.fsencode(rule)
+    if not file.exists() or line not in file.read_bytes().splitlines():
+        append_lines(file, line + b"\n")
+
+
 def keep_out_of_git(path: Path) -> None:
     add_rule(path.with_name(".gitignore"), f"/{glob.escape(path.name)}")
 
@@ -89,7 +64,7 @@ def stop_pushing_if_private(inputs: Sequence[Path]) -> list[str]:
     pipeline = PIPELINE.read_bytes()
     if not _PUSHING.search(pipeline) or not (private := next(_private(inputs), None)):
         return []
-    PIPELINE.write_bytes(_PUSHING.sub(b"\\1false", pipeline))
+    replace_text(PIPELINE, _PUSHING.sub(b"\\1false", pipeline).decode())
     return [f"{private} is in neither git nor DVC, so dvc.yaml now says to push no output."]
 
 
@@ -111,11 +86,11 @@ def _private(files: Sequence[Path]) -> Iterator[Path]:
 
 
 def _outside_git(files: Sequence[Path]) -> list[Path]:
-    top = ask_git("rev-parse", "--show-toplevel")
+    top = repository_top()
     real = {file: file.resolve() for file in files}
     inside = {path for path in real.values() if top and path.is_relative_to(top)}
     # git won't say what it ignores in a submodule, and a submodule is in git.
-    linked = submodules(Path(top)) if top else []
+    linked = submodules(top) if top else []
     inside -= ignored(path for path in inside if not any(map(path.is_relative_to, linked)))
     return [file for file, path in real.items() if path not in inside]
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from graphrag.errors import InputError
 from graphrag.io.profiles import is_run_file, profile_name, read_settings, write_settings
+from graphrag.io.syntax import replace_text
 from graphrag.loop.params import PARAMS, with_values
 from graphrag.loop.privacy import keep_as_private_as
 from graphrag.loop.workspace import Workspace
@@ -43,7 +44,7 @@ def promote(workspace: Workspace, name: str) -> list[str]:
     if kept != old:
         _copy_profile(old, kept)
         said += [f"Copied {old} to {kept}", *keep_as_private_as(old, kept)]
-    PARAMS.write_bytes(params.encode())
+    replace_text(PARAMS, params)
     return [
         *said,
         f"{retriever.name} is now the baseline, and {workspace.baseline} is a profile.",

@@ -6,10 +6,9 @@ from pathlib import Path
 from graphrag.errors import InputError
 from graphrag.hashing import hash_code, hash_files, hash_value
 from graphrag.io.syntax import write_text
-from graphrag.loop.pipeline import declared, read_stages, stages_making
+from graphrag.loop.pipeline import check_format, declared, read_stages, stages_making
 from graphrag.loop.workspace import Workspace
 
-_STAGES = "index exclusion-filter retrieve compare aggregate baseline history actions report"
 _TEXT_LIBRARIES = ("PyStemmer", "pycld2", "rapidfuzz", "regex", "stopwordsiso")
 """Those that decide what a text's terms are."""
 _PARSERS = {
@@ -22,10 +21,12 @@ _PARSERS = {
 
 
 def write_hashes(workspace: Workspace, inputs: list[Path], folder: Path) -> None:
+    """Write a file for each hash, so that a stage of dvc.yaml depends on only those it needs."""
+    check_format()
     params = workspace.params
-    hashes: dict[str, object] = dict.fromkeys(_STAGES.split(), hash_code("*"))
     parsers = {_PARSERS.get(file.suffix.lower()) for file in inputs}
-    hashes["text"] = {name: _version(name) for name in (*_TEXT_LIBRARIES, *parsers) if name}
+    versions = {name: _version(name) for name in (*_TEXT_LIBRARIES, *parsers) if name}
+    hashes: dict[str, object] = {"library": [hash_code("*"), versions]}
     hashes["linked"] = _contents(_behind_links(inputs))
     hashes["qrels"] = None if _is_dependency(params.qrels) else _contents(workspace.qrels_files())
     hashes["judgments"] = _contents([Path(params.judgments)])

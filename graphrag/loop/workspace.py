@@ -47,7 +47,7 @@ class Workspace:
 
     @cached_property
     def queries(self) -> QuerySet:
-        return read_query_set(self.params.queries, self.params.qrels)
+        return read_query_set(self.params.queries, self.params.qrels, self.params.columns)
 
     @cached_property
     def judgments(self) -> Judgments:

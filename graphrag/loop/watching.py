@@ -9,15 +9,9 @@ from graphrag.io.syntax import write_text
 from graphrag.loop.pipeline import check_format, declared, read_stages, stages_making
 from graphrag.loop.workspace import Workspace
 
-_TEXT_LIBRARIES = ("PyStemmer", "pycld2", "rapidfuzz", "regex", "stopwordsiso")
+_TEXT_LIBRARIES = ("PyStemmer", "py3langid", "rapidfuzz", "regex", "stopwordsiso")
 """Those that decide what a text's terms are."""
-_PARSERS = {
-    ".md": "pyromark",
-    ".html": "selectolax",
-    ".rst": "docutils",
-    ".pdf": "pypdfium2",
-    ".docx": "mammoth",
-}
+_PARSERS = {".md": "pyromark", ".html": "selectolax", ".rst": "docutils", ".pdf": "pypdfium2"}
 
 
 def write_hashes(workspace: Workspace, inputs: list[Path], folder: Path) -> None:

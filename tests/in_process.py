@@ -55,12 +55,13 @@ def _graphloop():
 
 def _dvc():
     from dvc.cli import main
+    from dvc.logger import LoggerHandler
     from dvc.stage import run as stages
     from dvc.stage.exceptions import StageCmdFailedError
 
-    for handler in logging.getLogger("dvc").handlers:  # a test may have imported DVC before
-        handler.stream = _STREAMS["stderr" if handler.level >= logging.WARNING else "stdout"]
-    logging.getLogger("dvc").propagate = False  # or pytest would repeat it all on a failure
+    for handler in logging.getLogger("dvc").handlers:
+        if isinstance(handler, LoggerHandler):  # each keeps the stream that it was imported under
+            handler.stream = _STREAMS["stderr" if handler.level >= logging.WARNING else "stdout"]
     in_a_shell = stages._run
 
     def run_stage(executable, command, **options):

@@ -222,14 +222,15 @@ def test_qrels(name, text):
     assert read_queries(write("q.txt", "Why?"), write(name, text))[0].relevant == {"a": 2, "b": 0}
 
 
-def test_openie_counts_malformed_triples(caplog):
+def test_openie_counts_malformed_triples():
     triples = [["A", "knows", "B"], ["A", "alone"], ["A", "x", "y", "z"], ["A", "", "B"], "text"]
     path = write(
         "openie.json",
         {"docs": [{"passage": "T\nx", "extracted_entities": ["A"], "extracted_triples": triples}]},
     )
-    assert read_documents(path) == [Document("T", "T", "x", ("A",), (Relation("A", "knows", "B"),))]
-    assert "4 malformed triples" in caplog.text
+    documents, [note] = read_corpus(path)
+    assert documents == [Document("T", "T", "x", ("A",), (Relation("A", "knows", "B"),))]
+    assert "4 malformed triples" in note
 
 
 def test_markdown_links_become_edges():

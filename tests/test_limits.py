@@ -19,9 +19,9 @@ pytestmark = pytest.mark.usefixtures("here")
     ("name", "piece", "times", "problem"),
     [
         ("q.txt.gz", b"a" * 1000, 40_000, "100 times its size"),
-        ("q.txt.gz", b"a\n", 1_100_000, "rows or objects"),
-        ("q.csv.gz", b"a\r", 1_100_000, "rows or objects"),
-        ("q.json.gz", b"[],", 1_100_000, "rows or objects"),
+        ("q.txt.gz", b"a\n", 300_000, "rows or objects"),
+        ("q.csv.gz", b"a\r", 300_000, "rows or objects"),
+        ("q.json.gz", b"[],", 300_000, "rows or objects"),
         ("q.txt", b"a\n", 2_000_001, "2,000,000 rows"),
     ],
     ids=["bytes", "lines", "returns", "objects", "questions"],
@@ -84,3 +84,8 @@ def test_a_parquet_file_that_unpacks_to_much(columns, monkeypatch):
     pl.select(**columns).write_parquet("d.parquet", statistics=False)
     with pytest.raises(InputError, match="unpacks to over the limit"):
         read_documents("d.parquet")
+
+
+def test_a_long_text_that_yaml_aliases_repeat():
+    with pytest.raises(InputError, match="with aliases written out"):
+        read_documents(write("d.yaml", f"- &a {'a' * 100_000}\n" + "- *a\n" * 200))

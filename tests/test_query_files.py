@@ -296,6 +296,7 @@ def test_lists_of_bare_questions():
         ("r.csv", "query,docid,rating,judge\n1,a,3,ann\n1,a,3,bo\n1,b,0,ann\n1,b,1,bo\n1,b,,cy\n"),
         ("r.csv", "query,docid,position,ann,bo,cy,note\n1,a,1,3,3,3,fine\n1,b,2,0,1,,\n"),
         ("r.csv", "query;docid;rating\n1;a;3,0\n1;b;0,5\n"),
+        ("r.csv", "query,docid,ann,bo\n1,a,3,3E+00\n1,b,0,1E+00\n"),
         ("r.txt", "1 0 a 3\n1 0 b 0.25\n1 1 b 0.75\n"),
         ("r.json", {"1": {"a": [3, 3], "b": [0, 1, None]}}),
     ],
@@ -334,7 +335,7 @@ def test_evidence_filter_history_and_count():
 
 
 def test_the_same_fields_in_a_sheet():
-    text = 'query,Where.Product,history,count,evidence\nWhy?,a,"Hi, you",2.0,"x, y"\nHow?,,,,\n'
+    text = 'query,Where.Product,history,count,evidence\nWhy?,a,"Hi, you",2E+00,"x, y"\nHow?,,,,\n'
     first, second = read_queries(write("q.csv", text))
     assert (first.where, first.history, first.count) == ({"Product": "a"}, ("Hi, you",), 2)
     assert (first.evidence, second) == ((Quote("x, y"),), Query("q2", "How?", numbered=True))

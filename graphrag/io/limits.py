@@ -7,6 +7,7 @@ multiple of its own size, so that a small file can never cost much time or memor
 import os
 import re
 from collections import Counter
+from functools import reduce
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
@@ -27,19 +28,21 @@ DOCUMENT_CHARACTERS = 50_000_000
 QUERY_CHARACTERS = 20_000
 NAME_CHARACTERS = 2_000  # ids, labels, clusters, tags, entities
 LIST_ITEMS = 100_000  # in one cell
-SHEET_CELLS = 30_000_000  # from A1 to the last row and column in use
+SHEET_CELLS = 30_000_000  # of all sheets, from A1 to the last row and column in use
 YAML_DEPTH = 32
-YAML_VALUES = 1_000_000  # with aliases written out
+YAML_VALUES = 1_000_000  # with aliases written out, as for its bytes
 WEIGHT = 1_000_000
 
 EXPANSION = 100
 """How many times its size a compressed file may unpack to. Prose needs about 4."""
 ANY_UNPACKED_BYTES = 32 * MIB
 """What any compressed file may unpack to, however small it is."""
-ANY_CELL_BYTES = 256 * MIB
-"""The same for the cells of a workbook or a Parquet file, which store a repeated value once."""
-ANY_ROWS = 2**20
+ANY_ROWS = 250_000
 """The rows that any compressed file may have. Beyond these, it needs a byte for each."""
+# Workbooks and Parquet files store a repeated value once, so real ones shrink further.
+ANY_CELL_BYTES = 256 * MIB
+ANY_PARQUET_ROWS = 2**20
+ANY_SHEET_CELLS = 5_000_000
 
 
 def check_file(path: Path, most_bytes: int) -> None:
@@ -69,9 +72,9 @@ def check_unpacked(
         )
 
 
-def check_rows(path: Path, rows: int) -> None:
+def check_rows(path: Path, rows: int, any_rows: int = ANY_ROWS) -> None:
     """Refuse a file with more rows than its size can account for, as only a compressed one has."""
-    if rows > (most := max(ANY_ROWS, path.stat().st_size)):
+    if rows > (most := max(any_rows, path.stat().st_size)):
         raise InputError(
             f"{path} unpacks to over the limit of {most:,} rows or objects for its size; "
             "if it is the right file, give it in a form that is not compressed"
@@ -92,26 +95,32 @@ def check_workbook(path: Path, archive: ZipFile) -> None:
     """
     lengths: dict[int, int] = {}
     uses = Counter[bytes]()
+    cells, most_cells = 0, min(max(ANY_SHEET_CELLS, path.stat().st_size), SHEET_CELLS)
     for name in archive.namelist():
         if name.lower().endswith("sharedstrings.xml"):
             lengths = dict(enumerate(map(len, _SHARED_TEXT.split(archive.read(name))[1:])))
         elif "worksheets/" in name.lower() and name.lower().endswith(".xml"):
             sheet = archive.read(name)
-            _check_extent(path, sheet)
+            column, row = _last_column(sheet), max(map(int, set(_ROW.findall(sheet))), default=0)
+            cells += _column_number(column) * row
+            if cells > most_cells:
+                raise InputError(
+                    f"{path}: a sheet reaches to column {column} and row {row:,}, over the limit "
+                    f"of {most_cells:,} cells; delete the rows and columns around its table"
+                )
             uses.update(_USE_OF_TEXT.findall(sheet))
     size = sum(lengths.get(int(number), 0) * times for number, times in uses.items())
     check_unpacked(path, size, TABLE_BYTES, ANY_CELL_BYTES)
 
 
-def _check_extent(path: Path, sheet: bytes) -> None:
-    letters = max({b"A", *_COLUMN.findall(sheet)}, key=lambda name: (len(name), name))[:4].upper()
-    columns = sum((letter - ord("@")) * 26**at for at, letter in enumerate(reversed(letters)))
-    rows = max(map(int, set(_ROW.findall(sheet))), default=0)
-    if rows * columns > SHEET_CELLS:
-        raise InputError(
-            f"{path}: a sheet reaches to column {letters.decode()} and row {rows:,}, over the "
-            f"limit of {SHEET_CELLS:,} cells; delete the rows and columns around its table"
-        )
+def _last_column(sheet: bytes) -> str:
+    names: set[bytes] = {b"A", *_COLUMN.findall(sheet)}
+    return max((name[:4].decode().upper() for name in names), key=_column_number)
+
+
+def _column_number(letters: str) -> int:
+    """A is 1, Z is 26 and AA is 27."""
+    return reduce(lambda number, letter: number * 26 + ord(letter) - ord("A") + 1, letters, 0)
 
 
 # The numbers of fields in a Parquet footer, from parquet.thrift in apache/parquet-format.
@@ -135,7 +144,7 @@ def check_parquet(path: Path, file: IO[bytes]) -> None:
         rows = sum(group[_ROWS] for group in groups)
     except (OSError, LookupError, TypeError, RecursionError) as error:
         raise ValueError("the footer is damaged") from error
-    check_rows(path, rows)
+    check_rows(path, rows, ANY_PARQUET_ROWS)
     check_unpacked(path, size, CORPUS_BYTES, ANY_CELL_BYTES)
 
 

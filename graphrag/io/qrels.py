@@ -14,7 +14,7 @@ from graphrag.errors import InputError, counted
 from graphrag.io import limits
 from graphrag.io.columns import Schema, listed
 from graphrag.io.files import check_size, read_lines, suffix_of
-from graphrag.io.records import Record, Rows, field_key, mean_grade
+from graphrag.io.records import Record, Rows, field_key, mean_grade, number_in
 from graphrag.io.sheets import delimited_rows, read_head
 from graphrag.io.syntax import YAML_SUFFIXES, read_data
 from graphrag.io.tables import CONTAINERS, copy_name, is_json_lines, read_rows, write_rows
@@ -30,7 +30,6 @@ _NOT_A_JUDGE = re.compile(
     r"|unnamed.*|.*(rank|position)|(row|user|judge|book)?id|index|iter(ation)?|q0"
 )
 _JUDGES_SCALE = 10  # the highest grade that a column under a judge's name may hold
-_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+")
 
 Grades = dict[str, dict[str, Grade]]
 """By query, then by document."""
@@ -104,7 +103,7 @@ def _judge_columns(records: list[Record]) -> list[Any]:
                 columns[name].append(str(cell).strip())
     highest = {}
     for name, cells in columns.items():
-        numbers = [float(cell.replace(",", ".")) for cell in cells if _NUMBER.fullmatch(cell)]
+        numbers = [number for number in map(number_in, cells) if number is not None]
         if 2 * len(numbers) >= len(cells):
             highest[name] = max(numbers)
     if len(highest) < 2 or max(highest.values()) > _JUDGES_SCALE:

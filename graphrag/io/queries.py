@@ -27,6 +27,7 @@ from graphrag.io.records import (
     given_rows,
     json_value,
     known_names,
+    number_in,
     typed,
 )
 from graphrag.io.sheets import delimited_rows, is_delimited
@@ -132,7 +133,7 @@ def _read(rows: Rows, schema: Schema, source: str) -> tuple[list[Query], list[st
         schema.check_columns(source)
     _refuse_typos(records, schema)
     fields, notes = _fields_of(records, schema)
-    present = {field for field, names in fields.items() if names}
+    present = {field.partition(".")[0] for field, names in fields.items() if names}
 
     queries: dict[str, Query] = {}
     for number, item in enumerate(items, 1):
@@ -186,7 +187,7 @@ def _fields_of(records: list[Record], schema: Schema) -> tuple[Fields, list[str]
 
 class _Kind(NamedTuple):
     name: str
-    fits: Callable[[Any], object]
+    fits: Callable[[Any], bool]
 
 
 _KINDS = {
@@ -195,7 +196,7 @@ _KINDS = {
     ),
     "history": _Kind("earlier turns", lambda item: _is_text_or_has(item, _MESSAGE["text"])),
     "where": _Kind('maps such as {"product": "billing"}', lambda item: isinstance(item, dict)),
-    "count": _Kind("numbers", lambda item: re.fullmatch(r"[-+]?[\d.,]+", str(item).strip())),
+    "count": _Kind("numbers", lambda item: number_in(item) is not None),
 }
 """These names are common words. A column with no value of the kind means something else by it."""
 
@@ -221,12 +222,12 @@ def _query(record: Record, number: int, present: set[str], schema: Schema) -> Qu
         given["tags"] = tuple(record.names("tags"))
     if not present.isdisjoint(_ANSWER_FIELDS):
         given |= read_answers(record)._asdict()
-    if any(field.startswith("where") for field in present):
-        given["where"] = _where(record)
-    if "history" in present:
-        given["history"] = _history(record)
-    if "count" in present:
-        given["count"] = record.whole_number("count", least=1) or 1
+    for field, read in ("where", _where), ("history", _history), ("count", _count):
+        if field in present:
+            try:
+                given[field] = read(record)
+            except InputError as error:
+                raise InputError(f"{error}, or leave it unread with --columns {field}=") from error
     return Query(label or f"q{number}", text, numbered=not label, **given)
 
 
@@ -267,6 +268,10 @@ def _history(record: Record) -> tuple[str, ...]:
     )
     texts = (record.as_text(turn, "history", limits.DOCUMENT_CHARACTERS).strip() for turn in turns)
     return tuple(filter(None, texts))
+
+
+def _count(record: Record) -> int:
+    return record.whole_number("count", least=1) or 1
 
 
 def _checked(query: Query, place: str) -> Query:

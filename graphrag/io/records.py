@@ -11,6 +11,7 @@ from decimal import Decimal
 from functools import lru_cache
 from os import PathLike, fspath
 from typing import Any, NoReturn, TypeVar
+from unicodedata import normalize
 
 import msgspec
 
@@ -25,7 +26,8 @@ Rows = Iterator[tuple[str, Any]]
 Fields = Mapping[str, tuple[str, ...]]
 """Each field, and the names that it goes by, in order of preference."""
 
-_WHOLE_NUMBER = re.compile(r"(\d{1,15})(?:[.,]0)?")  # 1.000 and 1,000 may be either number
+_THOUSANDS = re.compile(r"[.,]\d{3}$")  # 1.000 and 1,000 may each be one or a thousand
+_EXACT_UP_TO = 2**53
 _PYTHON_STRING = r"""(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")"""
 _PYTHON_STRINGS = re.compile(rf"\[\s*{_PYTHON_STRING}(?:[\s,]+{_PYTHON_STRING})*+\s*\]")
 
@@ -164,14 +166,11 @@ class Record:
         return items
 
     def grade(self, value: Any) -> Grade:
-        """A number, which may have a decimal comma; or the mean of a list of them."""
+        """A number, or the mean of a list of them."""
         if isinstance(value, list) and (grades := [v for v in value if not _is_blank(v)]):
             return mean_grade([self.grade(self.as_name(grade, "grade")) for grade in grades])
-        try:
-            grade = float(self.as_name(value, "grade").replace(",", "."))
-        except ValueError:
-            grade = math.nan
-        if not abs(grade) <= limits.WEIGHT:
+        grade = number_in(self.as_name(value, "grade"))
+        if grade is None or abs(grade) > limits.WEIGHT:
             self.fail(f"the grade {_brief(value)} is not a number; use 0, 1, 2 or a fraction")
         return int(grade) if grade.is_integer() else grade
 
@@ -179,10 +178,19 @@ class Record:
         """None for an empty cell."""
         if not (written := self.name(field)):
             return None
-        found = _WHOLE_NUMBER.fullmatch(written)
-        if not found or int(found[1]) < least:
+        number = None if _THOUSANDS.search(written) else number_in(written)
+        if number is None or not number.is_integer() or not least <= number <= _EXACT_UP_TO:
             self.fail(f'"{field}" is {_brief(written)}; write a whole number of {least} or more')
-        return int(found[1])
+        return int(number)
+
+
+def number_in(cell: Any) -> float | None:
+    """The finite number that a cell holds, with a decimal point or comma; else None."""
+    try:
+        number = float(normalize("NFKC", str(cell)).replace(",", "."))
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
 
 
 def mean_grade(grades: Collection[Grade]) -> Grade:

@@ -18,12 +18,11 @@ from graphrag.errors import InputError
 from graphrag.io import limits
 from graphrag.io.columns import Schema
 from graphrag.io.files import read_lines, read_zip
-from graphrag.io.records import Rows, field_key
+from graphrag.io.records import Rows, field_key, number_in
 
 HEADER_WITHIN = 30  # lines
 _HEADER_CHARACTERS = 100_000
 _SEPARATORS = ",\t;|"
-_NUMBER = re.compile(r"[-+]?[\d.,]+")
 
 
 class Header(NamedTuple):
@@ -39,9 +38,8 @@ class Header(NamedTuple):
         return [key for key in map(field_key, self.names) if key in schema.known]
 
     def row(self, cells: list[Any]) -> dict[str, Any]:
-        """The cells by name. A short row has empty ones at its end."""
         texts = [unguard_cell(cell) if isinstance(cell, str) else cell for cell in cells]
-        return dict(zip(self.names, texts + [""] * (len(self.names) - len(cells)), strict=False))
+        return dict(zip(self.names, texts, strict=False))
 
 
 def _named_header(lines: list[Header], path: Path, schema: Schema) -> Header | None:
@@ -65,7 +63,7 @@ def _header_by_shape(lines: list[Header], schema: Schema) -> Header | None:
 
     def is_names(line: Header) -> bool:
         names = [name.strip() for name in line.names if name.strip()]
-        return len(set(names)) == len(names) > 1 and not any(map(_NUMBER.fullmatch, names))
+        return len(set(names)) == len(names) > 1 and all(number_in(n) is None for n in names)
 
     def fits(row: Header, header: Header) -> bool:
         is_below = row.end > header.end and row.separator == header.separator
@@ -103,6 +101,7 @@ def delimited_rows(path: Path, schema: Schema) -> Rows:
 
     width = len(header.names)
     needed_at = next((at for at, name in enumerate(header.names) if schema.has_needed([name])), 1)
+    empty = {name: "" for name in header.names if field_key(name) in schema.known}
     for place, cells in _split(path, header):
         if len(cells) > width and "".join(cells[width:]).strip():
             raise InputError(
@@ -112,7 +111,8 @@ def delimited_rows(path: Path, schema: Schema) -> Rows:
         if any(map(str.strip, cells[:width])) and cells != header.names:
             if len(cells) <= needed_at:
                 raise InputError(f'{place}: the row ends before its "{schema.needed}"; complete it')
-            yield place, header.row(cells[:width])
+            row = header.row(cells[:width])
+            yield place, row if len(cells) >= width else empty | row
 
 
 def read_head(path: Path) -> list[str]:
@@ -188,7 +188,7 @@ _ID_AND_TEXT = re.compile(
     """
 )
 _COLUMN_NAME = re.compile(r"(?:[^\W\d]|\.)+")
-_AS_IN_PROSE = re.compile(r'[^\s,;|]+[,;] +[^\s"]')
+_AS_IN_PROSE = re.compile(r'[^\s,;|]+[,;]\s+[^\s"]')
 
 
 def _implied_header(head: list[str], schema: Schema) -> Header | None:

@@ -152,20 +152,29 @@ def _text_loader(literal: type[str]) -> Any:
 
 
 def _check_yaml_size(events: Iterator[Any], place: str) -> None:
-    """Count the values as aliases would multiply them, before anything is built."""
+    """Count the values and their characters as aliases would multiply them, building nothing."""
     import yaml
 
-    total, sizes, opened = 0, {}, []
+    values = characters = 0
+    anchored: dict[str | None, tuple[int, int]] = {}
+    opened = []
     for event in events:
-        if isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, total))
-            sizes[event.anchor] = limits.YAML_VALUES  # until it closes, an alias is a cycle
+        size = 1, 0
+        if isinstance(event, yaml.ScalarEvent):
+            size = anchored[event.anchor] = 1, len(event.value)
+        elif isinstance(event, yaml.AliasEvent):
+            size = anchored.get(event.anchor, size)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, values, characters))
+            anchored[event.anchor] = limits.YAML_VALUES, 0  # until it closes, an alias is a cycle
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = opened.pop()
-            sizes[anchor] = total - before
-        total += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
-        if len(opened) > limits.YAML_DEPTH or total > limits.YAML_VALUES:
+            anchor, values_before, characters_before = opened.pop()
+            anchored[anchor] = values - values_before, characters - characters_before
+        values, characters = values + size[0], characters + size[1]
+        is_large = values > limits.YAML_VALUES or characters > limits.YAML_BYTES
+        if is_large or len(opened) > limits.YAML_DEPTH:
             raise InputError(
                 f"{place}, line {event.start_mark.line + 1}: over the limit of "
-                f"{limits.YAML_DEPTH} levels or {limits.YAML_VALUES:,} values; flatten it"
+                f"{limits.YAML_DEPTH} levels, {limits.YAML_VALUES:,} values or "
+                f"{limits.YAML_BYTES // limits.MIB} MiB with aliases written out; save it as JSON"
             )

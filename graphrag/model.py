@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 Grade = int | float
 """A whole grade stays an `int`, so that it is written and hashed as one."""
+CHARACTERS_PER_TOKEN = 4
 PARTS = ("edge", "path", "coverage")
 _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 RUN_FILE = "run file"

@@ -62,14 +62,27 @@ either = pytest.mark.parametrize("retrieve", [from_langchain, from_llamaindex])
 @pytest.mark.parametrize(
     "options",
     [
-        {"k": 1},
-        {"k": 4, "where": {"team": "payments"}},
+        {"k": 1, "max_tokens": 20},
+        {"k": 4, "where": {"team": "payments"}, "length": 2000},
         {"k": 4, "profile": Profile(weights={"coverage": 3.0}), "length": 200},
     ],
 )
 def test_results_are_those_of_the_search(retrieve, options, index):
     expected = [(hit.id, hit.text, hit.score) for hit in index.search(QUESTION, **options)]
     assert [found[:3] for found in retrieve(index, **options)] == expected != []
+
+
+@either
+def test_by_default_there_is_a_budget_and_each_stretch_has_its_own_id(retrieve):
+    filler = "Parcels leave the warehouse daily. " * 400
+    text = f"A refund is free. {filler}A refund may take long. {filler}"
+    index = Index.build([Document("terms", "", text)])
+    hits = index.search(QUESTION, max_tokens=1000)
+    ids, texts, _, metadata = zip(*retrieve(index), strict=True)
+    assert list(texts) == [hit.text for hit in hits]
+    assert ids[0] == "terms"
+    assert len(set(ids)) == len(ids) > 1
+    assert {own["id"] for own in metadata} == {"terms"}
 
 
 @either

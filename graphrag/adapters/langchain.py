@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from graphrag.adapters import hit_metadata
+from graphrag.adapters import DEFAULT_K, hit_metadata, hit_size, stretch_ids
 from graphrag.model import Profile
 from graphrag.search.index import Index
-from graphrag.text.passages import PASSAGE_CHARACTERS
 
 try:
     from langchain_core.documents import Document
@@ -21,15 +20,17 @@ except ModuleNotFoundError as error:
 class GraphloopRetriever(BaseRetriever, extra="forbid"):
     """`Index.search` as a LangChain retriever. Each document's content is its hit's passage.
 
-    `k`, `profile`, `where` and `length` are those of `Index.search`. A call may give its own `k`,
-    and a `where` that adds to the retriever's: `retriever.invoke(question, k=2)`.
+    `k`, `profile`, `where`, `max_tokens` and `length` are those of `Index.search`; with neither of
+    the last two, the budget is 1,000 tokens. A call may give its own `k`, and a
+    `where` that adds to the retriever's: `retriever.invoke(question, k=2)`.
     """
 
     index: Index
-    k: int = 4
+    k: int = DEFAULT_K
     profile: Profile | Path | None = None
     where: dict[str, Any] | None = None
-    length: int = PASSAGE_CHARACTERS
+    max_tokens: int | None = None
+    length: int | None = None
 
     def _get_relevant_documents(
         self,
@@ -44,9 +45,12 @@ class GraphloopRetriever(BaseRetriever, extra="forbid"):
             self.k if k is None else k,
             self.profile,
             where=(self.where or {}) | (where or {}),
-            length=self.length,
+            **hit_size(self.length, self.max_tokens),
         )
-        return [Document(hit.text, id=hit.id, metadata=hit_metadata(hit, "score")) for hit in hits]
+        return [
+            Document(hit.text, id=id_, metadata=hit_metadata(hit, "score"))
+            for hit, id_ in zip(hits, stretch_ids(hits), strict=True)
+        ]
 
     async def _aget_relevant_documents(
         self, query: str, *, run_manager: object = None, **options: Any

@@ -3,10 +3,9 @@
 import asyncio
 from typing import Any
 
-from graphrag.adapters import hit_metadata
+from graphrag.adapters import DEFAULT_K, hit_metadata, hit_size, stretch_ids
 from graphrag.model import Hit
 from graphrag.search.index import Index, ProfileLike
-from graphrag.text.passages import PASSAGE_CHARACTERS
 
 try:
     from llama_index.core.callbacks import CallbackManager
@@ -30,38 +29,45 @@ _READ_WITH_THE_TEXT = ("title", "heading", "table_header")
 class GraphloopRetriever(BaseRetriever):
     """`Index.search` as a LlamaIndex retriever. Each node's text is its hit's passage.
 
-    `k`, `profile`, `where` and `length` are those of `Index.search`.
+    `k`, `profile`, `where`, `max_tokens` and `length` are those of `Index.search`; with neither of
+    the last two, the budget is 1,000 tokens.
     """
 
     def __init__(
         self,
         index: Index,
-        k: int = 4,
+        k: int = DEFAULT_K,
         profile: ProfileLike = None,
         *,
         where: dict[str, Any] | None = None,
-        length: int = PASSAGE_CHARACTERS,
+        max_tokens: int | None = None,
+        length: int | None = None,
         callback_manager: CallbackManager | None = None,
     ) -> None:
         super().__init__(callback_manager)
-        self.index, self.k, self.profile, self.where, self.length = index, k, profile, where, length
+        self.index, self.k, self.profile, self.where = index, k, profile, where
+        self.max_tokens, self.length = max_tokens, length
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
+        size = hit_size(self.length, self.max_tokens)
         hits = self.index.search(
-            query_bundle.query_str, self.k, self.profile, where=self.where, length=self.length
+            query_bundle.query_str, self.k, self.profile, where=self.where, **size
         )
-        return [NodeWithScore(node=_node(hit), score=hit.score) for hit in hits]
+        return [
+            NodeWithScore(node=_node(hit, id_), score=hit.score)
+            for hit, id_ in zip(hits, stretch_ids(hits), strict=True)
+        ]
 
     async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         return await asyncio.to_thread(self._retrieve, query_bundle)
 
 
-def _node(hit: Hit) -> TextNode:
+def _node(hit: Hit, id_: str) -> TextNode:
     """The score stays out of the metadata, by whose hash fusion tells that two nodes are one."""
     metadata = hit_metadata(hit)
     unread = [key for key, value in metadata.items() if not (value and key in _READ_WITH_THE_TEXT)]
     return TextNode(
-        id_=hit.id,
+        id_=id_,
         text=hit.text,
         start_char_idx=hit.start,
         end_char_idx=hit.end,

@@ -26,6 +26,9 @@ def search(
         Option(metavar="KEY=VALUE", help="Only documents with this metadata. Repeatable."),
     ] = None,
     length: Annotated[int, Option(min=1, help="The most characters of a passage.")] = 2_000,
+    max_tokens: Annotated[
+        int | None, Option(min=1, help="Show the best sentences that fit in so many tokens.")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the hits as a JSON list.")] = False,
 ) -> None:
     """Ask one question, and see each hit's passage, score and evidence path."""
@@ -36,7 +39,9 @@ def search(
     weights, conditions = weighted_profile(profile), _conditions(where or [])
     index = Index.from_dataset(dataset or own_dataset())
     _note(index.tables.notes.all())
-    hits = index.search(question, top_k, weights, where=conditions or None, length=length)
+    hits = index.search(
+        question, top_k, weights, where=conditions or None, length=length, max_tokens=max_tokens
+    )
     if as_json:
         print(msgspec.json.format(msgspec.json.encode(hits)).decode())
         return

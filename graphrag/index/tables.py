@@ -109,6 +109,7 @@ PASSAGE = np.dtype(
         ("first", "i4"),  # its document's passages
         ("stop", "i4"),
         ("start", "i4"),  # in its document's text, in characters
+        ("end", "i4"),
         ("copies", "i4"),  # its document's group of copies, or -1
         ("document_norm", "f4"),  # BM25's length norm for its whole document
         ("title_length", "i4"),  # distinct terms
@@ -192,6 +193,7 @@ def build_tables(documents: Iterable[Document], notes: Sequence[str] = ()) -> Ta
     passages["document"] = owners
     passages["first"], passages["stop"] = bounds[owners], bounds[owners + 1]
     passages["start"] = [start for own in parts for start, _ in own]
+    passages["end"] = passages["start"] + [len(own.text) for own in fields]
     passages["is_empty"] = np.array(list(map(_is_empty, ordered)), bool)[owners]
     passages["kind"] = np.array(page_kinds(ordered), np.int16)[owners]
     outline, texts = Outline.of(sections), [own.text for own in fields]

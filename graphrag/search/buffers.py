@@ -62,11 +62,12 @@ MENTIONS, SHARES = map(BUILT_IN_RELATIONS.index, ["mentions", "shares"])
 """The two types of relation that come from the text. All later ones were stated."""
 
 
-def _record(**fields: str) -> np.dtype[np.void]:
+def record(**fields: str) -> np.dtype[np.void]:
+    """The type of an array whose rows have these fields."""
     return np.dtype(list(fields.items()), align=True)
 
 
-QUESTION = _record(
+QUESTION = record(
     serial="i8",  # raised whenever the leaders are to be forgotten
     terms="i8",  # how many it has
     variants="i8",
@@ -80,7 +81,7 @@ QUESTION = _record(
     unnamed="f8",  # near 1 if it names no document, which is the sign of a single-hop question
     anchored="f8",  # near 1 if it does: how far its links are trusted
 )
-SLOT = _record(  # one of the question's terms or names
+SLOT = record(  # one of the question's terms or names
     idf="f8",
     share="f8",  # of the question's summed idf
     covered="f8",  # its best weight on the path being extended
@@ -89,36 +90,36 @@ SLOT = _record(  # one of the question's terms or names
     stop="u4",
     in_sentence="?",  # whether a best sentence on that path holds it
 )
-VARIANT = _record(
+VARIANT = record(
     first="u4",  # its postings
     stop="u4",
     bitmap="u4",
     fit="f4",  # its weight
     unit="f4",  # the BM25 score for each unit of a posting's weight
 )
-BITMAP_WORD = _record(bits="i8", before="u4")  # and the first posting that is not before these
-PASSAGE = _record(
+BITMAP_WORD = record(bits="i8", before="u4")  # and the first posting that is not before these
+PASSAGE = record(
     name="u4",  # the head of its list of `NAMING`s, the last name first; 0 for none
     step="u4",  # its first step: a sparse set
     target="u4",  # its place among the targets: a sparse set
 )
-MATCH = _record(  # of a term in a passage, by its best variant. All are 0 if it has none.
+MATCH = record(  # of a term in a passage, by its best variant. All are 0 if it has none.
     weight="f4",
     fit="f4",
     frequency="f4",  # of all its variants, in the whole document
     row="u4",  # the posting
     segments="i8",
 )
-NAMING = _record(next="u4", slot="u4", row="u4", passage="u4", weight="f4")  # a mention of a name
-LEADER = _record(serial="i8", merit="i8", document="i8")  # the best of a group of copies
-TARGET = _record(
+NAMING = record(next="u4", slot="u4", row="u4", passage="u4", weight="f4")  # a mention of a name
+LEADER = record(serial="i8", merit="i8", document="i8")  # the best of a group of copies
+TARGET = record(
     passage="u4",
     link="i4",  # the head of its list of links
     ties="f8",  # the confidence of all links to it, each times its entity's idf
     names_it="f8",  # how surely the path's last passage names this one
     named_by_it="f8",  # and the reverse
 )
-LINK = _record(
+LINK = record(
     next="i4",  # -1 at the end
     target="u4",
     out="u4",  # the two mentions, of one entity, that make the link
@@ -127,7 +128,7 @@ LINK = _record(
     is_typed="?",  # whether it is a stated relation between the two documents themselves
     priority="f8",
 )
-STEP = _record(
+STEP = record(
     passage="u4",
     document="u4",
     matches="u4",  # the passage's row of matches, which is beside its first step
@@ -141,7 +142,7 @@ STEP = _record(
     new_in_sentence="f8",  # the share of the terms that its best sentence adds to the path's
     sentence="i8",  # the passage's best sentence for this question, with `ABOVE_TEXT`
 )
-PATH_SCORE = _record(  # beside a step, while a profile is weighed
+PATH_SCORE = record(  # beside a step, while a profile is weighed
     total="f8",  # the score of the path that ends here
     own="f8",  # what its passage earns by itself
     score="f8",  # its document's score on the best path through here

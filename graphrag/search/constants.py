@@ -129,11 +129,28 @@ FULL_MATCH: Final = 0.2
 COMPARISON: Final = 2.0
 """A step with no link costs nothing more once `both_named` reaches 1 over this."""
 
+LINKED_PATH: Final = 0.1
+"""A hit whose path part is above this owes its rank to its links. A reranker reads it together with
+the other passages of its path, and a budget keeps the sentences that make the links."""
+
+# The value of a sentence within a budget. budget.py has the formula.
+DOCUMENT: Final = 4.5
+DOCUMENT_IF_SHORT: Final = 5.5
+IF_SHORT: Final = 2.0
+PROXIMITY: Final = 1.0
+PROXIMITY_IF_LONG: Final = 8.0
+PROXIMITY_REACH: Final = 600.0
+"""The characters over which a term's weight falls by a factor of e."""
+PASSAGE_MEANING: Final = 4.0
+"""What similarity by an encoder adds to `passage`."""
+BUDGET_DOCUMENTS: Final = 10
+"""That are ranked, or top-k if that is more."""
+MORE_CANDIDATES: Final = 2
+"""Passages that are read, beyond one for each document and twice what the budget holds."""
+
 # The reranker.
 RERANKED: Final = 15
 """Hits that it reads for each question, whatever top-k is."""
-READ_TOGETHER: Final = 0.1
-"""A hit whose path part is above this is read together with the other passages of its path."""
 RERANKER_WEIGHT: Final = 0.06
 RERANKER_WEIGHT_WITH_ENCODER: Final = 0.03
 """For each unit of its logit."""

@@ -35,6 +35,8 @@ class Expansion(Struct, frozen=True, gc=False):
     variants: tuple[Variant, ...]
     idf: float
     """As Lucene's BM25 has it, times the word's weight. 0 if it has no variants."""
+    passage_idf: float
+    """The same by passages rather than documents, for choosing within a document."""
     is_ubiquitous: bool
     substitute: str
     """The likeliest word in its place, if the corpus lacks it."""
@@ -59,7 +61,7 @@ class Expander:
         self._frequencies = tables.postings.document_frequencies.data
         self._rows = tables.postings.starts.data
         self._positions = tables.postings.position_starts.data
-        self._documents = tables.ids.size
+        self._documents, self._passages = tables.ids.size, len(tables.owners)
         self._languages = tables.languages.all()
         self._hashes = tables.postings.terms.data
         self._term_makers = [(code, term_maker(code)) for code in self._languages]
@@ -191,14 +193,25 @@ class Expander:
         for variant in variants:
             distinct.setdefault(variant.term, variant)
         if not distinct:
-            return Expansion((), 0.0, False, "")
+            return Expansion((), 0.0, 0.0, False, "")
         kept, documents = tuple(distinct.values()), self._documents
         best = max(variant.weight for variant in kept)
-        frequency = unindexed + sum(self._frequencies[v.term] for v in kept if v.weight == best)
-        idf = math.log((documents + 1) / (min(frequency, documents) + 0.5))
-        weight *= self._burstiness(kept[0].term) ** constants.BURSTINESS_EXPONENT
+        terms = [variant.term for variant in kept if variant.weight == best]
+        frequency = unindexed + sum(self._frequencies[term] for term in terms)
+        passages = unindexed + sum(self._rows[term + 1] - self._rows[term] for term in terms)
+        burstiness = self._burstiness(kept[0].term) ** constants.BURSTINESS_EXPONENT
         most = max(constants.UBIQUITOUS_SHARE * documents, constants.UBIQUITOUS_COUNT)
-        return Expansion(kept, idf * weight, frequency > most, kept[0].substitute)
+        return Expansion(
+            variants=kept,
+            idf=_idf(frequency, documents) * (weight * burstiness),
+            passage_idf=_idf(passages, self._passages) * weight,
+            is_ubiquitous=frequency > most,
+            substitute=kept[0].substitute,
+        )
+
+
+def _idf(frequency: int, total: int) -> float:
+    return math.log((total + 1) / (min(frequency, total) + 0.5))
 
 
 def _is_mistyped_stop_word(word: str) -> bool:

@@ -19,9 +19,10 @@ from graphrag.errors import InputError
 from graphrag.index.store import cached_tables, open_tables, save_tables
 from graphrag.index.tables import Tables, build_tables
 from graphrag.io.documents import corpus_files, documents_from
-from graphrag.model import Diagnosis, Document, Hit, Passage, Profile
+from graphrag.model import CHARACTERS_PER_TOKEN, Diagnosis, Document, Hit, Passage, Profile
 from graphrag.parallel import in_threads, worker_count
 from graphrag.search import constants
+from graphrag.search.budget import SentenceSelector
 from graphrag.search.buffers import Rankings
 from graphrag.search.encoder import DenseIndex
 from graphrag.search.engine import Engine
@@ -95,14 +96,19 @@ class Index:
         *,
         where: Where | None = None,
         length: int = PASSAGE_CHARACTERS,
+        max_tokens: int | None = None,
     ) -> list[Hit]:
         """The best `k` hits, or as many as the question's words and their links reach.
 
         `profile` is a `Profile` or the path of one. `where` gives a value, or a list of values, for
         fields of the metadata, and other documents take no part. `length` is the most characters
-        in a hit's text. A bad argument raises `InputError`.
+        in a hit's text, and each document gives one hit.
+
+        With `max_tokens`, the hits are instead the best stretches of whole sentences that fit in so
+        many tokens together, several from one document if they earn it. A token is four
+        characters. A bad argument raises `InputError`.
         """
-        search = self._searcher(k, profile, where, length)
+        search = self._searcher(k, profile, where, length, max_tokens)
         return search(_checked_questions([text]))[0]
 
     def search_many(
@@ -113,9 +119,13 @@ class Index:
         *,
         where: Where | None = None,
         length: int = PASSAGE_CHARACTERS,
+        max_tokens: int | None = None,
     ) -> list[list[Hit]]:
         """`search` for each text, on all cores."""
-        asked, search = _checked_questions(texts), self._searcher(k, profile, where, length)
+        asked, search = (
+            _checked_questions(texts),
+            self._searcher(k, profile, where, length, max_tokens),
+        )
         shards = in_threads(search, self.shards(asked, worker_count()), "Searching")
         return [hits for shard in shards for hits in shard]
 
@@ -129,13 +139,10 @@ class Index:
         """`passage` for each of several documents."""
         [terms] = asked_terms(self.analyser, _checked_questions([question]))
         documents, length = self._numbers(ids), _checked_count("length", length)
-        excerpts, matcher = self.hit_maker.excerpts, partial(self.analyser.matches, question)
-        passages = []
-        for best in best_passages(self.tables, [terms], 0 * documents, documents).tolist():
-            sentence = best_sentence(self.tables, terms, best)
-            fields = excerpts.cut(excerpts.passage(best), sentence, length, matcher)
-            passages.append(Passage(*fields))
-        return passages
+        return [
+            self.hit_maker.excerpt(question, best, best_sentence(self.tables, terms, best), length)
+            for best in best_passages(self.tables, [terms], 0 * documents, documents).tolist()
+        ]
 
     def with_passages(
         self, question: str, hits: Sequence[Hit], length: int = PASSAGE_CHARACTERS
@@ -174,12 +181,14 @@ class Index:
         shards = self.shards(texts, worker_count())
         return in_threads(partial(self.run_shard, job), shards, "Searching")
 
-    def run_shard(
-        self, job: Job, texts: Sequence[str], questions: Questions | None = None
-    ) -> Rankings:
+    def run_shard(self, job: Job, texts: Sequence[str]) -> Rankings:
         """The one unit of work, for a local thread and a cluster's worker alike."""
-        questions = questions or self.analyser.analyse(texts)[0]
         similarities = self._models.similarities(job.encoder, texts)
+        return self._rank(job, texts, self.analyser.analyse(texts)[0], similarities)
+
+    def _rank(
+        self, job: Job, texts: Sequence[str], questions: Questions, similarities: Floats
+    ) -> Rankings:
         if job.reranker is None:
             return self.engine.search(job, questions, similarities)
         deep = job._replace(top_k=max(job.top_k, constants.RERANKED))
@@ -195,15 +204,31 @@ class Index:
             yield from self.engine.candidates(job, self.analyser.analyse(shard)[0], similarities)
 
     def _searcher(
-        self, k: int, profile: ProfileLike, where: Where | None, length: int
+        self, k: int, profile: ProfileLike, where: Where | None, length: int, max_tokens: int | None
     ) -> Callable[[Sequence[str]], list[list[Hit]]]:
-        weighted = _checked_profile(profile)
-        job = self.job([weighted], weighted, k, where)
-        return partial(self._hits, job, _checked_count("length", length))
+        weighted, k = _checked_profile(profile), _checked_count("top-k", k)
+        length = _checked_count("length", length)
+        if max_tokens is None:
+            return partial(self._hits, self.job([weighted], weighted, k, where), length)
+        if length != PASSAGE_CHARACTERS:
+            raise InputError("length and max_tokens each set the size of the hits; give only one")
+        job = self.job([weighted], weighted, max(k, constants.BUDGET_DOCUMENTS), where)
+        characters = CHARACTERS_PER_TOKEN * _checked_count("max_tokens", max_tokens)
+        return partial(self._stretches, job, k, characters)
 
     def _hits(self, job: Job, length: int, texts: Sequence[str]) -> list[list[Hit]]:
         questions, terms = self.analyser.analyse(texts)
-        return self.hit_maker.hits(self.run_shard(job, texts, questions), texts, terms, length)
+        found = self._rank(job, texts, questions, self._models.similarities(job.encoder, texts))
+        return self.hit_maker.hits(found, texts, terms, length)
+
+    def _stretches(
+        self, job: Job, k: int, characters: int, texts: Sequence[str]
+    ) -> list[list[Hit]]:
+        questions, terms = self.analyser.analyse(texts)
+        similarities = self._models.similarities(job.encoder, texts)
+        found = self._rank(job, texts, questions, similarities)
+        stretches = self._selector.select(questions, similarities, found, k, characters)
+        return self.hit_maker.stretches(found, stretches, texts, terms, characters)
 
     def _numbers(self, ids: Sequence[str]) -> Ints:
         numbers = self.tables.find(_checked_ids(ids))
@@ -218,6 +243,10 @@ class Index:
     @cached_property
     def engine(self) -> Engine:
         return Engine(self.tables)
+
+    @cached_property
+    def _selector(self) -> SentenceSelector:
+        return SentenceSelector(self.tables)
 
     @cached_property
     def hit_maker(self) -> HitMaker:

@@ -98,7 +98,7 @@ def _passages_to_read(hits: Records, steps: Records) -> list[tuple[int, ...]]:
         paths.append((*paths[parent], passage) if parent >= 0 else (passage,))
     readings = []
     for hit in hits:
-        own, is_linked = int(hit["passage"]), hit["parts"][_PATH] > constants.READ_TOGETHER
+        own, is_linked = int(hit["passage"]), hit["parts"][_PATH] > constants.LINKED_PATH
         others = paths[hit["path"]] if is_linked else ()
         readings.append((own, *(passage for passage in others if passage != own)))
     return readings

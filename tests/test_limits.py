@@ -53,6 +53,14 @@ def test_a_workbook_with_a_stray_cell_far_away():
         read_documents("d.xlsx")
 
 
+def test_a_cell_that_is_only_formatted_counts_for_nothing():
+    with xlsxwriter.Workbook("d.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["text", "a"])
+        sheet.write_blank("XFD1048576", None, book.add_format({"bold": True}))
+    assert [document.text for document in read_documents("d.xlsx")] == ["a"]
+
+
 def test_a_workbook_that_repeats_a_long_text():
     with xlsxwriter.Workbook("d.xlsx") as book:
         book.add_worksheet().write_column("A1", ["text", *["a" * 30_000] * 10_000])

@@ -286,6 +286,7 @@ def test_the_rows_are_the_list_whatever_its_key(content):
 
 def test_lists_of_bare_questions():
     assert [q.query for q in read_queries(write("q.yaml", "mine: [Why, How]"))] == ["Why", "How"]
+    assert [q.query for q in read_queries(write("q.yaml", "a: [Why]\nb: [How]"))] == ["Why", "How"]
     with pytest.raises(InputError, match=r'several lists \("billing", "shipping"\)'):
         read_queries(write("q.yaml", "billing: [Why, How]\nshipping: [When]"))
 

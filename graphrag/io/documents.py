@@ -100,7 +100,11 @@ READERS = (
 
 
 def read_documents(path: str | PathLike[str], columns: Columns | None = None) -> list[Document]:
-    """The documents of a file or a folder. Anything left out is logged as a warning."""
+    """The documents of a file or a folder.
+
+    `columns` says which columns of a table hold a field, as in `{"text": "summary+steps"}`.
+    Anything left out is logged as a warning, and a path that can't be read is an `InputError`.
+    """
     documents, notes = read_corpus(Path(path), columns=columns)
     for note in notes:
         logging.getLogger("graphrag").warning("%s: %s", path, note)
@@ -292,16 +296,7 @@ def _collect(rows: Rows, schema: Schema, prefix: str = "") -> Corpus:
     documents |= _named_by_title(unnamed, documents)
 
     notes = [f"left out {repeats} exact repeats of earlier documents"] if repeats else []
-    if searched:
-        notes.append(
-            f"no column is named text, so these are searched: {listed(searched)}; "
-            f"{schema.option} text=NAME+NAME chooses others"
-        )
-    elif "text" not in schema.columns and (unsearched := _prose_fields(documents.values())):
-        notes.append(
-            f"these columns hold sentences, and are not searched: {listed(unsearched)}; "
-            f"{schema.option} text=NAME+NAME says which to search"
-        )
+    notes += _text_notes(documents.values(), schema, searched)
     if malformed:
         first = malformed[0].removeprefix(prefix)
         notes.append(f"left out {len(malformed)} malformed triples, the first in {first}")
@@ -330,12 +325,20 @@ def _text_columns(rows: Rows, schema: Schema) -> tuple[Rows, list[Any] | None]:
     return iter(table), searched if (searched or title) and not is_only_in_some else None
 
 
-def _prose_fields(documents: Iterable[Document]) -> list[str]:
-    """The fields of metadata that hold several words in most of the first documents."""
+def _text_notes(
+    documents: Iterable[Document], schema: Schema, searched: list[Any] | None
+) -> list[str]:
+    """Unless the user named the text, say which columns became it, or which with prose did not."""
+    remedy = f"{schema.option} text=NAME+NAME says which to search"
+    if searched:
+        return [f"no column is named text, so these are searched: {listed(searched)}; {remedy}"]
     sample = list(islice(documents, _SAMPLE_DOCUMENTS))
     fields = (field for document in sample for field in document.metadata.items())
     wordy = Counter(n for n, v in fields if isinstance(v, str) and v.count(" ") >= _PROSE_SPACES)
-    return [name for name, count in wordy.items() if 2 * count > len(sample)]
+    unsearched = [name for name, count in wordy.items() if 2 * count > len(sample)]
+    if "text" in schema.columns or not unsearched:
+        return []
+    return [f"these columns hold sentences, and are not searched: {listed(unsearched)}; {remedy}"]
 
 
 def _has_words(cell: Any) -> bool:

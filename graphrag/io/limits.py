@@ -81,8 +81,9 @@ def check_rows(path: Path, rows: int, any_rows: int = ANY_ROWS) -> None:
         )
 
 
-_COLUMN = re.compile(rb"""\sr=["']([A-Za-z]+)\d""")
-_ROW = re.compile(rb"""\sr=["'][A-Za-z]*(\d{1,12})""")
+_HAS_VALUE = rb"""["'][^<>]{0,200}(?<!/)>(?!</)"""  # a cell that is only formatted takes no room
+_COLUMN = re.compile(rb"""\sr=["']([A-Za-z]{1,4})\d{1,12}""" + _HAS_VALUE)
+_ROW = re.compile(rb"""\sr=["'][A-Za-z]{1,4}(\d{1,12})""" + _HAS_VALUE)
 _SHARED_TEXT = re.compile(rb"<(?:\w+:)?si[\s/>]")
 _USE_OF_TEXT = re.compile(rb"""\st=["']s["'][^<]{0,200}<(?:\w+:)?v>(\d{1,12})""")
 
@@ -115,7 +116,7 @@ def check_workbook(path: Path, archive: ZipFile) -> None:
 
 def _last_column(sheet: bytes) -> str:
     names: set[bytes] = {b"A", *_COLUMN.findall(sheet)}
-    return max((name[:4].decode().upper() for name in names), key=_column_number)
+    return max((name.decode().upper() for name in names), key=_column_number)
 
 
 def _column_number(letters: str) -> int:

@@ -103,6 +103,8 @@ def _only_list(data: Row, schema: Schema, path: Path) -> list[Any] | None:
     """The one list that can be the rows, whatever its key. None for a map from id to row."""
     lists = dict(_lists(data, schema))
     tables = {key: rows for key, rows in lists.items() if rows and isinstance(rows[0], dict)}
+    if not tables and lists.keys() == data.keys() and all(len(v) == 1 for v in lists.values()):
+        return None  # keys, each with its one text
     fitting = {key: rows for key, rows in tables.items() if schema.has_needed(rows[0])}
     if len(found := fitting or tables or lists) == 1:
         return next(iter(found.values()))

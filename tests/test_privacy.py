@@ -106,7 +106,7 @@ def test_promote_keeps_copies_of_ignored_profiles_out_of_git(monkeypatch):
     write("old.json", {"relation_weights": {SECRET: 2}})
     write("configs/mine.json", {"relation_weights": {SECRET: 3}, "grid": {"weights.path": [2]}})
     edit("params.yaml", "configs/default.json", "old.json")
-    assert graphloop("promote", "mine@path=2").count("git ignores") == 2
+    assert graphloop("promote", "mine@path=hidden1").count("git ignores") == 2
     git("add", "--all")
     assert SECRET not in git("diff", "--cached")
 

@@ -65,7 +65,7 @@ stages:
     cmd: >-
       ${python} stages/retrieve.py
       --params params.yaml --index data/build/index --active data/build/active.json
-      --sweep data/build/sweep --traces data/build/hits
+      --sweep data/build/sweep --traces data/build/hits --timing reports/timing.json
     deps:
       - stages/retrieve.py
       - data/build/hashes/library.txt
@@ -82,6 +82,7 @@ stages:
     outs:
       - data/build/sweep: *built
       - data/build/hits: *built
+      - reports/timing.json: *built
 
   compare:
     cmd: >-
@@ -101,11 +102,13 @@ stages:
   aggregate:
     cmd: >-
       ${python} stages/aggregate.py
-      --params params.yaml --table data/build/per_query.parquet --out data/build/verdicts.json
+      --params params.yaml --table data/build/per_query.parquet --timing reports/timing.json
+      --out data/build/verdicts.json
     deps:
       - stages/aggregate.py
       - data/build/hashes/library.txt
       - data/build/per_query.parquet
+      - reports/timing.json
     params: [gate]
     outs:
       - data/build/verdicts.json: *built
@@ -158,7 +161,7 @@ stages:
   report:
     cmd: >-
       ${python} stages/report.py
-      --params params.yaml --index data/build/index
+      --params params.yaml --index data/build/index --timing reports/timing.json
       --sweep data/build/sweep --table data/build/per_query.parquet
       --verdicts data/build/verdicts.json --change data/build/change.json
       --selection data/build/selection.json --history reports/history.json
@@ -170,6 +173,7 @@ stages:
       - stages/plots
       - data/build/index
       - data/build/sweep
+      - reports/timing.json
       - data/build/per_query.parquet
       - data/build/verdicts.json
       - data/build/change.json

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from benchmarks.timing import measured, process, row, side_by_side, write_lines
 from graphrag import Index, Query, read_queries
-from graphrag.io.syntax import write_json
+from graphrag.io.files import write_json
 from graphrag.loop.label import Session
 from graphrag.loop.workspace import enter_workspace
 

@@ -8,7 +8,7 @@ import typer
 
 from benchmarks.sets import Set, in_lower_case, read_sets, sample, without_titles
 from graphrag import Index, Profile
-from graphrag.io.syntax import write_json
+from graphrag.io.files import write_json
 from graphrag.search import signals
 from graphrag.search.tuning import examples, folds, objective_of
 

@@ -11,7 +11,7 @@ from benchmarks.generate import generate
 from benchmarks.sets import enlarged, union
 from benchmarks.timing import measured, process, row, side_by_side, write_lines, write_profiles
 from graphrag import Index
-from graphrag.io.syntax import read_json
+from graphrag.io.files import read_json
 from graphrag.loop.history import HISTORY, History
 from graphrag.loop.ledger import ACTIONS, LEDGER, seal
 from graphrag.loop.records import read_action_report

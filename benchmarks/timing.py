@@ -11,7 +11,7 @@ from statistics import median
 
 import msgspec
 
-from graphrag.io.syntax import write_json
+from graphrag.io.files import write_json
 
 ENVIRONMENT = os.environ | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from graphrag.errors import InputError
 from graphrag.evaluate import evaluate
-from graphrag.model import Document, Hit, Passage, Profile, Query, Relation, Step
+from graphrag.model import Document, Hit, Passage, Profile, Query, Quote, Relation, Step
 
 if TYPE_CHECKING:
     from graphrag.io.documents import read_documents
@@ -23,6 +23,7 @@ __all__ = [
     "Passage",
     "Profile",
     "Query",
+    "Quote",
     "Relation",
     "Report",
     "Step",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 from unicodedata import normalize
 
@@ -11,6 +12,7 @@ from xxhash import xxh3_64_hexdigest
 
 if TYPE_CHECKING:
     import numpy as np
+    import polars as pl
     from numpy.typing import NDArray
 
 Grade = int | float
@@ -18,8 +20,8 @@ Grade = int | float
 CHARACTERS_PER_TOKEN = 4
 PARTS = ("edge", "path", "coverage")
 _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
-RUN_FILE = "run file"
-"""The kind of retriever whose results may have been cut short."""
+GRAPH, RUN_FILE = "graph", "run file"
+"""Two kinds of retriever. The graph's kind goes on to name its models, if it has any."""
 
 
 def plain_key(name: str) -> str:
@@ -82,8 +84,6 @@ class Query(Struct, frozen=True):
     """Groups of two or more relevant ids, of which any one is enough."""
     numbered: bool = False
     """Whether the label is only its position in a file, which an edit above it would change."""
-    quotes: dict[str, str] = {}
-    """For an id in `relevant` that only stands for a quoted piece of some document, its text."""
     evidence: tuple[Quote, ...] = ()
     where: dict[str, Any] = {}
     """A filter on the documents' metadata, as `Index.search` takes it."""
@@ -213,63 +213,110 @@ class AskedTerm(Struct, frozen=True, gc=False, array_like=True):
     """Whether it is a second reading of words that have terms of their own."""
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """Why each hit of a run scored as it did. The first two axes are query and rank."""
+class Span(Struct, frozen=True, order=True, array_like=True):
+    """A stretch of a document's text, in characters."""
 
-    parts: NDArray[np.float32]
-    """The last axis is `PARTS`; zeros where there is no hit."""
-    baseline_parts: NDArray[np.float32]
-    """The same hit on the same path, under the baseline's weights (its own, if that is a file)."""
-    paths: NDArray[np.int32]
-    """Positions in `Sweep.paths`; -1 where there is no hit."""
+    document: str
+    start: int
+    end: int
 
 
-@dataclass(frozen=True)
-class Run:
-    """One profile's hits, best first: a row for each query, a column for each rank.
+class LocatedQuote(Struct, frozen=True, array_like=True):
+    """Where a piece of evidence stands. If it has several spans, any one of them will do."""
 
-    All runs of a sweep have one width: top-k, or less (but at least 1) if no query has k hits.
-    """
+    key: str
+    """A hash of the quote's text."""
+    length: int
+    spans: tuple[Span, ...]
+    """Empty if no document holds it."""
+
+
+class Timing(Struct, frozen=True):
+    """How long a function took for a question."""
+
+    p50_ms: float
+    p95_ms: float
+
+
+class ProfileInfo(Struct, frozen=True):
+    """What a sweep keeps of a profile, besides its hits."""
 
     name: str
-    documents: NDArray[np.int32]
-    """Positions in `Sweep.ids`; -1 pads a short row."""
-    scores: NDArray[np.float64]
-    """Zeros where there is no hit. The retriever's own scores are exact in 32 bits."""
-    terms_covered: NDArray[np.float64] | None
-    """For each query, the share of its terms that the hits hold; None without a corpus."""
-    evidence: Evidence | None
-    """None for any retriever but the graph."""
     kind: str = RUN_FILE
-    fitted_on: frozenset[str] = frozenset()
-    changed_since: frozenset[str] = frozenset()
-    """For a run of an earlier iteration: the ids of its hits that were edited or deleted since."""
-    settings: dict[str, str] = field(default_factory=dict)
-    """The profile's, as a report may show them."""
-    further: NDArray[np.int32] | None = None
-    """As `documents`, for the ranks past top-k that are known; -1 also for an id not in `ids`."""
+    depth: int = 0
+    """How many of its ranks are known, which may be more than top-k."""
+    fitted_on: tuple[str, ...] = ()
+    settings: dict[str, str] = {}
+    """As a report may show them."""
+
+    @property
+    def is_graph(self) -> bool:
+        return self.kind.startswith(GRAPH)
 
 
 @dataclass(frozen=True)
 class Sweep:
-    """The runs of several profiles on one query set, and the tables that they point into."""
+    """The runs of several profiles on one query set."""
 
     queries: list[Query]
     top_k: int
-    runs: list[Run]
-    """The baseline's comes first."""
-    ids: list[str]
-    """Each document that a hit or a path names, or that is an answer past top-k; ascending."""
-    titles: list[str]
-    """Beside `ids`; empty strings where unknown."""
-    paths: list[EvidencePath]
-    unknown_relevant: dict[str, list[str]]
+    max_tokens: int | None
+    profiles: list[ProfileInfo]
+    """The baseline comes first."""
+    run: pl.DataFrame
+    """A row for each hit, in order of profile, query and rank. io/sweeps.py has the columns."""
+    titles: dict[str, str]
+    """For each document that the run or a path names, in order of id. Empty where unknown."""
+    paths: list[EvidencePath] = field(default_factory=list)
+    evidence: dict[str, list[LocatedQuote]] = field(default_factory=dict)
+    """By label, for the queries that have a quote which some document holds."""
+    unknown_relevant: dict[str, list[str]] = field(default_factory=dict)
     """Query label to the ids that its `relevant` names and the corpus lacks."""
-    notes: list[str]
+    notes: list[str] = field(default_factory=list)
     """What the user should know about the inputs, such as triples that an import left out."""
     terms: list[list[AskedTerm]] = field(default_factory=list)
     """Those of each query; empty without a corpus."""
+    terms_covered: list[list[float]] = field(default_factory=list)
+    """By profile and query, the share of its terms that the hits hold; empty without a corpus."""
+    timing: dict[str, Timing] = field(default_factory=dict)
+    """By profile, for functions and their fusions."""
+
+    @cached_property
+    def hits(self) -> pl.DataFrame:
+        """The rows that are scored. The others only say where a document went, past top-k."""
+        return self.run.filter(self.run["rank"] <= self.top_k)
+
+    @cached_property
+    def width(self) -> int:
+        """The most hits that any query has, and at least 1."""
+        return int(self.hits["rank"].to_numpy().max(initial=1))
+
+    def hits_of(self, profile: str, query: int | None = None) -> pl.DataFrame:
+        """One profile's scored hits, for every query or for the one at this position."""
+        number, count = [each.name for each in self.profiles].index(profile), len(self.queries)
+        first, stop = (0, count) if query is None else (query, query + 1)
+        start, end = self._cells.searchsorted(
+            [(number * count + n) * self.width for n in (first, stop)]
+        )
+        return self.hits[int(start) : int(end)]
+
+    def by_rank(self, column: str | pl.Expr, fill: float = -1) -> NDArray[Any]:
+        """A column of the hits by profile, query and rank, with `fill` for null and for no hit."""
+        import numpy as np
+
+        values = self.hits.select(column).to_series().to_physical()
+        values = values.cast(int) if values.dtype.is_unsigned_integer() else values
+        known = values.fill_null(fill).to_numpy()
+        array = np.full((len(self.profiles), len(self.queries), self.width), fill, known.dtype)
+        array.ravel()[self._cells] = known
+        return array
+
+    @cached_property
+    def _cells(self) -> NDArray[np.int64]:
+        profile, query, rank = (
+            self.hits[name].to_physical().cast(int) for name in ("profile", "query", "rank")
+        )
+        return ((profile * len(self.queries) + query) * self.width + rank - 1).to_numpy()
 
 
 class Diagnosis(Struct, frozen=True):

@@ -1,14 +1,16 @@
-"""Spreading work over threads, processes or a Dask cluster, and showing its progress."""
+"""Spreading work over threads, coroutines, processes or a Dask cluster, with a progress bar."""
 
 import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from itertools import islice
+from threading import Thread
+from typing import Any, Self, TypeVar
 
 from graphrag.errors import InputError
 
@@ -61,6 +63,74 @@ def with_progress(results: Iterable[Result], total: int, label: str | None) -> I
                 f"{label}: {done / total:.0%} ({done:,} of {total:,})", file=sys.stderr, flush=True
             )
             shown = time.monotonic()
+
+
+class EventLoop:
+    """One event loop for many waits from plain code, so that an async client lives through them."""
+
+    def __enter__(self) -> Self:
+        import asyncio  # which is slow to import
+
+        self._asyncio, self._loop = asyncio, asyncio.new_event_loop()
+        self._in_flight: set[asyncio.Task[Any]] = set()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if left := self._in_flight | self._asyncio.all_tasks(self._loop):
+            for task in left:
+                task.cancel()
+            self.result(self._asyncio.gather(*left, return_exceptions=True))
+        self._loop.close()
+
+    def result(self, value: Any) -> Any:
+        """What an awaitable comes to. Anything else is its own result."""
+        if not isinstance(value, Awaitable):
+            return value
+        try:
+            self._asyncio.get_running_loop()
+        except RuntimeError:
+            pass
+        else:  # as in a notebook, whose thread can't run a second loop
+            with ThreadPoolExecutor(1) as aside:
+                return aside.submit(self._loop.run_until_complete, value).result()
+        return self._loop.run_until_complete(value)
+
+    def as_completed(
+        self,
+        function: Callable[[Item], Coroutine[Any, Any, Result]],
+        items: Iterable[Item],
+        most: int,
+    ) -> Iterator[Result]:
+        """Map with up to `most` calls in flight. Those that ended with a failure come before it."""
+        waiting = iter(items)
+        while True:
+            room = most - len(self._in_flight)
+            self._in_flight.update(
+                self._loop.create_task(function(i)) for i in islice(waiting, room)
+            )
+            if not self._in_flight:
+                return
+            first = self._asyncio.wait(self._in_flight, return_when=self._asyncio.FIRST_COMPLETED)
+            done, self._in_flight = self.result(first)
+            for task in sorted(done, key=lambda task: task.exception() is not None):
+                yield task.result()
+
+
+def in_background(function: Callable[[Item], Result], item: Item) -> Awaitable[Result]:
+    """Call it in a thread that, unlike a pool's, can't keep the process alive if the call hangs."""
+    import asyncio
+
+    future: Future[Result] = Future()
+    future.set_running_or_notify_cancel()
+
+    def call() -> None:
+        try:
+            future.set_result(function(item))
+        except BaseException as error:
+            future.set_exception(error)
+
+    Thread(target=call, daemon=True).start()
+    return asyncio.wrap_future(future)
 
 
 def is_worker() -> bool:

@@ -4,6 +4,7 @@ This is all that a workspace's own files import, so these names and arguments ar
 to release. Each stage is a process of its own, and imports only what it needs.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 from graphrag.cli.running import PathOption, run_stage
@@ -44,7 +45,8 @@ def index(*, params: Path, out: Path) -> None:
     from graphrag.index.store import rebuilt_tables, save_tables
     from graphrag.loop.params import read_params
 
-    tables, _ = rebuilt_tables(Path(read_params(params).dataset))
+    settings = read_params(params)
+    tables, _ = rebuilt_tables(Path(settings.dataset), settings.document_columns)
     save_tables(tables, out)
 
 
@@ -52,7 +54,7 @@ def exclusion_filter(
     *, params: Path, ledger: Path, active: Path, selection: Path, numbering: Path
 ) -> None:
     """Choose the profiles to evaluate. The list is written apart from the reasons for it."""
-    from graphrag.io.syntax import write_json
+    from graphrag.io.files import write_json
     from graphrag.loop.experiment import Experiment, Plan
     from graphrag.loop.ledger import read_ledger
     from graphrag.loop.numbering import check_numbering
@@ -68,10 +70,12 @@ def exclusion_filter(
     write_json(selection, chosen)
 
 
-def retrieve(*, params: Path, index: Path, active: Path, sweep: Path, traces: Path) -> None:
+def retrieve(
+    *, params: Path, index: Path, active: Path, sweep: Path, traces: Path, timing: Path
+) -> None:
     """Run every active profile on the queries."""
+    from graphrag.io.files import read_json, write_json
     from graphrag.io.sweeps import save_sweep
-    from graphrag.io.syntax import read_json
     from graphrag.loop.experiment import Experiment, Plan, iteration_store
     from graphrag.loop.params import read_params
     from graphrag.loop.workspace import Workspace
@@ -83,6 +87,7 @@ def retrieve(*, params: Path, index: Path, active: Path, sweep: Path, traces: Pa
     runs = experiment.retrieve(store, settings.scheduler)
     save_sweep(runs, sweep)
     write_traces(runs, traces)
+    write_json(timing, runs.timing)
 
 
 def compare(*, params: Path, sweep: Path, table: Path, diffs: Path) -> None:
@@ -93,48 +98,50 @@ def compare(*, params: Path, sweep: Path, table: Path, diffs: Path) -> None:
     from graphrag.loop.params import read_params
     from graphrag.report.shifts import write_shifts
 
-    rows = PerQuery.of(load_sweep(sweep), read_judgments(Path(read_params(params).judgments)))
+    settings = read_params(params)
+    judgments = read_judgments(Path(settings.judgments))
+    rows = PerQuery.of(load_sweep(sweep), judgments, settings.gate.relevant_from)
     rows.save(table)
     write_shifts(rows, diffs)
 
 
-def aggregate(*, params: Path, table: Path, out: Path) -> None:
+def aggregate(*, params: Path, table: Path, timing: Path, out: Path) -> None:
     """Give each profile a status in every scope."""
     from graphrag.evaluation.aggregate import aggregate
     from graphrag.evaluation.per_query import PerQuery
-    from graphrag.io.syntax import write_json
+    from graphrag.io.files import read_json, write_json
     from graphrag.loop.params import read_params
+    from graphrag.model import Timing
 
-    write_json(out, aggregate(PerQuery.load(table), read_params(params).gate))
+    times = read_json(timing, dict[str, Timing])
+    write_json(out, aggregate(PerQuery.load(table), read_params(params).gate, times))
 
 
 def baseline(
     *, params: Path, ledger: Path, index: Path, sweep: Path, out: Path, change: Path
 ) -> None:
     """Record the baseline's results, and compare them with those of the last sealed iteration."""
+    from graphrag.io.files import write_json
     from graphrag.io.sweeps import load_sweep
-    from graphrag.io.syntax import write_json
     from graphrag.labelling.judgment_log import read_judgments
     from graphrag.loop.ledger import latest, read_ledger
     from graphrag.loop.params import read_params
     from graphrag.loop.regression import change_since, record_baseline
-    from graphrag.profiles.collection import Collection
+    from graphrag.loop.workspace import Workspace
 
     settings, runs = read_params(params), load_sweep(sweep)
-    collection = Collection(settings.dataset, index)
+    collection = Workspace(settings).collection(index)
     judgments = read_judgments(Path(settings.judgments))
     now = record_baseline(runs, collection, judgments, settings.queries)
     last = latest(read_ledger(ledger), settings.history_name())
     write_json(out, now)
-    write_json(
-        change, last and change_since(last, now, runs.queries, collection, judgments, settings.gate)
-    )
+    write_json(change, last and change_since(last, now, runs, collection, judgments, settings.gate))
 
 
 def history(*, params: Path, ledger: Path, selection: Path, verdicts: Path, out: Path) -> None:
     """Add the current statuses to the ledger's, for streaks and the stale queues."""
     from graphrag.evaluation.verdicts import Verdict
-    from graphrag.io.syntax import read_json, write_json
+    from graphrag.io.files import read_json, write_json
     from graphrag.loop.exclusion import Selection
     from graphrag.loop.history import build_history, record
     from graphrag.loop.ledger import read_ledger
@@ -148,7 +155,7 @@ def history(*, params: Path, ledger: Path, selection: Path, verdicts: Path, out:
 
 def actions(*, ledger: Path, history: Path, out: Path) -> None:
     """Turn the streaks into actions, and carry the standing exclusions on."""
-    from graphrag.io.syntax import read_json, write_json
+    from graphrag.io.files import read_json, write_json
     from graphrag.loop.history import History, recommend
     from graphrag.loop.ledger import latest, read_ledger
 
@@ -162,6 +169,7 @@ def report(
     params: Path,
     index: Path,
     sweep: Path,
+    timing: Path,
     table: Path,
     verdicts: Path,
     change: Path,
@@ -174,13 +182,14 @@ def report(
     """Write what a person reads, and the metrics and plots. End with the verdict."""
     from graphrag.evaluation.per_query import PerQuery
     from graphrag.evaluation.verdicts import BaselineChange, Verdict
+    from graphrag.io.files import read_json
     from graphrag.io.sweeps import load_sweep
-    from graphrag.io.syntax import read_json
     from graphrag.labelling.judgment_log import read_judgments
     from graphrag.loop.exclusion import Selection
     from graphrag.loop.history import History
     from graphrag.loop.params import read_params
     from graphrag.loop.records import read_action_report
+    from graphrag.model import Timing
     from graphrag.report.files import write_summary
     from graphrag.report.inputs import ReportInputs
     from graphrag.report.metrics import write_metrics
@@ -188,7 +197,8 @@ def report(
     from graphrag.report.text import closing_lines
     from graphrag.search.index import Index
 
-    runs, streaks = load_sweep(sweep), read_json(history, History)
+    runs = replace(load_sweep(sweep), timing=read_json(timing, dict[str, Timing]))
+    streaks = read_json(history, History)
     summary = summarise(
         runs,
         read_json(verdicts, dict[str, Verdict]),

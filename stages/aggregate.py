@@ -3,8 +3,8 @@
 from graphrag.stages import PathOption, aggregate, run_stage
 
 
-def main(*, params: PathOption, table: PathOption, out: PathOption) -> None:
-    aggregate(params=params, table=table, out=out)
+def main(*, params: PathOption, table: PathOption, timing: PathOption, out: PathOption) -> None:
+    aggregate(params=params, table=table, timing=timing, out=out)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,9 @@ def main(
     active: PathOption,
     sweep: PathOption,
     traces: PathOption,
+    timing: PathOption,
 ) -> None:
-    retrieve(params=params, index=index, active=active, sweep=sweep, traces=traces)
+    retrieve(params=params, index=index, active=active, sweep=sweep, traces=traces, timing=timing)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+import polars as pl
 import pytest
 import pytrec_eval
 from scipy import stats
@@ -10,7 +11,8 @@ from support import judge, random_corpus, run_profiles, write
 
 from graphrag import Index, Profile, Query, evaluate
 from graphrag.evaluation.per_query import PerQuery
-from graphrag.model import Evidence, Run, Sweep
+from graphrag.io.sweeps import BASELINE_PARTS, as_run
+from graphrag.model import GRAPH, PARTS, ProfileInfo, Sweep
 
 RIGHT, WRONG = ["answer", "x"], ["x", "y"]
 
@@ -25,6 +27,7 @@ def answering(queries, right):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_quality_equals_trec_eval_with_ties_grades_and_gaps(seed, tmp_path):
+    level = seed % 3 + 1
     draw, ids = random.Random(seed), [f"d{n}" for n in range(25)]
     qrels = {
         f"q{n}": {d: draw.randint(0, 3) for d in draw.sample(ids, draw.randint(1, 8))} | {"d0": 1}
@@ -39,14 +42,22 @@ def test_quality_equals_trec_eval_with_ties_grades_and_gaps(seed, tmp_path):
     }
     queries = [Query(label, "?", relevant=grades) for label, grades in qrels.items()]
     lines = (f"{q} Q0 {d} 0 {score} r\n" for q, hits in scores.items() for d, score in hits.items())
-    ours = evaluate(queries, {"r": write(tmp_path / "r.trec", "".join(lines))}).per_query
+    ours = evaluate(
+        queries, {"r": write(tmp_path / "r.trec", "".join(lines))}, gate={"relevant_from": level}
+    ).per_query
     names = {
         f"{a}@{k}": f"{b}_{k}"
-        for a, b in [("recall", "recall"), ("precision", "P"), ("ndcg", "ndcg_cut")]
+        for a, b in [
+            ("recall", "recall"),
+            ("precision", "P"),
+            ("ndcg", "ndcg_cut"),
+            ("map", "map_cut"),
+            ("hit_rate", "success"),
+        ]
         for k in (1, 2, 5, 10)
     }
-    names["mrr@10"] = "recip_rank"
-    theirs = pytrec_eval.RelevanceEvaluator(qrels, set(names.values())).evaluate(scores)
+    names |= {"mrr@10": "recip_rank", "ndcg@7": "ndcg_cut_7", "recall@3": "recall_3"}
+    theirs = pytrec_eval.RelevanceEvaluator(qrels, set(names.values()), level).evaluate(scores)
     for name, key in names.items():
         assert ours[name].to_list() == pytest.approx(
             [theirs.get(label, {key: 0})[key] for label in qrels]
@@ -145,12 +156,17 @@ def test_a_tiny_scope_can_warn_but_never_hard_fail():
     assert not verdict.cluster_summaries["large"].versus_baseline.too_small_to_tell
 
 
-def test_a_better_profile_is_promoted_and_its_unlabelled_drift_only_warns():
+def test_a_gain_is_not_better_while_a_cluster_that_changed_has_no_labels():
     queries = labelled(30, "known") + [Query(f"u{n}", "?", "open") for n in range(40)]
     verdict = judge(
         queries, answering(queries, lambda *_: False), answering(queries, lambda *_: True)
     )
-    assert (verdict.status, verdict.better, verdict.quality_known) == ("WARN", True, False)
+    assert (verdict.status, verdict.better, verdict.quality_known) == ("WARN", False, False)
+    assert (verdict.gains, verdict.outcome, verdict.unproven_scopes) == (
+        True,
+        "open",
+        ["cluster:open"],
+    )
     assert verdict.cluster_summaries["known"].status == "PASS"
 
 
@@ -176,14 +192,18 @@ def test_a_gain_overall_does_not_hide_a_loss_in_one_scope():
     ],
 )
 def test_reasons_come_from_the_first_rank_that_differs(change, reasons):
-    def run(name, documents, under_baseline):
-        evidence = Evidence(
-            np.ones((1, 2, 3)), np.array([[[1, 1, 1], under_baseline]]), np.zeros((1, 2))
-        )
-        return Run(name, np.array([documents]), np.zeros((1, 2)), None, evidence)
-
-    runs = [run("base", [0, 1], [1, 1, 1]), run("new", [0, 2], np.add(change, 1))]
-    table = PerQuery.of(Sweep([Query("q", "?")], 2, runs, list("abc"), [], [], {}, []), {})
+    hits = {"query": [0] * 4, "rank": [1, 2] * 2, "document": list("abac"), "score": [0] * 4}
+    under_baseline = np.vstack([np.ones((3, 3)), np.add(change, 1)])
+    run = as_run(pl.DataFrame(hits)).with_columns(
+        pl.col("document").cast(pl.Enum("abc")),
+        profile=pl.Series(["base", "base", "new", "new"], dtype=pl.Enum(["base", "new"])),
+        breaks_filter=False,
+        **dict.fromkeys(PARTS, 1.0),
+        **dict(zip(BASELINE_PARTS, under_baseline.T, strict=True)),
+    )
+    profiles = [ProfileInfo(name, GRAPH) for name in ("base", "new")]
+    sweep = Sweep([Query("q", "?")], 2, None, profiles, run, dict.fromkeys("abc", ""))
+    table = PerQuery.of(sweep, {})
     assert table.frame["reasons"].to_list() == [["stable"], [*reasons, "rank-shift"]]
 
 

@@ -23,9 +23,10 @@ def test_only_a_changed_function_is_built_again(workspace):
     edit(grid, "1, 2", "0, 1, 2")
     assert built() == ["0"]
     write("data/qrels/own", "payment-outage 0 svc-payment 1\n")
-    write("configs/both.json", {"fuse": ["g@n=2", "default"]})
     edit("params.yaml", "warn_stable: 0.75", "warn_stable: 0.5")
     assert built() == []
+    write("configs/both.json", {"fuse": ["g@n=2", "default"]})
+    assert built() == ["2"]
     edit("helper.py", "svc-payment", "ext-acquirer")
     assert built() == ["0", "1", "2"]
     assert "ext-acquirer" in Path("data/build/hits/runs/g@n=1.trec").read_text()
@@ -39,12 +40,12 @@ def test_only_a_changed_function_is_built_again(workspace):
     edit("params.yaml", "always_skip: []", "always_skip: [g@n=2]")
     graphloop("next")
     assert {name: streak for name, streak in streaks().items() if "@" in name} == {
-        "g@n=0": "skipped",
+        "g@n=0": "WARNx3",
         "g@n=1": "PASSx3",
         "g@n=2": "skipped",
     }
     edit("data/sample_documents.json", "Buyer", "Acquirer")
-    assert built() == ["1", "2"]  # the baseline, and the member of a fusion
+    assert built() == ["0", "1", "2"]  # the last is skipped, but is the member of a fusion
 
 
 def test_an_exception_in_a_function_is_no_verdict(workspace):
@@ -59,7 +60,8 @@ def test_an_exception_in_a_function_is_no_verdict(workspace):
 def test_the_pipeline_searches_on_a_cluster(workspace):
     write(
         "configs/mine.py",
-        "import distributed as d\ndef build(_):\n    return lambda t, k: [d.get_worker().name]",
+        "import distributed as d\ndef build(_):\n"
+        "    return lambda t, k: [f'svc-payment#{d.get_worker().name}']",
     )
     write("configs/mine.json", {"retriever": "mine.py:build", "parallel": True})
     graph = Path("data/build/hits/runs/default.trec").read_bytes()
@@ -73,7 +75,11 @@ def test_the_pipeline_searches_on_a_cluster(workspace):
         edit("params.yaml", "scheduler: null", f"scheduler: {cluster.scheduler_address}")
         repro("retrieve")
     assert Path("data/build/hits/runs/default.trec").read_bytes() == graph
-    assert Path("data/build/hits/runs/mine.trec").read_text().startswith("payment-outage Q0 0 1 ")
+    assert (
+        Path("data/build/hits/runs/mine.trec")
+        .read_text()
+        .startswith("payment-outage Q0 svc-payment 1 ")
+    )
 
 
 def test_a_store_that_an_option_names_is_asked_again_when_its_contents_change(workspace):

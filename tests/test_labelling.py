@@ -27,7 +27,9 @@ def judge(question, document):
 def label(queries, rankings, judgments):
     """Add to the judgments until the last profile is settled. Only "answer" is relevant."""
     sweep = run_profiles(None, queries, [run_file(*named) for named in rankings.items()], 1)
-    labelling = Labelling([Pool(sweep, list(rankings)[-1:], set(sweep.ids), Gate())], queries, None)
+    labelling = Labelling(
+        [Pool(sweep, list(rankings)[-1:], set(sweep.titles), Gate())], queries, None
+    )
     labelling.restart(judgments)
     while item := labelling.next(judgments):
         query, id_ = item

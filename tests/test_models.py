@@ -205,9 +205,9 @@ def test_profiles_with_and_without_an_encoder_share_a_sweep():
     documents, queries = random_corpus(0, size=20, questions=5)
     index, profiles = Index.build(documents), [Profile(), Profile(name="dense", encoder=MINI)]
     sweep = run_profiles(index, queries, profiles, 3)
-    for profile, run in zip(profiles, sweep.runs, strict=True):
+    for profile, scores in zip(profiles, sweep.by_rank("score"), strict=True):
         alone = [[hit.score for hit in index.search(q.query, 3, profile)] for q in queries]
-        assert run.scores.tolist() == alone
+        assert scores.tolist() == alone
 
 
 def test_half_of_a_surrogate_pair_is_no_obstacle():

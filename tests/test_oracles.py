@@ -101,11 +101,9 @@ def test_terms_covered_counts_words_in_any_hit():
     documents, queries = random_corpus(0)
     sweep = run_profiles(Index.build(documents), queries, [Profile()], 2)
     words = {d.id: set(f"{d.title} {d.text}".lower().replace(".", "").split()) for d in documents}
-    for query, hits, covered in zip(
-        queries, sweep.runs[0].documents, sweep.runs[0].terms_covered, strict=True
-    ):
+    for number, (query, covered) in enumerate(zip(queries, sweep.terms_covered[0], strict=True)):
         asked = set(query.query.lower().split())
-        held = set().union(*(words[sweep.ids[hit]] for hit in hits if hit >= 0))
+        held = set().union(*(words[id_] for id_ in sweep.hits_of("default", number)["document"]))
         assert covered == pytest.approx(len(asked & held) / len(asked))
 
 
@@ -128,10 +126,12 @@ def test_a_profile_does_not_depend_on_its_neighbours(seed):
         for n in range(6)
     ]
     sweep = run_profiles(index, queries, profiles, 5)
-    for profile, run in zip(profiles, sweep.runs, strict=True):
+    for profile in profiles:
         for number, hits in enumerate(index.search_many([q.query for q in queries], 5, profile)):
-            assert [sweep.ids[at] for at in run.documents[number]] == [hit.id for hit in hits]
-            assert run.scores[number].tolist() == [hit.score for hit in hits]
-            assert [sweep.paths[at] for at in run.evidence.paths[number]] == [
+            run = sweep.hits_of(profile.name, number)
+            assert run.select("document", "score", "start", "end").rows() == [
+                (hit.id, hit.score, hit.start, hit.end) for hit in hits
+            ]
+            assert [sweep.paths[at] for at in run["steps"]] == [
                 tuple(Step(s.id, s.via, s.relation) for s in hit.evidence) for hit in hits
             ]

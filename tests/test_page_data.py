@@ -63,9 +63,10 @@ def test_ranks_past_top_k_are_those_of_a_deeper_search():
     documents, queries = random_corpus(3)
     index = Index.build(documents)
     sweep = run_profiles(index, queries, [Profile()], 2)
-    for query, further in zip(queries, sweep.runs[0].further.tolist(), strict=True):
-        deeper = [hit.id for hit in index.search(query.query, 50)][2:]
-        assert [sweep.ids[at] for at in further if at >= 0] == [i for i in deeper if i in sweep.ids]
+    for number, query in enumerate(queries):
+        deeper = enumerate((hit.id for hit in index.search(query.query, 50)), 1)
+        known = sweep.run.filter(query=number).select("rank", "document").rows()
+        assert known == [(rank, id_) for rank, id_ in deeper if id_ in sweep.titles]
 
 
 def test_a_skip_is_explained_from_a_ledger_that_has_no_ndcg():

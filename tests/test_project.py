@@ -77,5 +77,5 @@ def test_users_text_is_inert_in_terminals_and_markdown():
     assert printable("a\x1b[2J\nb\u202e서울") == "a\\x1b[2J\\nb\\u202e서울"
     assert (
         markdown("a|b <i> [x](y) @all _z_ snake_case")
-        == r"a\|b \<i\> \[x\](y) \@all \_z\_ snake_case"
+        == r"a\|b \<i\> \[x\](y) \@" + "\N{WORD JOINER}" + r"all \_z\_ snake_case"
     )

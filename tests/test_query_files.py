@@ -11,9 +11,9 @@ from support import write
 from graphrag import Document, InputError, Query, read_queries
 from graphrag.io.qrels import qrels_files
 from graphrag.io.queries import queries_from, read_query_set
-from graphrag.io.quotes import find_quotes
 from graphrag.io.records import content_id
 from graphrag.model import Quote
+from graphrag.text.spans import find_holders
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -217,15 +217,15 @@ def test_ragas_quotes_are_found_in_their_documents():
     cell = repr(quotes).replace('"', '""')
     text = f'user_input,reference_contexts,reference,synthesizer_name\n?,"{cell}",No.,multi\n'
     [query] = read_queries(write("q.csv", text))
-    assert (query.cluster, list(query.relevant)) == ("multi", list(query.quotes))
+    assert (query.cluster, query.relevant) == ("multi", {})
     documents = [Document("a", "", f"# Money\n\n{refunds} More."), Document("b", "", keys)]
-    assert list(find_quotes(query.quotes, documents).values()) == [["a"], ["b"]]
+    assert find_holders([quote.text for quote in query.evidence], documents) == [["a"], ["b"], []]
 
 
 def test_what_a_system_retrieved_is_no_label():
     row = {"question": "?", "contexts": ["x"], "ground_truth": "Paris"}
-    assert list(queries_from([row]).queries[0].quotes.values()) == ["x"]
-    assert queries_from([row | {"answer": "Rome"}]).queries[0].relevant == {}
+    assert queries_from([row]).queries[0].evidence == (Quote("x"),)
+    assert queries_from([row | {"answer": "Rome"}]).queries[0].evidence == ()
 
 
 @pytest.mark.parametrize(
@@ -254,7 +254,7 @@ def test_an_answer_is_not_an_id(gold):
 def test_llamaindex_rag_dataset():
     example = {"query": "?", "reference_contexts": ["x"], "reference_answer": "y"}
     [query] = read_queries(write("q.json", {"examples": [example]}))
-    assert list(query.quotes.values()) == ["x"]
+    assert query.evidence == (Quote("x"),)
 
 
 def test_an_entity_in_topics_is_never_expanded():

@@ -57,7 +57,7 @@ def test_plain_dicts_and_any_shape_of_hit():
     report = evaluate(
         [{"query": "pear", "relevant": [2]}],
         {
-            "ids": lambda text, k: [2, 1, 2],
+            "ids": lambda text, k: [2, 1],
             "pairs": lambda text, k: iter([("2", 0.1), ["1", 0.9]]),
             "objects": lambda text, k: [Document("2"), (Document("1"), 0.5)],
             "dicts": lambda text, k: [{"id": 2, "score": None}, {"id": "1", "score": 3}],
@@ -95,14 +95,34 @@ def test_chunks_count_as_their_page_unless_they_are_known_themselves():
     ranking = ["b.md#9", "a.md#1#x", "b.md#2", "c#1", "d.md#3", "e#1", "a.md"]
     profiles = {"function": lambda text, k: ranking, "file": run_file("file", {"q": ranking})}
     report = evaluate([Query("q", "?", relevant={"d.md": 1})], profiles, documents=documents)
-    assert hits(report) == dict.fromkeys(profiles, ["b.md", "a.md", "c#1", "d.md", "e#1"])  # noqa: RUF024
+    pages = ["b.md", "a.md", "b.md", "c#1", "d.md", "e#1", "a.md"]
+    assert hits(report) == dict.fromkeys(profiles, pages)
 
 
-def test_a_function_is_asked_for_more_until_its_chunks_fill_top_k():
-    chunks = [f"d{page}#{n}" for page in range(40) for n in range(30)]
-    documents = [Document(f"d{page}") for page in range(40)]
-    report = evaluate(["why"], {"mine": lambda text, k: chunks[:k]}, documents=documents)
-    assert hits(report)["mine"] == [f"d{page}" for page in range(10)]
+def test_a_function_is_asked_for_top_k_and_a_fusion_asks_it_for_more_besides():
+    asked = []
+    profiles = {"mine": lambda text, k: asked.append(k) or ["a"], "other": lambda query, k: ["b"]}
+    evaluate(["why"], profiles, top_k=7)
+    evaluate(["why"], profiles | {"both": {"fuse": ["mine", "other"]}}, top_k=7)
+    assert asked == [7, 7, 100]
+
+
+def test_ids_that_match_nothing_in_the_corpus_are_an_error_and_no_verdict():
+    documents, queries = (
+        [Document("a.md"), Document("b.md")],
+        [Query("q", "?", relevant={"a.md": 1})],
+    )
+    for id_, cause in ("0b5c-41d2", "a store's own id"), ("docs/a.md", "folder or suffix"):
+        with pytest.raises(InputError, match=f'"mine" has no hit in the corpus.*{cause}'):
+            evaluate(queries, {"mine": lambda t, k, id_=id_: [id_]}, documents=documents)
+
+
+def test_a_label_that_lacks_only_a_suffix_names_the_one_page_that_fits():
+    documents = [Document(id_) for id_ in ("help/a.md", "b.md", "b.pdf")]
+    queries = [Query("q", "?", relevant={"help/a": 1, "b": 1})]
+    report = evaluate(queries, {"mine": lambda t, k: ["help/a.md", "b.md"]}, documents=documents)
+    assert report.per_query["recall@10"].to_list() == [0.5]
+    assert report.summary["unknown_relevant"] == {"q": ["b"]}
 
 
 @pytest.mark.parametrize("seed", range(5))

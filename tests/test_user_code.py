@@ -88,7 +88,8 @@ def test_an_exception_shows_the_users_traceback_and_finished_profiles_are_kept()
     write(
         "mine.py",
         "import os\ndef build(documents, n):\n    open('built', 'a').write(str(n))\n"
-        "    def search(text, k):\n        return [str(1 // (n < 3 or os.path.exists('mended')))]\n"
+        "    def search(text, k):\n"
+        "        return ['svc-payment' * (1 // (n < 3 or os.path.exists('mended')))]\n"
         "    return search\n",
     )
     grid = write("g.json", {"retriever": "mine.py:build", "grid": {"options.n": [1, 2, 3]}})

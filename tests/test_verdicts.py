@@ -175,21 +175,56 @@ def test_a_baseline_that_was_cut_short_promotes_nothing(cut):
 
 
 def test_judged_questions_that_did_not_move_do_not_excuse_those_that_broke():
-    queries = asked(60)
-    judged = {q.key(): dict.fromkeys(GOOD, Judgment(1, "Ada", False)) for q in queries}
-    good = {query.label: GOOD for query in queries}
-    broken = good | {query.label: ["x", "y", "z"] for query in queries[:40]}
-    for judgments in {}, judged:
-        assert judge(queries, good, broken, judgments=judgments).status == "HARD-FAIL"
-
-
-def test_one_broken_cluster_fails_among_judged_questions_unless_the_rest_gain():
     queries = asked(100, cluster=lambda n: "broken" if n < 15 else "rest")
     grades = {"a": Judgment(0, "Ada", False)} | dict.fromkeys("bc", Judgment(1, "Ada", False))
     judged = {query.key(): grades for query in queries}
-    for rest, status in (GOOD, "HARD-FAIL"), (GOOD[::-1], "WARN"):
+    for rest in GOOD, GOOD[::-1]:
         verdict = against_good(queries, lambda n, r=rest: JUNK if n < 15 else r, judgments=judged)
-        assert verdict.status == status
+        assert (verdict.status, verdict.outcome, verdict.quality_known) == ("WARN", "open", False)
+        assert "cluster:broken" in verdict.unproven_scopes
+
+
+def test_a_question_counts_by_how_often_it_is_asked_in_the_columns_and_the_change_alike():
+    rare = asked(40, 40)[1:]
+    repeated = [Query(f"r{n}", "question 0", relevant={"a": 1}) for n in range(261)]
+    counted = [Query("r0", "question 0", relevant={"a": 1}, count=261)]
+    for queries in rare + repeated, rare + counted:
+        before = {q.label: GOOD if q.label[0] == "r" else JUNK for q in queries}
+        after = {q.label: JUNK if q.label[0] == "r" else GOOD for q in queries}
+        lost, won = judge(queries, before, after), judge(queries, after, before)
+        assert (lost.score, lost.baseline_score, lost.versus_baseline.delta) == (0.13, 0.87, -0.74)
+        assert (lost.quality["ndcg@3"], lost.versus_baseline.questions) == (0.13, 40)
+        assert (lost.status, lost.better, won.better) == ("WARN", False, False)
+
+
+def test_losing_only_the_commonest_question_is_no_pass():
+    queries = [Query("top", "top", relevant={"a": 1}, count=30), *asked(60, 60)]
+    assert against_good(queries, lambda n: GOOD if n else JUNK).status == "WARN"
+
+
+def test_equal_profiles_are_seldom_told_apart_when_a_few_questions_are_most_of_the_traffic():
+    queries = [Query(f"q{n}", f"{n}", relevant={"a": 1}, count=600 // (n + 1)) for n in range(100)]
+    draws = map(random.Random, range(100))
+    outcomes = [
+        judge(queries, coin_flips(queries, d), coin_flips(queries, d)).outcome for d in draws
+    ]
+    assert max(outcomes.count("better"), outcomes.count("worse")) <= 5
+
+
+def test_drift_alone_never_fails_a_variant_of_a_function_or_a_fusion_of_it():
+    def build(documents, flip=False):
+        return lambda text, k: JUNK if flip else GOOD
+
+    grid = {"retriever": build, "grid": {"options.flip": [False, True]}}
+    profiles = {"mine": {"retriever": build}, "g": grid, "f": {"fuse": ["g", "g@flip=true"]}}
+    for baseline in "mine", "f@flip=false":
+        report = evaluate(asked(30), profiles, top_k=3, baseline=baseline)
+        assert report.status == "WARN"
+
+
+def test_a_few_ties_are_not_level_and_many_are():
+    outcomes = [against_good(asked(n, n), lambda _: SHIFTED).outcome for n in (30, 100)]
+    assert outcomes == ["open", "level"]
 
 
 def test_questions_judged_whole_with_nothing_relevant_are_ties_and_not_drift():
@@ -200,7 +235,7 @@ def test_questions_judged_whole_with_nothing_relevant_are_ties_and_not_drift():
         judgments = {query.key(): grades for query in queries[20:]}
         return against_good(queries, lambda n: GOOD if n < 20 else JUNK, judgments=judgments)
 
-    assert (verdict(GOOD).status, verdict(GOOD).quality_known) == ("HARD-FAIL", False)
+    assert (verdict(GOOD).status, verdict(GOOD).quality_known) == ("WARN", False)
     assert (verdict(GOOD + JUNK).status, verdict(GOOD + JUNK).drift) == ("PASS", None)
     nothing = ranked(queries, lambda _: [])
     assert judge(asked(40), nothing, nothing).drift.questions == 40
@@ -210,7 +245,7 @@ def test_half_judged_questions_bias_no_verdict():
     queries = asked(40)
     one_side = {q.key(): dict.fromkeys(GOOD, Judgment(1, "Ada", False)) for q in queries}
     verdict = against_good(queries, lambda _: ["a", "x", "y"], judgments=one_side)
-    assert (verdict.labelled, verdict.half_judged, verdict.quality_known) == (0, 40, False)
+    assert (verdict.outcome, verdict.half_judged, verdict.quality_known) == ("open", 40, False)
     whole = {
         key: own | dict.fromkeys("xy", Judgment(0, "f", True)) for key, own in one_side.items()
     }

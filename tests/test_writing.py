@@ -92,7 +92,7 @@ def test_quoted_answers_survive(suffix, tmp_path):
     ]
     (tmp_path / "ragas.json").write_text(json.dumps(rows))
     queries = read_queries(tmp_path / "ragas.json")
-    assert len(queries[0].quotes) == 2
+    assert len(queries[0].evidence) == 2
     write_queries(tmp_path / f"q{suffix}", queries)
     assert read_queries(tmp_path / f"q{suffix}") == queries
 

@@ -27,6 +27,15 @@ Baseline = Annotated[
     str | None, Option(help="By default configs/default.json, or else the built-in weights.")
 ]
 TopK = Annotated[int, Option(min=1, max=10**9, help="How many hits count.")]
+MaxTokens = Annotated[
+    int | None, Option(min=1, help="Where a question's hits are cut off; a token is 4 characters.")
+]
+QueryColumns = Annotated[
+    str | None, Option(help="The questions' columns, as query=input,relevant=id,evidence=context.")
+]
+DocumentColumns = Annotated[
+    str | None, Option(help="The documents' columns, as id=sku,title=name,text=summary+steps.")
+]
 Markdown = Annotated[bool, Option("--markdown", help="For a pull request.")]
 Threshold = Annotated[
     FailOn | None, Option(case_sensitive=False, help="Exit with 1 at this status or worse.")

@@ -4,9 +4,22 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
+from msgspec.structs import replace
 from typer import Argument, Option
 
-from graphrag.cli.common import Baseline, Dataset, Qrels, Queries, Threshold, TopK, exit_at, say
+from graphrag.cli.common import (
+    Baseline,
+    Dataset,
+    DocumentColumns,
+    MaxTokens,
+    Qrels,
+    Queries,
+    QueryColumns,
+    Threshold,
+    TopK,
+    exit_at,
+    say,
+)
 from graphrag.cli.running import new_app
 from graphrag.errors import InputError
 
@@ -25,6 +38,12 @@ def evaluate(
         list[str] | None, Option(help="A profile, a run file or a folder of them. Repeatable.")
     ] = None,
     top_k: TopK = 10,
+    max_tokens: MaxTokens = None,
+    columns: QueryColumns = None,
+    document_columns: DocumentColumns = None,
+    relevant_from: Annotated[
+        float | None, Option(min=0, help="The lowest grade that counts as relevant.")
+    ] = None,
     judgments: Annotated[Path | None, Option(help="The file that `label` keeps.")] = None,
     exclude_action_report: Annotated[
         Path | None, Option(help="Skip the profiles that it excludes.")
@@ -40,20 +59,26 @@ def evaluate(
     """Compare profiles with a baseline once, without DVC."""
     from graphrag.cli.options import named_profiles
     from graphrag.evaluate import evaluate
+    from graphrag.evaluation.verdicts import Gate
+    from graphrag.io.columns import parse_columns
     from graphrag.loop.params import read_params
     from graphrag.report.files import output_files
     from graphrag.report.trace_folder import check_folder
 
     profiles = {retriever.name: retriever for retriever in named_profiles(baseline, profile or [])}
     check_folder(trace_dir, output_files(profiles))  # before any time is spent
+    gate = read_params(params).gate if params else Gate()
     report = evaluate(
         queries_file,
         profiles,
         documents=dataset,
         top_k=top_k,
+        max_tokens=max_tokens,
+        columns=parse_columns(columns),
+        document_columns=parse_columns(document_columns),
         qrels=qrels,
         judgments=judgments,
-        gate=read_params(params).gate if params else None,
+        gate=replace(gate, relevant_from=relevant_from or gate.relevant_from),
         action_report=exclude_action_report,
         checkpoints=trace_dir,
         scheduler=scheduler,
@@ -140,12 +165,22 @@ def explain(
     queries_file: Queries = None,
     qrels: Qrels = None,
     top_k: Annotated[int | None, Option(min=1, max=10**9, help="How many hits count.")] = None,
+    max_tokens: MaxTokens = None,
+    columns: QueryColumns = None,
+    document_columns: DocumentColumns = None,
 ) -> None:
     """Show one query under the baseline and a profile. Options default to params.yaml."""
     from graphrag.cli.options import pair_experiment
+    from graphrag.io.columns import parse_columns
     from graphrag.report.explain import explain
 
-    experiment, store = pair_experiment(profile, baseline, dataset, queries_file, qrels, top_k)
+    experiment, store = pair_experiment(
+        *(profile, baseline, dataset, queries_file, qrels),
+        top_k=top_k,
+        max_tokens=max_tokens,
+        columns=parse_columns(columns),
+        document_columns=parse_columns(document_columns),
+    )
     print("\n".join(explain(experiment, " ".join(question), store, sys.stdout.isatty())))
 
 

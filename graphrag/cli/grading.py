@@ -67,7 +67,7 @@ def progress_lines(session: Session, params: Params) -> list[str]:
 def _described(found: Comparison, top_k: int) -> str:
     outcome = _OUTCOMES[found.outcome].format(baseline=found.baseline, amount=_amount(found))
     if found.versus and found.outcome != "identical":
-        outcome += f"; {gap_text(found.versus, top_k)}"
+        outcome += f"; {gap_text(found.versus, 'nDCG', top_k)}"
     return f"{found.profile}: {outcome}"
 
 

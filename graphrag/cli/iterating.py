@@ -6,7 +6,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from graphrag.cli.common import Dataset, FailOn, Markdown, Qrels, Queries, Threshold, exit_at, say
+from graphrag.cli.common import (
+    Dataset,
+    DocumentColumns,
+    FailOn,
+    Markdown,
+    Qrels,
+    Queries,
+    QueryColumns,
+    Threshold,
+    exit_at,
+    say,
+)
 from graphrag.cli.running import new_app
 from graphrag.errors import InputError
 
@@ -22,12 +33,8 @@ def init(
     retriever: Annotated[
         str | None, Option(metavar="FILE:FUNCTION", help="Your own retriever, as the baseline.")
     ] = None,
-    columns: Annotated[
-        str | None, Option(help="The questions' own names for fields, as query=input,relevant=id.")
-    ] = None,
-    document_columns: Annotated[
-        str | None, Option(help="The same for the documents, as id=sku,text=summary+steps.")
-    ] = None,
+    columns: QueryColumns = None,
+    document_columns: DocumentColumns = None,
 ) -> None:
     """Make a git and DVC workspace, with your data or with the sample."""
     from graphrag.io.columns import parse_columns

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
 from graphrag.errors import InputError, some
+from graphrag.io.columns import Columns, parse_columns
 from graphrag.io.profiles import profile_files, profile_name
 from graphrag.io.queries import read_query_set
 from graphrag.loop.experiment import Experiment, iteration_key, iteration_store
@@ -19,7 +21,7 @@ from graphrag.profiles.collection import Collection
 from graphrag.profiles.graph import GraphRetriever
 from graphrag.profiles.protocol import Retriever
 from graphrag.profiles.registry import BUILT_IN_NAME, Registry, Source
-from graphrag.profiles.result_store import ResultStore
+from graphrag.profiles.responses import ResponseStore
 
 CONFIGS = Path("configs")
 _TOP_K = 10  # with no params.yaml
@@ -61,9 +63,13 @@ def weighted_profile(name: str | None, folder: Path = CONFIGS) -> Profile:
     return retriever.profile
 
 
-def own_dataset() -> Path:
+def chosen_dataset(dataset: Path | None, columns: str | None) -> tuple[Path, Columns | None]:
+    """The dataset and its columns as the options give them, or else as params.yaml does."""
+    if dataset:
+        return dataset, parse_columns(columns)
     home = require_workspace()
-    return home / read_params(home / PARAMS).dataset
+    params = read_params(home / PARAMS)
+    return home / params.dataset, parse_columns(columns) or params.document_columns
 
 
 def pair_experiment(
@@ -72,13 +78,24 @@ def pair_experiment(
     dataset: Path | None = None,
     queries: Path | None = None,
     qrels: Path | None = None,
-    top_k: int | None = None,
-) -> tuple[Experiment, ResultStore | None]:
-    """One profile and the baseline. In a workspace, also what functions gave in this iteration."""
+    **settings: Any,
+) -> tuple[Experiment, ResponseStore | None]:
+    """One profile and the baseline. In a workspace, also what functions gave in this iteration.
+
+    `settings` are keys of params.yaml, and those that have a value override it.
+    """
+    settings = {key: value for key, value in settings.items() if value}
     if queries and not PARAMS.exists():
-        pair, query_set = _pair(baseline, profile, CONFIGS), read_query_set(queries, qrels)
-        collection = Collection(dataset, questions=queries) if dataset else None
-        return Experiment(pair, query_set, collection, top_k or _TOP_K), None
+        experiment = Experiment(
+            _pair(baseline, profile, CONFIGS),
+            read_query_set(queries, qrels, settings.get("columns")),
+            Collection(dataset, None, queries, settings.get("document_columns"))
+            if dataset
+            else None,
+            settings.get("top_k", _TOP_K),
+            max_tokens=settings.get("max_tokens"),
+        )
+        return experiment, None
 
     def from_home(option: str | Path | None) -> str | None:
         """A name stays as it is, and a path is made relative to the workspace."""
@@ -94,16 +111,18 @@ def pair_experiment(
     }
     profile, baseline = from_home(profile) or profile, from_home(baseline)
     params = enter_workspace().params
-    params = replace(params, qrels=None) if queries else params
-    params = replace(params, **{key: value for key, value in given.items() if value})
+    params = replace(params, qrels=None, columns=None) if queries else params
+    params = replace(params, document_columns=None) if dataset else params
+    params = replace(params, **{key: value for key, value in given.items() if value} | settings)
     workspace = Workspace(params)
     experiment = Experiment(
         _pair(baseline or params.baseline, profile, Path(params.profiles)),
         workspace.queries,
-        Collection(params.dataset, questions=Path(params.queries)),
-        top_k or params.top_k,
+        Collection(params.dataset, None, Path(params.queries), params.document_columns),
+        params.top_k,
         params.gate,
         workspace.judgments,
+        params.max_tokens,
     )
     if not queries:
         check_numbering(workspace.queries.queries, experiment.retrievers, params.queries)

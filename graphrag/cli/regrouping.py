@@ -14,7 +14,6 @@ from graphrag.loop.numbering import check_numbering
 from graphrag.loop.privacy import is_in_git, keep_out_of_git
 from graphrag.loop.workspace import Workspace
 from graphrag.model import Query
-from graphrag.profiles.collection import Collection
 from graphrag.report.layout import fold, table
 
 
@@ -26,8 +25,12 @@ def write_groups(workspace: Workspace, out: Path | None) -> list[str]:
         raise InputError(f"{out} exists, and group overwrites nothing; give another with --out")
     check_numbering(workspace.queries.queries, [], params.queries)
     evaluated = {query.label for query in workspace.queries.queries}
-    own = [query for query in read_query_set(source).queries if query.label in evaluated]
-    index = Collection(params.dataset).index
+    own = [
+        query
+        for query in read_query_set(source, None, params.columns).queries
+        if query.label in evaluated
+    ]
+    index = workspace.collection().index
     queries, is_private = group(own, index), not is_in_git(source)
     topics = _numbered_topics(queries, own) if is_private else {}
     queries = [replace(q, cluster=topics.get(q.cluster or "", q.cluster)) for q in queries]
@@ -47,7 +50,8 @@ def write_groups(workspace: Workspace, out: Path | None) -> list[str]:
         "",
         *(line for note in notes for line in fold(f"note: {note}")),
         f"{wrote}.",
-        f"Edit it as you like, then set `queries: {out.as_posix()}` in params.yaml.",
+        f"Edit it as you like, then set `queries: {out.as_posix()}` in params.yaml"
+        + (", and `columns: null`." if params.columns else "."),
     ]
 
 

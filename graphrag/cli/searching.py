@@ -8,7 +8,16 @@ from typing import Annotated
 import msgspec
 from typer import Argument, Option
 
-from graphrag.cli.common import DATASET_HELP, Baseline, OwnDataset, Qrels, TopK, say
+from graphrag.cli.common import (
+    DATASET_HELP,
+    Baseline,
+    DocumentColumns,
+    OwnDataset,
+    Qrels,
+    QueryColumns,
+    TopK,
+    say,
+)
 from graphrag.cli.running import new_app
 from graphrag.errors import InputError, printable
 
@@ -19,6 +28,7 @@ app = new_app()
 def search(
     question: str,
     dataset: OwnDataset = None,
+    document_columns: DocumentColumns = None,
     profile: Baseline = None,
     top_k: TopK = 10,
     where: Annotated[
@@ -32,12 +42,12 @@ def search(
     as_json: Annotated[bool, Option("--json", help="Print the hits as a JSON list.")] = False,
 ) -> None:
     """Ask one question, and see each hit's passage, score and evidence path."""
-    from graphrag.cli.options import own_dataset, weighted_profile
+    from graphrag.cli.options import chosen_dataset, weighted_profile
     from graphrag.report.hits import hit_lines
     from graphrag.search.index import Index
 
     weights, conditions = weighted_profile(profile), _conditions(where or [])
-    index = Index.from_dataset(dataset or own_dataset())
+    index = Index.from_dataset(*chosen_dataset(dataset, document_columns))
     _note(index.tables.notes.all())
     hits = index.search(
         question, top_k, weights, where=conditions or None, length=length, max_tokens=max_tokens
@@ -55,13 +65,14 @@ def search(
 def graph(
     entity: Annotated[str | None, Argument(help="Show this entity's neighbourhood.")] = None,
     dataset: OwnDataset = None,
+    document_columns: DocumentColumns = None,
     graphml: Annotated[Path | None, Option(help="Export what is shown to this file.")] = None,
 ) -> None:
     """Show the graph's size and hubs, or an entity's neighbourhood."""
-    from graphrag.cli.options import own_dataset
+    from graphrag.cli.options import chosen_dataset
     from graphrag.report.neighbourhood import show_graph
 
-    say(show_graph(dataset or own_dataset(), entity, graphml))
+    say(show_graph(*chosen_dataset(dataset, document_columns), entity, graphml))
 
 
 @app.command()
@@ -70,6 +81,8 @@ def tune(
     queries_file: Annotated[Path, Option(help="The questions.")],
     out: Annotated[Path, Option(help="The profile to write.")],
     qrels: Qrels = None,
+    columns: QueryColumns = None,
+    document_columns: DocumentColumns = None,
     baseline: Baseline = None,
     protect: Annotated[
         list[str] | None,
@@ -80,13 +93,15 @@ def tune(
     """Fit a profile to labelled queries, starting from the baseline."""
     from graphrag.cli.options import weighted_profile
     from graphrag.cli.tune import check_out, tune
+    from graphrag.io.columns import parse_columns
     from graphrag.io.profiles import write_tuned
     from graphrag.io.queries import read_query_set
     from graphrag.profiles.collection import Collection
 
     check_out(out)
-    start, (queries, notes) = weighted_profile(baseline), read_query_set(queries_file, qrels)
-    collection = Collection(dataset, questions=queries_file)
+    start = weighted_profile(baseline)
+    queries, notes = read_query_set(queries_file, qrels, parse_columns(columns))
+    collection = Collection(dataset, None, queries_file, parse_columns(document_columns))
     _note(notes + collection.index.tables.notes.all())
     tuned = tune(collection, queries, start, protect or [], top_k)
     write_tuned(out, tuned.profile)

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from graphrag.errors import InputError, some
-from graphrag.evaluation.evidence import can_tell
+from graphrag.evaluation.labelled import can_tell
 from graphrag.evaluation.per_query import PerQuery
 from graphrag.evaluation.scopes import Scopes, Table
 from graphrag.evaluation.significance import differences
@@ -18,6 +18,7 @@ from graphrag.evaluation.verdicts import Difference, Gate
 from graphrag.io.profiles import SETTINGS_SUFFIXES, is_as_tuned
 from graphrag.model import Profile, Query
 from graphrag.profiles.collection import Collection
+from graphrag.profiles.evidence import locate_evidence
 from graphrag.profiles.graph import GraphRetriever
 from graphrag.profiles.labels import resolve_labels, unknown_labels
 from graphrag.profiles.sweep import run_profiles
@@ -60,7 +61,7 @@ def tune(
     protect: Sequence[str],
     top_k: int,
 ) -> Tuned:
-    queries = resolve_labels(queries, collection)
+    queries = locate_evidence(resolve_labels(queries, collection), collection).queries
     unknown = unknown_labels(queries, collection, set())
     labelled = [query for query in queries if can_tell(query, unknown)]
     if len(labelled) < FEWEST_QUERIES:
@@ -68,7 +69,7 @@ def tune(
             f"tuning needs {FEWEST_QUERIES} labelled queries, and there are {len(labelled)}; "
             'add "relevant" to more of them, or give --qrels'
         )
-    scopes = Scopes(labelled)
+    scopes = Scopes(labelled, map(Query.key, labelled))
     guarded = [_find(scope, scopes) for scope in protect]
     emphasis = np.ones(len(labelled))
     for at in guarded:

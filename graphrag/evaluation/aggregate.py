@@ -1,95 +1,161 @@
 """The per-query table to a verdict for each profile, scope by scope."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
 from msgspec.structs import asdict, replace
-from numpy.typing import NDArray
 
+from graphrag.errors import InputError
 from graphrag.evaluation.compare import REASONS
-from graphrag.evaluation.gate import (
-    DRIFT_DEPTH,
-    MANY_HALF_JUDGED,
-    Findings,
-    p_value,
-    rule,
-    shows_harm,
-)
+from graphrag.evaluation.findings import find, significant_gains
+from graphrag.evaluation.gate import Decision, Findings, Rules, worst_of
+from graphrag.evaluation.measures import cutoffs, rounded
 from graphrag.evaluation.per_query import PerQuery
-from graphrag.evaluation.quality import rounded
-from graphrag.evaluation.scopes import Scopes, Table
-from graphrag.evaluation.significance import differences, holm
-from graphrag.evaluation.verdicts import FAILING, Difference, Drift, Gate, Group, Verdict, worst
-from graphrag.model import PARTS
+from graphrag.evaluation.verdicts import (
+    CLUSTER,
+    FAILING,
+    LIMITS,
+    OVERALL,
+    TAG,
+    Gate,
+    Group,
+    Measure,
+    Outcome,
+    Verdict,
+    worst,
+)
+from graphrag.model import PARTS, Timing
+
+SHORTER = 2 / 3
+"""Hits under this share of the baseline's length may well have lost the answer."""
+MUCH_SLOWER, _NOTICED_MS = 2, 50
+"""Times the baseline's 95th percentile, and by at least this much."""
 
 
-def aggregate(table: PerQuery, gate: Gate) -> dict[str, Verdict]:
-    scopes = Scopes(table.queries)
-    findings, figures = _findings(table, scopes, gate), _figures(table, scopes)
-    gains = _significant_gains(table, scopes, [found[0] for found in findings], gate)
+def aggregate(
+    table: PerQuery,
+    gate: Gate,
+    timing: Mapping[str, Timing] | None = None,
+    *,
+    fail_closed: bool = False,
+) -> dict[str, Verdict]:
+    """`fail_closed` is for a change to what ships, and not for an experiment."""
+    names, timing = table.scopes.names, timing or {}
+    findings, figures = find(table, gate, fail_closed), _figures(table)
+    gains = significant_gains(table, [found[0] for found in findings], gate)
+    shorter, outside = _has_shorter_chunks(table), table["outside_filter"].sum(axis=1).tolist()
     verdicts = {}
-    for at, name in enumerate(table.profiles):
-        same_kind = table.rows(name)["same_kind"][0]
+    for at, profile in enumerate(table.profiles):
+        by_scope = dict(zip(names, findings[at], strict=True))
+        rules = Rules(gate, by_scope[OVERALL], table["drift_can_fail"][at, 0], fail_closed)
+        decisions = {name: rules.decide(found) for name, found in by_scope.items()}
+        tokens = figures[at][0]["cost"].get("tokens")
+        broken = _broken_limits(profile, gate, tokens, timing.get(profile), outside[at])
+        doubts = [Decision("WARN", "chunks", needs_labels=True)] if shorter[at] else []
+        decisions[OVERALL] = worst_of(*broken, decisions[OVERALL], *doubts)
         groups = {
-            scope: Group(
-                **rule(found, findings[at][0], same_kind, gate)._asdict(),
+            name: Group(
+                **decisions[name]._asdict(),
                 **plain,
-                versus_baseline=found.versus,
+                outcome=_outcome(rules, found, shorter[at]),
+                versus_baseline=found.labels and found.labels.versus,
                 drift=found.drift,
             )
-            for scope, found, plain in zip(scopes.names, findings[at], figures[at], strict=True)
+            for (name, found), plain in zip(by_scope.items(), figures[at], strict=True)
         }
-        by_scope = zip(scopes.names, findings[at], strict=True)
-        harmed = [scope for scope, found in by_scope if shows_harm(found, gate)]
-        verdicts[name] = _verdict(groups, harmed, gains[at])
+        verdicts[profile] = _verdict(
+            groups,
+            harmed=[name for name, found in by_scope.items() if rules.shows_harm(found)],
+            unproven=[
+                name
+                for name, found in by_scope.items()
+                if not name.startswith(TAG) and not rules.rules_out_large_loss(found)
+            ],
+            gains=gains[at],
+            hits_outside_filter=outside[at],
+            shorter_chunks=shorter[at],
+            much_slower=_is_much_slower(timing.get(profile), timing.get(table.profiles[0])),
+        )
     return verdicts
 
 
-def _findings(table: PerQuery, scopes: Scopes, gate: Gate) -> list[list[Findings]]:
-    """What the gates go by, for each profile and scope."""
-    gaps, best_gaps = table["ndcg_delta"], table["ndcg_delta_at_best"]
-    versus = at_best = differences(gaps, scopes, gate.hard_fail_p)
-    if not np.array_equal(gaps, best_gaps, equal_nan=True):
-        at_best = differences(best_gaps, scopes, gate.hard_fail_p)
-    shifted, sequential = (
-        (scopes.sum(table[column]) > 0).tolist()
-        for column in ("first_difference", "from_judgments")
+def _outcome(rules: Rules, found: Findings, has_shorter_chunks: bool) -> Outcome:
+    outcome = rules.outcome(found)
+    return "open" if has_shorter_chunks and outcome != "worse" else outcome
+
+
+def _verdict(
+    scopes: dict[str, Group], harmed: list[str], unproven: list[str], gains: bool, **facts: Any
+) -> Verdict:
+    overall = scopes[OVERALL]
+    status = worst(group.status for group in scopes.values())
+    if status not in FAILING:
+        status = overall.status  # one scope that passes can't vouch for a set too small to tell
+    blocking = [name for name, group in scopes.items() if group.status == status in FAILING]
+    needs_labels = bool(blocking) and all(scopes[name].needs_labels for name in blocking)
+    outcome = overall.outcome
+    if any(group.outcome == "worse" for group in scopes.values()):
+        outcome = "worse"
+    elif harmed or unproven or (outcome == "better" and not gains):
+        outcome = "open"
+
+    def of_kind(prefix: str) -> dict[str, Group]:
+        return {n.removeprefix(prefix): g for n, g in scopes.items() if n.startswith(prefix)}
+
+    return Verdict(
+        **asdict(replace(overall, status=status, outcome=outcome)),
+        **facts,
+        overall_status=overall.status,
+        blocking_scopes=blocking,
+        quality_known=not needs_labels,
+        harmed_scopes=harmed,
+        unproven_scopes=unproven,
+        gains=gains,
+        better=outcome == "better" and overall.gate not in LIMITS,
+        cluster_summaries=of_kind(CLUSTER),
+        tag_summaries=of_kind(TAG),
     )
-    left_out = scopes.sum(table["half_judged"] & ~table["labelled"])
-    self_selected = left_out > MANY_HALF_JUDGED * (left_out + scopes.sum(table["labelled"]))
-    drifts = _drifts(table, scopes)
-    rows = zip(shifted, versus, at_best, sequential, drifts, self_selected.tolist(), strict=True)
-    return [list(map(Findings, scopes.questions.tolist(), *row)) for row in rows]
 
 
-def _drifts(table: PerQuery, scopes: Scopes) -> list[list[Drift | None]]:
-    first, in_doubt = table["first_difference"], ~table["labelled"] & ~_judged_whole(table)
-    top1, stable = (
-        scopes.by_question(np.where(in_doubt, (first == 0) | (first > depth), np.nan))
-        for depth in (1, DRIFT_DEPTH)
-    )
-    sums = map(scopes.sum_questions, (~np.isnan(top1), stable < 1, top1, stable))
-    return [
-        [
-            Drift(int(count), int(shifted), round(agreed / count, 6), round(kept / count, 6))
-            if count
-            else None
-            for count, shifted, agreed, kept in profile
-        ]
-        for profile in np.stack(list(sums), axis=-1).tolist()
-    ]
+def _broken_limits(
+    profile: str, gate: Gate, tokens: float | None, timing: Timing | None, outside_filter: int
+) -> list[Decision]:
+    if gate.max_tokens and tokens is None:
+        raise InputError(
+            f'gate.max_tokens needs the length of each hit, and "{profile}" has hits with no text; '
+            'return {"id": ..., "text": ...}, or ids of whole documents that --dataset has'
+        )
+    is_over = {
+        "tokens": gate.max_tokens and tokens and tokens > gate.max_tokens,
+        "latency": gate.max_p95_ms and timing and timing.p95_ms > gate.max_p95_ms,
+        "filter": outside_filter,
+    }
+    return [Decision("HARD-FAIL", limit) for limit in reversed(LIMITS) if is_over[limit]]
 
 
-def _judged_whole(table: PerQuery) -> NDArray[np.bool_]:
-    """Where all the hits of both sides are judged. If none is relevant, that is a known tie."""
-    is_judged, has_hits = table[pl.col("^judged@.*$")] == 1, table[pl.col("hits").list.len()] > 0
-    return is_judged & is_judged[0] & (has_hits | has_hits[0])
+def _is_much_slower(own: Timing | None, baseline: Timing | None) -> bool:
+    """The graph retriever and run files are not timed, and count as taking no time."""
+    base = baseline.p95_ms if baseline else 0
+    return own is not None and own.p95_ms > max(MUCH_SLOWER * base, base + _NOTICED_MS)
 
 
-def _figures(table: PerQuery, scopes: Scopes) -> list[list[dict[str, Any]]]:
+def _has_shorter_chunks(table: PerQuery) -> list[bool]:
+    """For each profile: whether its hits are much shorter, with no evidence to tell the cost."""
+    has_chunks = table["chunks"].sum(axis=1) > 0
+    if not has_chunks.any():
+        return [False] * len(table.profiles)
+    hits = np.maximum(table[pl.col("hits").list.len()].sum(axis=1), 1)
+    lengths = table[f"tokens@{table.top_k}"].sum(axis=1) / hits
+    is_told = 2 * table["by_evidence"].sum(axis=1) > table["labelled"].sum(axis=1)
+    return ((has_chunks | has_chunks[0]) & (lengths < SHORTER * lengths[0]) & ~is_told).tolist()
+
+
+def _figures(table: PerQuery) -> list[list[dict[str, Any]]]:
     """The counts and means of a `Group`, for each profile and scope."""
+    scopes, top_k = table.scopes, table.top_k
 
     def counts(column: str | pl.Expr) -> list[list[int]]:
         return scopes.sum(table[column]).astype(int).tolist()
@@ -98,33 +164,45 @@ def _figures(table: PerQuery, scopes: Scopes) -> list[list[dict[str, Any]]]:
         rows = rounded(scopes.mean(table[column])).tolist()
         return [[None if math.isnan(mean) else mean for mean in row] for row in rows]
 
-    first = pl.col("first_difference")
+    first, labelled = pl.col("first_difference"), counts("labelled")
     fields: dict[str, list[list[Any]]] = {
         "queries": [scopes.sizes.tolist()] * len(table.profiles),
-        "labelled": counts("labelled"),
+        "labelled": labelled,
         "unlabelled": counts(~pl.col("labelled")),
         "model_labelled": counts("model_labelled"),
         "half_judged": counts("half_judged"),
-        "top1_agreement": means(first != 1),
+        "top1_agreement": means(pl.col("first_drift") != 1),
         "stable_topk": means(first == 0),
         "rank_shifts": counts(first > 0),
-        "baseline_ndcg": means("baseline_ndcg"),
+        "measure": [
+            list(map(_measure, *row)) for row in zip(counts("by_evidence"), labelled, strict=True)
+        ],
+        **{name: means(name) for name in ("score", "baseline_score", "baseline_ndcg")},
         **{f"avg_{part}_delta": means(f"{part}_delta") for part in PARTS},
     }
     reasons = {reason: counts(pl.col("reasons").list.first() == reason) for reason in REASONS}
-    quality = {measure: means(measure) for measure in table.measures}
+    measures = {name: means(name) for name in table.measures}
+    cost = {name: measures.pop(name) for name in table.measures if name.startswith("tokens@")}
+    cost = {"tokens": cost[f"tokens@{top_k}"]} | cost
+    has_unknown_cost = counts(pl.col(f"tokens@{top_k}").is_null())
+    usual = {"", *map(str, cutoffs(top_k))}
+    briefly = {name for name in [*measures, *cost] if name.partition("@")[2] in usual}
+
+    def of(columns: dict[str, list[list[Any]]], at: int, scope: int) -> dict[str, Any]:
+        """Only the overall scope has its measures at every k."""
+        return {
+            name: value
+            for name, values in columns.items()
+            if (not scope or name in briefly) and (value := values[at][scope]) is not None
+        }
+
     return [
         [
             {
                 **{name: values[at][scope] for name, values in fields.items()},
-                "reasons": {
-                    name: n for name, values in reasons.items() if (n := values[at][scope])
-                },
-                "quality": {
-                    name: mean
-                    for name, values in quality.items()
-                    if (mean := values[at][scope]) is not None
-                },
+                "reasons": {name: n for name, rows in reasons.items() if (n := rows[at][scope])},
+                "quality": of(measures, at, scope),
+                "cost": {} if has_unknown_cost[at][scope] else of(cost, at, scope),
             }
             for scope in range(len(scopes.names))
         ]
@@ -132,49 +210,7 @@ def _figures(table: PerQuery, scopes: Scopes) -> list[list[dict[str, Any]]]:
     ]
 
 
-def _significant_gains(
-    table: PerQuery, scopes: Scopes, overall: list[Findings], gate: Gate
-) -> list[bool]:
-    """Corrected across the profiles too, since the best of many equals looks like a winner."""
-    tests = differences(table["ndcg_delta_for_promotion"], scopes, gate.hard_fail_p)
-    pairs = [(test[0], found.sequential) for test, found in zip(tests, overall, strict=True)]
-    alone: Table = np.array([_uncorrected(*pair) for pair in pairs])
-    rivals = np.array([found is not None and found.wins + found.losses > 0 for found, _ in pairs])
-    return [
-        found is not None
-        and found.delta > 0
-        and max(p_value(found, sequential), among_profiles) < gate.hard_fail_p
-        for (found, sequential), among_profiles in zip(
-            pairs, holm(alone, rivals.astype(float)).tolist(), strict=True
-        )
-    ]
-
-
-def _uncorrected(found: Difference | None, sequential: bool) -> float:
-    if found is None:
-        return 1
-    return found.p_sequential if sequential else found.p_value
-
-
-def _verdict(scopes: dict[str, Group], harmed: list[str], gains: bool) -> Verdict:
-    overall = next(iter(scopes.values()))
-    status = worst(group.status for group in scopes.values())
-    if status not in FAILING:
-        status = overall.status  # one scope that passes can't vouch for a set too small to tell
-    blocking = [name for name, group in scopes.items() if group.status == status in FAILING]
-    needs_labels = bool(blocking) and all(scopes[name].needs_labels for name in blocking)
-
-    def of_kind(prefix: str) -> dict[str, Group]:
-        return {n.removeprefix(prefix): g for n, g in scopes.items() if n.startswith(prefix)}
-
-    return Verdict(
-        **asdict(replace(overall, status=status)),
-        overall_status=overall.status,
-        blocking_scopes=blocking,
-        quality_known=not needs_labels,
-        harmed_scopes=harmed,
-        gains=gains,
-        better=gains and not harmed,
-        cluster_summaries=of_kind("cluster:"),
-        tag_summaries=of_kind("tag:"),
-    )
+def _measure(by_evidence: int, labelled: int) -> Measure:
+    if not by_evidence:
+        return "nDCG"
+    return "evidence recall" if by_evidence == labelled else "evidence recall or nDCG"

@@ -1,5 +1,9 @@
-"""From a scope's figures to its status. Labelled questions go by quality, the rest by drift."""
+"""From what is known of a profile in a scope to its status and its outcome.
 
+Labelled questions go by quality, and the rest by drift. docs/gates.md has the rules in words.
+"""
+
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from graphrag.evaluation.verdicts import (
@@ -9,6 +13,7 @@ from graphrag.evaluation.verdicts import (
     Drift,
     Gate,
     GateName,
+    Outcome,
     Status,
 )
 
@@ -16,12 +21,31 @@ DRIFT_DEPTH = 3
 """Drift looks at this many ranks. Below them, harmless profiles swap hits all the time."""
 FEWEST_QUESTIONS = 2
 ENOUGH_LABELS = 10
-"""From this many labelled questions, showing no loss outweighs drift."""
-MANY_HALF_JUDGED = 0.25
-"""Where over this share of the judged questions is left out, the rest are no fair sample."""
+"""From this many labelled questions, showing no loss outweighs drift in a sweep."""
 SMALL_SCOPE = 0.25
 """Under this share of the questions, drift must be beyond chance to fail a scope."""
+LARGE_LOSS = 0.2
+"""A profile is neither better nor level until every cluster is known to lose less than this."""
+_RARE_LOSS = 1.5
+"""By the rule of three, n questions may all miss what costs 3 / n of them half their score."""
 _DRIFT_ALPHA = 0.05
+_ONE_SIDED_Z, _TWO_SIDED_Z = 1.645, 1.96
+
+
+class Comparison(NamedTuple):
+    """A scope's paired test: as it stands, and at the worst and best for its ungraded hits."""
+
+    versus: Difference
+    at_worst: Difference
+    at_best: Difference
+    sequential: bool
+    """Whether grades came from `graphloop label`, which stops when it likes the result."""
+    doubt: float
+    """The standard error of the gap on these very questions, which judging them all would end."""
+
+    def p_value(self, found: Difference) -> float:
+        """Corrected across scopes, and for repeated looks if there were any."""
+        return max(found.p_corrected, found.p_sequential) if self.sequential else found.p_corrected
 
 
 class Findings(NamedTuple):
@@ -29,97 +53,117 @@ class Findings(NamedTuple):
 
     questions: int
     shifted: bool
-    versus: Difference | None
-    at_best: Difference | None
-    """The same, if the unjudged hits in pooled labels should all prove relevant."""
-    sequential: bool
-    """Whether labels came from `graphloop label`, which looks at the result after every answer."""
+    ungraded: int
+    """How many of the hits that make the gap could still be judged."""
+    labels: Comparison | None
     drift: Drift | None
-    self_selected: bool
-    """Whether the judged questions count only because this profile kept to hits already judged."""
 
 
-class Ruling(NamedTuple):
+class Decision(NamedTuple):
     status: Status
     gate: GateName
-    needs_labels: bool
+    needs_labels: bool = False
     """Whether the status is a failing one that only labels can confirm or clear."""
 
 
-def rule(scope: Findings, overall: Findings, same_kind: bool, gate: Gate) -> Ruling:
-    """`same_kind` is whether the profile and the baseline are one kind of retriever."""
-    if scope.questions < FEWEST_QUESTIONS:
-        return Ruling("too-small", "quality" if scope.versus else "drift", False)
-    quality, drift = _by_quality(scope, gate), _by_drift(scope.drift, overall.questions, gate)
-    if drift == "HARD-FAIL" and (not same_kind or _labels_excuse_drift(scope, overall, gate)):
-        drift = "WARN"
-    unclear_loss = scope.versus is not None and scope.versus.delta < -gate.tolerance
-    if drift == "PASS" and unclear_loss:  # which steady hits on other questions don't explain away
-        return quality
-    if STATUSES.index(drift) > STATUSES.index(quality.status):
-        return Ruling(drift, "drift", drift in FAILING)
-    return quality
+def worst_of(*decisions: Decision) -> Decision:
+    """The first of those with the worst status."""
+    return max(decisions, key=lambda decision: STATUSES.index(decision.status))
 
 
-def p_value(found: Difference, sequential: bool) -> float:
-    """Corrected across scopes, and for repeated looks if there were any."""
-    return max(found.p_corrected, found.p_sequential) if sequential else found.p_corrected
+@dataclass(frozen=True)
+class Rules:
+    """The gates, as they apply to one profile."""
 
+    gate: Gate
+    overall: Findings
+    drift_can_fail: bool
+    """False where other hits are the very purpose of the profile."""
+    fail_closed: bool
+    """For what ships: a change fails unless grades show that it does no harm."""
 
-def shows_harm(scope: Findings, gate: Gate) -> bool:
-    """Whether the labels give even a weak sign of loss."""
-    found = scope.versus
-    return found is not None and (
-        _by_test(found, scope.sequential, gate) != "PASS"
-        or (found.delta < 0 and found.p_value < gate.hard_fail_p)
-    )
+    def decide(self, scope: Findings) -> Decision:
+        if scope.questions < FEWEST_QUESTIONS:
+            return Decision("too-small", "quality" if scope.labels else "drift")
+        quality, drift = self._by_quality(scope), self._by_drift(scope)
+        if drift == "HARD-FAIL" and not self.fail_closed and self._excuses_drift():
+            drift = "WARN"
+        if drift == "PASS" and scope.labels and scope.labels.versus.delta < -self.gate.tolerance:
+            return quality  # steady hits on other questions don't explain an unclear loss away
+        return worst_of(quality, Decision(drift, "drift", drift in FAILING))
 
+    def outcome(self, scope: Findings) -> Outcome:
+        if not scope.shifted:
+            return "level"
+        if (found := scope.labels) is None:
+            return "open"
+        if self._by_test(found, found.at_best) == "HARD-FAIL":
+            return "worse"
+        if found.at_worst.delta > 0 and found.p_value(found.at_worst) < self.gate.hard_fail_p:
+            return "better"
+        unseen = max(_TWO_SIDED_Z * found.doubt, _RARE_LOSS / found.versus.questions)
+        ends = -found.at_worst.interval[0], found.at_best.interval[1]
+        is_close = max(*ends, abs(found.versus.delta) + unseen) <= self.gate.tolerance
+        return "level" if is_close else "open"
 
-def _labels_excuse_drift(scope: Findings, overall: Findings, gate: Gate) -> bool:
-    """Enough labels show no loss. If only the questions that hardly moved count, they must gain."""
-    found = overall.versus
-    if found is None or found.questions < ENOUGH_LABELS:
-        return False
-    if scope.self_selected or overall.self_selected:
-        return found.delta > 0 and p_value(found, overall.sequential) < gate.hard_fail_p
-    return _by_quality(overall, gate).status == "PASS"
+    def shows_harm(self, scope: Findings) -> bool:
+        """Whether the labels give even a weak sign of loss."""
+        if (found := scope.labels) is None:
+            return False
+        best = found.at_best
+        is_loss = best.delta < 0 and best.p_value < self.gate.hard_fail_p
+        return is_loss or self._by_test(found, best) != "PASS"
 
+    def rules_out_large_loss(self, scope: Findings) -> bool:
+        """Or has nothing left to judge, and so goes by its test alone."""
+        found = scope.labels
+        bound = found.at_worst.delta - _ONE_SIDED_Z * found.doubt if found else -1
+        return not scope.ungraded or bound > -LARGE_LOSS
 
-def _by_quality(scope: Findings, gate: Gate) -> Ruling:
-    if scope.versus is None or scope.at_best is None:
-        return Ruling("too-small", "drift", False)
-    status, at_best = (_by_test(d, scope.sequential, gate) for d in (scope.versus, scope.at_best))
-    if STATUSES.index(at_best) < STATUSES.index(status):
-        return Ruling("WARN", "quality", True)
-    if status == "PASS" and scope.versus.too_small_to_tell and scope.shifted:
-        status = "too-small"
-    return Ruling(status, "quality", False)
+    def _excuses_drift(self) -> bool:
+        labels = self.overall.labels
+        is_enough = labels is not None and labels.versus.questions >= ENOUGH_LABELS
+        return not self.drift_can_fail or (
+            is_enough and self._by_quality(self.overall).status == "PASS"
+        )
 
+    def _by_quality(self, scope: Findings) -> Decision:
+        if (found := scope.labels) is None:
+            return Decision("too-small", "drift")
+        status, at_best = (self._by_test(found, d) for d in (found.versus, found.at_best))
+        if STATUSES.index(at_best) < STATUSES.index(status):
+            return Decision(status if self.fail_closed else "WARN", "quality", needs_labels=True)
+        if status == "PASS" and found.versus.too_small_to_tell and scope.shifted:
+            status = "too-small"
+        return Decision(status, "quality")
 
-def _by_test(found: Difference, sequential: bool, gate: Gate) -> Status:
-    if found.delta >= -gate.tolerance:
-        return "PASS"
-    if p_value(found, sequential) < gate.hard_fail_p:
-        return "HARD-FAIL"
-    # No test can speak for a handful of queries, but losing nearly all of them deserves a look.
-    swept = found.wins == 0 and found.losses >= max(2, 3 * found.ties)
-    return "WARN" if found.p_corrected < gate.warn_p or swept else "PASS"
+    def _by_test(self, comparison: Comparison, found: Difference) -> Status:
+        gate = self.gate
+        if found.delta >= -gate.tolerance:
+            return "PASS"
+        if comparison.p_value(found) < gate.hard_fail_p:
+            return "HARD-FAIL"
+        # No test can speak for a handful of questions, but losing nearly all of them deserves a
+        # look. So does losing one that is asked all the time.
+        swept = found.wins == 0 and found.losses >= max(2, 3 * found.ties)
+        is_likely = found.p_corrected < gate.warn_p or found.p_askings < gate.hard_fail_p
+        return "WARN" if swept or is_likely else "PASS"
 
+    def _by_drift(self, scope: Findings) -> Status:
+        gate, drift = self.gate, scope.drift
+        if drift is None or drift.questions < FEWEST_QUESTIONS:
+            return "too-small"
+        is_small = drift.questions < SMALL_SCOPE * self.overall.questions
 
-def _by_drift(drift: Drift | None, all_questions: int, gate: Gate) -> Status:
-    if drift is None or drift.questions < FEWEST_QUESTIONS:
-        return "too-small"
-    is_small = drift.questions < SMALL_SCOPE * all_questions
+        def fails(share: float, least: float) -> bool:
+            return share < least and (not is_small or _upper_bound(share, drift.questions) < least)
 
-    def fails(share: float, least: float) -> bool:
-        return share < least and (not is_small or _upper_bound(share, drift.questions) < least)
-
-    top1, stable = drift.top1_agreement, drift.stable_top3
-    if drift.shifted >= 2 and (
-        fails(top1, gate.hard_fail_top1) or fails(stable, gate.hard_fail_stable)
-    ):
-        return "HARD-FAIL"
-    return "WARN" if top1 < gate.warn_top1 or stable < gate.warn_stable else "PASS"
+        top1, stable, least_top1 = drift.top1_agreement, drift.stable_top3, gate.hard_fail_top1
+        if self.fail_closed and scope is self.overall:
+            least_top1 = max(least_top1, gate.warn_top1)
+        if drift.shifted >= 2 and (fails(top1, least_top1) or fails(stable, gate.hard_fail_stable)):
+            return "HARD-FAIL"
+        return "WARN" if top1 < gate.warn_top1 or stable < gate.warn_stable else "PASS"
 
 
 def _upper_bound(share: float, count: int) -> float:

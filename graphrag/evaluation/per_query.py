@@ -10,9 +10,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from graphrag.evaluation.compare import REASONS, shifts
-from graphrag.evaluation.evidence import quality_columns, with_judgments
-from graphrag.evaluation.quality import Hits
-from graphrag.model import Judgments, Query, Sweep
+from graphrag.evaluation.labelled import label_columns, with_judgments
+from graphrag.evaluation.measures import Measures, is_relevant
+from graphrag.evaluation.scopes import Scopes
+from graphrag.model import RUN_FILE, Judgments, Query, Sweep
+
+_ASKED = pl.Schema(
+    dict.fromkeys(["label", "query", "question", "cluster"], pl.String())
+    | dict.fromkeys(["tags", "relevant"], pl.List(pl.String))
+    | {"count": pl.Int64()}
+)
 
 
 class PerQuery:
@@ -24,28 +31,35 @@ class PerQuery:
         self._length = len(frame) // len(self.profiles)
 
     @classmethod
-    def of(cls, sweep: Sweep, judgments: Judgments) -> Self:
+    def of(cls, sweep: Sweep, judgments: Judgments, relevant_from: float | None = None) -> Self:
         """Compare every run with the baseline. docs/python.md lists the columns."""
-        queries, runs = sweep.queries, sweep.runs
-        hits = np.stack([run.documents for run in runs])
-        figures, holds = shifts(sweep)
-        figures |= quality_columns(sweep, hits, judgments)
-        if runs[0].terms_covered is not None:
-            figures[f"terms_covered@{sweep.top_k}"] = np.array([r.terms_covered for r in runs])
-        figures["same_kind"] = np.array([[run.kind == runs[0].kind] for run in runs])
-        asked = pl.DataFrame(
-            [(q.label, q.query, q.cluster, list(q.tags), _relevant(q, judgments)) for q in queries],
-            dict.fromkeys(["label", "query", "cluster"], pl.String)
-            | dict.fromkeys(["tags", "relevant"], pl.List(pl.String)),
-            orient="row",
+        queries, profiles, measures = sweep.queries, sweep.profiles, Measures(sweep)
+        figures, holds = shifts(sweep, measures)
+        figures |= label_columns(sweep, measures, figures.pop("moved"), judgments, relevant_from)
+        if sweep.terms_covered:
+            figures[f"terms_covered@{sweep.top_k}"] = np.array(sweep.terms_covered)
+        figures |= measures.cost()
+        figures["chunks"] = measures.total(pl.col("chunk").is_not_null()).astype(np.int32)
+        figures["outside_filter"] = measures.total(pl.col("breaks_filter")).astype(np.int32)
+        figures["same_kind"] = np.array([[each.kind == profiles[0].kind] for each in profiles])
+        figures["drift_can_fail"] = figures["same_kind"] & (
+            profiles[0].is_graph or profiles[0].kind == RUN_FILE
         )
-        names = pl.Series("profile", [run.name for run in runs])
-        frame = pl.concat([asked] * len(runs), rechunk=True).select(
-            names.gather(np.arange(len(runs)).repeat(len(queries))),
+
+        def described(query: Query) -> tuple[object, ...]:
+            grades = with_judgments(query, judgments).relevant
+            relevant = [id_ for id_, grade in grades.items() if is_relevant(grade, relevant_from)]
+            scopes = query.cluster, list(query.tags)
+            return query.label, query.query, query.key(), *scopes, relevant, query.count
+
+        asked = pl.DataFrame(list(map(described, queries)), _ASKED, orient="row")
+        names = pl.Series("profile", [profile.name for profile in profiles])
+        frame = pl.concat([asked] * len(profiles), rechunk=True).select(
+            names.gather(np.arange(len(profiles)).repeat(len(queries))),
             pl.all(),
-            hits=_id_lists(sweep.ids, hits),
+            hits=_id_lists(list(sweep.titles), sweep.by_rank("document")),
             reasons=_reason_lists(holds),
-            **_flat(figures, hits.shape[:2]),
+            **_flat(figures, holds.shape[:2]),
         )
         return cls(frame)
 
@@ -71,19 +85,25 @@ class PerQuery:
 
     @cached_property
     def queries(self) -> list[Query]:
-        """Without their grades."""
-        asked = self.rows(self.profiles[0]).select("label", "query", "cluster", "tags")
+        """Without their labels, filters and histories."""
+        asked = self.rows(self.profiles[0]).select("label", "query", "cluster", "tags", "count")
         return [
-            Query(label, text, cluster, tuple(tags)) for label, text, cluster, tags in asked.rows()
+            Query(label, text, cluster, tuple(tags), count=count)
+            for label, text, cluster, tags, count in asked.rows()
         ]
 
     @cached_property
+    def scopes(self) -> Scopes:
+        return Scopes(self.queries, self.rows(self.profiles[0])["question"])
+
+    @cached_property
     def measures(self) -> list[str]:
+        """Of quality and of cost. The first is at top-k."""
         return [column for column in self.frame.columns if "@" in column]
 
-
-def _relevant(query: Query, judgments: Judgments) -> list[str]:
-    return [id_ for id_, grade in with_judgments(query, judgments).relevant.items() if grade > 0]
+    @cached_property
+    def top_k(self) -> int:
+        return int(self.measures[0].partition("@")[2])
 
 
 def _flat(figures: Mapping[str, NDArray[Any]], shape: tuple[int, ...]) -> dict[str, pl.Series]:
@@ -93,7 +113,7 @@ def _flat(figures: Mapping[str, NDArray[Any]], shape: tuple[int, ...]) -> dict[s
     }
 
 
-def _id_lists(ids: list[str], hits: Hits) -> pl.Series:
+def _id_lists(ids: list[str], hits: NDArray[np.int64]) -> pl.Series:
     flat = pl.Series([*ids, None], dtype=pl.String).gather(hits.ravel())  # the last is "no hit"
     lists = flat.reshape((-1, hits.shape[-1])).arr.to_list()
     return lists.list.drop_nulls() if flat.has_nulls() else lists

@@ -1,13 +1,13 @@
 """Which queries each scope holds, and sums over them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from graphrag.evaluation.verdicts import OVERALL
+from graphrag.evaluation.verdicts import CLUSTER, OVERALL, TAG
 from graphrag.model import Query
 
 Table = NDArray[np.float64]
@@ -17,15 +17,16 @@ Table = NDArray[np.float64]
 class Scopes:
     """`overall`, then the clusters and then the tags, each in order of name.
 
-    Means are over queries, as trec_eval's are. Tests are over distinct questions, since asking one
-    again is no new evidence.
+    Means weigh each question by how often it is asked. Tests are over distinct questions, since
+    asking one again says nothing new of the next.
     """
 
-    def __init__(self, queries: Sequence[Query]) -> None:
+    def __init__(self, queries: Sequence[Query], keys: Iterable[str]) -> None:
+        """Queries with the same key are one question."""
         asked: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for number, query in enumerate(queries):
-            key, clusters = query.key(), [f"cluster:{query.cluster}"] if query.cluster else []
-            for scope in [OVERALL, *clusters, *(f"tag:{tag}" for tag in query.tags)]:
+        for number, (query, key) in enumerate(zip(queries, keys, strict=True)):
+            clusters = [CLUSTER + query.cluster] if query.cluster else []
+            for scope in [OVERALL, *clusters, *(TAG + tag for tag in query.tags)]:
                 asked[scope][key].append(number)
         self.names = sorted(asked, key=lambda scope: (scope != OVERALL, scope))
         repeats = [list(asked[scope].values()) for scope in self.names]
@@ -34,6 +35,7 @@ class Scopes:
         self.questions = np.array([len(scope) for scope in repeats])
         self._queries = np.concatenate(self.members)
         self._repeats = np.array([len(same) for scope in repeats for same in scope])
+        self._counts = np.array([query.count for query in queries])[self._queries]
 
     def sum(self, values: NDArray[Any]) -> Table:
         """Sum the last axis, which runs over queries, for each scope."""
@@ -41,21 +43,30 @@ class Scopes:
 
     def mean(self, values: NDArray[Any]) -> Table:
         """The mean of the queries that have a value; NaN for a scope with none."""
-        return _mean_runs(values[..., self._queries], self.sizes)
+        return self._means(values, self.sizes)[0]
 
     def by_question(self, values: NDArray[Any]) -> Table:
         """The mean over each question's repeats, scope after scope, for `sum_questions`."""
-        return _mean_runs(values[..., self._queries], self._repeats)
+        return self._means(values, self._repeats)[0]
+
+    def askings(self, values: NDArray[Any]) -> Table:
+        """As `by_question`: how often each question is asked in the queries that have a value."""
+        return self._means(values, self._repeats)[1]
 
     def sum_questions(self, values: NDArray[Any]) -> Table:
         return _sum_runs(np.nan_to_num(values), self.questions)
 
+    def per_question(self, by_scope: Table) -> Table:
+        """Each scope's figure, once for each of its questions."""
+        return by_scope.repeat(self.questions, axis=-1)
+
+    def _means(self, values: NDArray[Any], lengths: NDArray[np.int64]) -> tuple[Table, Table]:
+        values = values[..., self._queries]
+        known = ~np.isnan(values)
+        weights = _sum_runs(known * self._counts, lengths)
+        with np.errstate(invalid="ignore"):
+            return _sum_runs(np.where(known, values * self._counts, 0), lengths) / weights, weights
+
 
 def _sum_runs(values: NDArray[Any], lengths: NDArray[np.int64]) -> Table:
     return np.add.reduceat(values, np.cumsum(lengths) - lengths, axis=-1, dtype=np.float64)
-
-
-def _mean_runs(values: NDArray[Any], lengths: NDArray[np.int64]) -> Table:
-    known = ~np.isnan(values)
-    with np.errstate(invalid="ignore"):
-        return _sum_runs(np.where(known, values, 0), lengths) / _sum_runs(known, lengths)

@@ -9,11 +9,16 @@ Status = Literal["too-small", "PASS", "WARN", "HARD-FAIL"]
 STATUSES: tuple[Status, ...] = ("too-small", "PASS", "WARN", "HARD-FAIL")
 """From the mildest to the worst."""
 FAILING: tuple[Status, ...] = ("WARN", "HARD-FAIL")
-GateName = Literal["drift", "quality"]
-OVERALL = "overall"
+GateName = Literal["drift", "quality", "chunks", "tokens", "latency", "filter"]
+LIMITS: tuple[GateName, ...] = ("tokens", "latency", "filter")
+"""The gates that fail a profile whatever its quality."""
+Outcome = Literal["better", "level", "worse", "open"]
+Measure = Literal["nDCG", "evidence recall", "evidence recall or nDCG"]
+OVERALL, CLUSTER, TAG = "overall", "cluster:", "tag:"
 QUALITY_UNKNOWN = "changed, quality unknown"
 
 Share = Annotated[float, Meta(ge=0, le=1)]
+Positive = Annotated[float, Meta(gt=0)]
 
 
 class Gate(Struct, frozen=True, forbid_unknown_fields=True):
@@ -26,13 +31,15 @@ class Gate(Struct, frozen=True, forbid_unknown_fields=True):
     tolerance: Share = 0.02
     hard_fail_p: Share = 0.05
     warn_p: Share = 0.35
-    relevant_from: Annotated[float, Meta(gt=0)] | None = None
-    max_tokens: Annotated[float, Meta(gt=0)] | None = None
-    max_p95_ms: Annotated[float, Meta(gt=0)] | None = None
+    relevant_from: Positive | None = None
+    """The lowest grade that counts as relevant; by default, any above 0."""
+    max_tokens: Positive | None = None
+    """For the mean over the questions."""
+    max_p95_ms: Positive | None = None
 
 
 class Difference(Struct, frozen=True):
-    """A profile's nDCG@k against the baseline's, paired over a scope's labelled questions."""
+    """A profile's score against the baseline's, paired over a scope's questions."""
 
     wins: int
     ties: int
@@ -40,10 +47,13 @@ class Difference(Struct, frozen=True):
     delta: float
     interval: tuple[float, float]
     """95% confidence."""
+    standard_error: float
     p_value: float
     p_corrected: float
     p_sequential: float
     """Valid however often one looks at it while labelling."""
+    p_askings: float
+    """As `p_corrected`, if each asking of a question were a question of its own."""
     too_small_to_tell: bool
     """Even losing every question would not be significant."""
 
@@ -68,6 +78,7 @@ class Group(Struct, kw_only=True):
     gate: GateName
     """The one that gave the status."""
     needs_labels: bool
+    outcome: Outcome
     queries: int
     labelled: int
     unlabelled: int
@@ -81,14 +92,18 @@ class Group(Struct, kw_only=True):
     avg_coverage_delta: float | None
     reasons: dict[str, int]
     quality: dict[str, float]
+    cost: dict[str, float]
+    measure: Measure
+    """What `score`, `baseline_score` and `versus_baseline` are in."""
+    score: float | None
+    baseline_score: float | None
     baseline_ndcg: float | None
-    """The baseline's, on the queries that count for this profile."""
     versus_baseline: Difference | None
     drift: Drift | None
 
 
 class Verdict(Group, kw_only=True):
-    """One profile on all queries. Its `status` is that of its worst scope."""
+    """One profile on all queries. Its `status` and `outcome` take every scope into account."""
 
     overall_status: Status
     blocking_scopes: list[str]
@@ -96,18 +111,24 @@ class Verdict(Group, kw_only=True):
     """False where its failing status rests only on drift, or on hits that no one has judged."""
     harmed_scopes: list[str]
     """Those in which the labels give even a weak sign of loss."""
+    unproven_scopes: list[str]
+    """The clusters in which too little is known to rule out a large loss."""
     gains: bool
     """Significantly better overall."""
     better: bool
-    """It gains, and harms no scope."""
+    """Its outcome is `better`, and it keeps within the limits."""
+    hits_outside_filter: int
+    shorter_chunks: bool
+    """Whether its hits are much shorter than the baseline's, and the labels name only documents."""
+    much_slower: bool
     cluster_summaries: dict[str, Group]
     tag_summaries: dict[str, Group]
 
     def scopes(self) -> Iterator[tuple[str, Status, Group]]:
         yield OVERALL, self.overall_status, self
-        for kind, groups in ("cluster", self.cluster_summaries), ("tag", self.tag_summaries):
+        for prefix, groups in (CLUSTER, self.cluster_summaries), (TAG, self.tag_summaries):
             for name, group in groups.items():
-                yield f"{kind}:{name}", group.status, group
+                yield prefix + name, group.status, group
 
 
 class BaselineChange(Struct, frozen=True):
@@ -118,6 +139,7 @@ class BaselineChange(Struct, frozen=True):
     blocking_scopes: list[str]
     quality_known: bool
     versus: Difference | None
+    measure: Measure
 
 
 def worst(statuses: Iterable[Status]) -> Status:

@@ -25,6 +25,7 @@ from xxhash import xxh3_128
 from graphrag.errors import InputError
 from graphrag.hashing import hash_code, hash_value
 from graphrag.index.tables import Contents, Tables, build_tables
+from graphrag.io.columns import Columns
 from graphrag.io.documents import corpus_key, read_corpus
 from graphrag.io.files import cache_folder
 from graphrag.migrations import saved_index
@@ -65,23 +66,25 @@ def open_tables(folder: Path) -> Tables:
     return build_tables(contents.documents(), contents.notes.all())
 
 
-def cached_tables(dataset: Path) -> tuple[Tables, Path | None]:
+def cached_tables(dataset: Path, columns: Columns | None = None) -> tuple[Tables, Path | None]:
     """The dataset's tables, and their folder in the cache if they could be stored there."""
-    key = _key(dataset)
+    key = _key(dataset, columns)
     with suppress(InputError, OSError):
         folder = _cached_folder(key)
         tables = open_tables(folder)
         with suppress(OSError):
             os.utime(folder / FILE_NAME)
         return tables, folder
-    return rebuilt_tables(dataset, key)
+    return rebuilt_tables(dataset, columns, key)
 
 
-def rebuilt_tables(dataset: Path, key: str | None = None) -> tuple[Tables, Path | None]:
+def rebuilt_tables(
+    dataset: Path, columns: Columns | None = None, key: str | None = None
+) -> tuple[Tables, Path | None]:
     """As `cached_tables`, but whatever the cache holds."""
-    key = key or _key(dataset)
-    tables = build_tables(*read_corpus(dataset))
-    if _key(dataset) != key:
+    key = key or _key(dataset, columns)
+    tables = build_tables(*read_corpus(dataset, columns=columns))
+    if _key(dataset, columns) != key:
         raise InputError(f"{dataset} changed while it was being read; run the command again")
     try:
         folder = _cached_folder(key)
@@ -111,10 +114,10 @@ def _write(tables: Tables, folder: Path) -> None:
     write_arrays(folder / FILE_NAME, _versions(), dict(_arrays(tables)))
 
 
-def _key(dataset: Path) -> str:
+def _key(dataset: Path, columns: Columns | None) -> str:
     return hash_value(
         [
-            corpus_key(dataset),
+            corpus_key(dataset, columns),
             _versions(),
             hash_code("text", "index", "io", "model.py", "arrays.py"),
         ]

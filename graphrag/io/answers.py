@@ -55,7 +55,6 @@ _PROSE_SHARE = 0.25
 class Answers(NamedTuple):
     relevant: dict[str, Grade]
     alternatives: tuple[tuple[str, ...], ...]
-    quotes: dict[str, str]
     evidence: tuple[Quote, ...]
 
 
@@ -98,10 +97,9 @@ def read_answers(record: Record) -> Answers:
     relevant |= {id_: 1 for group in groups for id_ in group if id_ not in relevant}
     alternatives = tuple(dict.fromkeys(group for group in groups if len(group) > 1))
     evidence = _evidence(record) or tuple(map(Quote, dict.fromkeys(_quotes(record))))
-    if relevant:
-        return Answers(relevant, alternatives, {}, evidence)
-    quotes = {content_id("", text): text for text in _quotes(record)}
-    return Answers(dict.fromkeys(quotes or _titled_passages(record), 1), (), quotes, evidence)
+    if relevant or evidence:
+        return Answers(relevant, alternatives, evidence)
+    return Answers(dict.fromkeys(_titled_passages(record), 1), (), ())
 
 
 def _evidence(record: Record) -> tuple[Quote, ...]:

@@ -20,7 +20,14 @@ from graphrag.errors import InputError
 from graphrag.hashing import hash_files, hash_value
 from graphrag.io import graphs, limits
 from graphrag.io.columns import Columns, Schema, listed
-from graphrag.io.files import ABOUT_THE_FOLDER, left_out, list_files, suffix_of
+from graphrag.io.files import (
+    ABOUT_THE_FOLDER,
+    YAML_SUFFIXES,
+    Literal,
+    left_out,
+    list_files,
+    suffix_of,
+)
 from graphrag.io.pages import page_folders
 from graphrag.io.pages.page import KINDS
 from graphrag.io.records import (
@@ -34,7 +41,6 @@ from graphrag.io.records import (
     metadata_of,
     typed,
 )
-from graphrag.io.syntax import YAML_SUFFIXES, Literal
 from graphrag.io.tables import CONTAINERS, read_rows
 from graphrag.model import Corpus, Document, Relation
 

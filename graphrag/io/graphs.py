@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from graphrag.errors import InputError, counted
 from graphrag.io import limits
 from graphrag.io.columns import Schema
+from graphrag.io.files import read_data
 from graphrag.io.records import Record, metadata_of
-from graphrag.io.syntax import read_data
 from graphrag.io.tables import parquet_rows
 from graphrag.model import Corpus, Document, Relation
 

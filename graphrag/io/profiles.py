@@ -12,13 +12,22 @@ from msgspec import Meta, Struct, to_builtins
 from graphrag.errors import InputError
 from graphrag.hashing import hash_value
 from graphrag.io import limits
-from graphrag.io.files import read_text, suffix_of
-from graphrag.io.syntax import YAML_SUFFIXES, convert, read_data, write_json, write_text
+from graphrag.io.files import (
+    YAML_SUFFIXES,
+    convert,
+    read_data,
+    read_text,
+    suffix_of,
+    write_json,
+    write_text,
+)
 from graphrag.model import PARTS, Profile, plain_key
 
 SETTINGS_SUFFIXES = (".json", *YAML_SUFFIXES)
 RUN_SUFFIXES = (".trec", ".run")
 
+_MOST_IN_FLIGHT = 1_000
+_FUNCTION_KEYS = "options", "parallel", "concurrency", "timeout"
 _WEIGHT_GROUPS = "weights", "relation_weights", "signals"
 _Weight: Any = Annotated[float, Meta(ge=0, le=limits.WEIGHT)]
 _Name = Annotated[str, Meta(min_length=1)]
@@ -46,6 +55,10 @@ class Settings(Struct, forbid_unknown_fields=True, omit_defaults=True):
     options: dict[str, Any] = {}
     parallel: bool = False
     """Whether the function may be built in several processes at once."""
+    concurrency: Annotated[int, Meta(ge=1, le=_MOST_IN_FLIGHT)] = 1
+    """How many of the function's calls are in flight at once."""
+    timeout: Annotated[float, Meta(gt=0)] | None = None
+    """The most seconds that one call may take."""
     fuse: Annotated[list[_Name], Meta(min_length=2)] | None = None
     tuned: Tuned | None = None
 
@@ -104,11 +117,12 @@ def parse_settings(data: Mapping[str, Any], place: object) -> Settings:
 
 def _check_kind(settings: Settings, place: object) -> None:
     """A setting of another kind of profile would be ignored in silence."""
-    given = [key for key in Settings.__struct_fields__ if getattr(settings, key)]
-    for kind, own in ("retriever", {"options", "parallel"}), ("fuse", set()):
+    unset = Settings()
+    given = [k for k in Settings.__struct_fields__ if getattr(settings, k) != getattr(unset, k)]
+    for kind, own in ("retriever", _FUNCTION_KEYS), ("fuse", ()):
         if kind in given and (others := [key for key in given if key not in {kind, *own}]):
             raise InputError(f'{place}: "{others[0]}" has no effect beside "{kind}"; take one out')
-    for key in "options", "parallel":
+    for key in _FUNCTION_KEYS:
         if key in given and "retriever" not in given:
             raise InputError(f'{place}: "{key}" is for a function; name it in "retriever"')
     if not (isinstance(settings.retriever, str | None) or callable(settings.retriever)):

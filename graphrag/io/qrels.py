@@ -13,10 +13,9 @@ from msgspec.structs import replace
 from graphrag.errors import InputError, counted
 from graphrag.io import limits
 from graphrag.io.columns import Schema, listed
-from graphrag.io.files import check_size, read_lines, suffix_of
+from graphrag.io.files import YAML_SUFFIXES, check_size, read_data, read_lines, suffix_of
 from graphrag.io.records import Record, Rows, field_key, mean_grade, number_in
 from graphrag.io.sheets import delimited_rows, read_head
-from graphrag.io.syntax import YAML_SUFFIXES, read_data
 from graphrag.io.tables import CONTAINERS, copy_name, is_json_lines, read_rows, write_rows
 from graphrag.model import Grade, Query, QuerySet
 

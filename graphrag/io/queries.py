@@ -17,7 +17,14 @@ from graphrag.errors import InputError
 from graphrag.io import limits
 from graphrag.io.answers import ID_COLUMNS, PASSAGE_FIELDS, QUOTE, id_columns, read_answers
 from graphrag.io.columns import Columns, Schema, listed
-from graphrag.io.files import check_size, first_lines, has_more_lines, read_lines, suffix_of
+from graphrag.io.files import (
+    check_size,
+    first_lines,
+    has_more_lines,
+    read_lines,
+    suffix_of,
+    write_text,
+)
 from graphrag.io.qrels import qrels_files, with_qrels
 from graphrag.io.records import (
     Fields,
@@ -31,7 +38,6 @@ from graphrag.io.records import (
     typed,
 )
 from graphrag.io.sheets import delimited_rows, is_delimited
-from graphrag.io.syntax import write_text
 from graphrag.io.tables import CONTAINERS, TEXT_SUFFIXES, WRITTEN, Row, read_rows, write_rows
 from graphrag.io.topics import topic_rows
 from graphrag.model import Query, QuerySet, Quote
@@ -378,11 +384,6 @@ def _row(query: Query, number: int) -> Row:
         "history": list(query.history),
         "count": query.count if query.count != 1 else None,
     }
-    if query.quotes and query.relevant == dict.fromkeys(query.quotes, 1):
-        # Those ids only stand for the quoted passages, and reading makes them again.
-        fields |= {"relevant": None, "reference_contexts": list(query.quotes.values())}
-        if query.evidence == tuple(map(Quote, query.quotes.values())):
-            fields["evidence"] = None
     return {name: value for name, value in fields.items() if value}
 
 

@@ -18,7 +18,7 @@ import msgspec
 from graphrag.errors import InputError
 from graphrag.hashing import hash_value
 from graphrag.io import limits
-from graphrag.io.syntax import Literal, parse_json, parse_yaml
+from graphrag.io.files import Literal, parse_json, parse_yaml
 from graphrag.model import Grade, plain_key
 
 Rows = Iterator[tuple[str, Any]]

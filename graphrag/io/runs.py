@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from graphrag.errors import InputError
 from graphrag.io import limits
-from graphrag.io.files import read_text
-from graphrag.io.syntax import convert, parse_json
+from graphrag.io.files import convert, parse_json, read_text
 
 _LABEL, _ID = (pl.Categorical(pl.Categories(name, "graphloop")) for name in ("label", "id"))
 """Run files repeat these, so each is stored once for all files, and a hit holds only its code."""

@@ -16,15 +16,19 @@ from graphrag.io import limits
 from graphrag.io.columns import Schema, listed
 from graphrag.io.files import (
     JSON_SUFFIXES,
+    YAML_SUFFIXES,
+    Literal,
     check_size,
     first_lines,
+    parse_json,
     read_bytes,
+    read_data,
     read_lines,
     suffix_of,
+    write_text,
 )
 from graphrag.io.records import Rows, field_key, is_vector
 from graphrag.io.sheets import delimited_rows, guard_cell, workbook_rows
-from graphrag.io.syntax import YAML_SUFFIXES, Literal, parse_json, read_data, write_text
 
 Row = dict[Any, Any]
 

@@ -12,7 +12,7 @@ import msgspec
 
 from graphrag.errors import InputError
 from graphrag.io import limits
-from graphrag.io.syntax import append_lines, convert, parse_json, replace_text
+from graphrag.io.files import append_lines, convert, parse_json, replace_text
 from graphrag.model import Judgment, Judgments, Query, question_key
 
 Grade = Annotated[int, msgspec.Meta(ge=-limits.WEIGHT, le=limits.WEIGHT)]

@@ -1,15 +1,20 @@
 """`graphloop check`: has what ships got worse since a git revision?"""
 
+import os
 import sys
-from collections.abc import Iterable
-from contextlib import redirect_stdout, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from msgspec import structs
+
 from graphrag.errors import InputError
+from graphrag.evaluation.aggregate import aggregate
 from graphrag.evaluation.per_query import PerQuery
-from graphrag.evaluation.verdicts import Verdict
+from graphrag.evaluation.verdicts import LIMITS, Gate, Verdict
 from graphrag.io.queries import read_query_set
 from graphrag.loop.experiment import Experiment
 from graphrag.loop.git import ask_git, dvc, git_file
@@ -17,9 +22,16 @@ from graphrag.loop.ledger import LEDGER, latest, read_ledger, tagged_commit
 from graphrag.loop.params import Params
 from graphrag.loop.pipeline import stages_making
 from graphrag.loop.records import BASELINE_RECORD, BaselineRecord, record_at
-from graphrag.loop.regression import judge_change, record_baseline, then_and_now
+from graphrag.loop.regression import EarlierRun, record_baseline
 from graphrag.loop.workspace import Workspace
+from graphrag.model import QuerySet, Sweep, Timing
 from graphrag.profiles.protocol import with_members
+
+_STDOUT, _STDERR = 1, 2
+_OTHER_RELEASE = (
+    "another release of graphloop made the earlier hits, and its graph retriever may rank "
+    "differently, so only large drift fails; `graphloop next` records today's"
+)
 
 
 class InputChanges(NamedTuple):
@@ -28,6 +40,7 @@ class InputChanges(NamedTuple):
     labels_added: list[str]
     labels_removed: list[str]
     labels_regraded: list[str]
+    pages_moved: list[str]
 
 
 class Check(NamedTuple):
@@ -36,9 +49,11 @@ class Check(NamedTuple):
     since: str
     earlier_name: str
     name: str
-    top_k: int
+    sweep: Sweep
+    """The two runs."""
     verdict: Verdict
     table: PerQuery
+    timing: Timing | None
     changes: InputChanges
     notes: list[str]
 
@@ -46,24 +61,63 @@ class Check(NamedTuple):
 def check(workspace: Workspace, revision: str | None) -> Check:
     """Run the baseline afresh, and no other profile. No file of the pipeline's is changed."""
     params = workspace.params
-    since, then = _at_revision(revision) if revision else _last_sealed(workspace)
-    experiment = Experiment.of(_with_inputs_made(params), [])
-    with redirect_stdout(sys.stderr):  # whatever the user's function prints is not the verdict
-        sweep = experiment.retrieve()
-    assert experiment.collection
-    now = record_baseline(sweep, experiment.collection, experiment.judgments, params.queries)
-    both = then_and_now(then, now, sweep.queries, experiment.collection)
-    if both is None:
+    since, record = _at_revision(revision) if revision else _last_sealed(workspace)
+    with _output_kept_apart():
+        experiment = Experiment.of(_with_inputs_made(params), [])
+        assert experiment.collection
+        earlier = EarlierRun(record, experiment.collection)
+        queries = QuerySet(earlier.relabelled(experiment.queries.queries), experiment.queries.notes)
+        sweep = replace(experiment, queries=queries).retrieve()
+    if (both := earlier.beside(sweep)) is None:
         raise InputError(
             f"{params.queries} has none of the questions that were asked at {since}; "
             "give --against a revision that has these questions"
         )
-    table, verdict = judge_change(both, experiment.judgments, params.gate)
+    table, verdict = earlier.judge(both, experiment.judgments, params.gate)
+
+    then, judgments = earlier.record, earlier.judgments(experiment.judgments)
+    now = record_baseline(sweep, experiment.collection, judgments, params.queries)
     texts = {query.key(): query.query for query in sweep.queries}
     if {answered.key for answered in then.queries.values()} - texts.keys():
-        texts |= _earlier_questions(since, then)
-    changes = _input_changes(then, now, texts)
-    return Check(since, then.name, now.name, both.top_k, verdict, table, changes, sweep.notes)
+        texts |= _earlier_questions(since, then, params)
+    notes = [_OTHER_RELEASE] if earlier.is_of_another_graph(both) and verdict.rank_shifts else []
+    return Check(
+        since=since,
+        earlier_name=then.name,
+        name=now.name,
+        sweep=both,
+        verdict=_within_limits(verdict, sweep, params.gate),
+        table=table,
+        timing=sweep.timing.get(now.name),
+        changes=_input_changes(then, now, texts, earlier.moved),
+        notes=notes + sweep.notes,
+    )
+
+
+@contextmanager
+def _output_kept_apart() -> Iterator[None]:
+    """What the user's code prints is not the verdict, though it comes from another process."""
+    sys.stdout.flush()
+    kept = os.dup(_STDOUT)
+    os.dup2(_STDERR, _STDOUT)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(kept, _STDOUT)
+        os.close(kept)
+
+
+def _within_limits(verdict: Verdict, sweep: Sweep, gate: Gate) -> Verdict:
+    """The limits on cost and on filters hold for all of today's hits, whatever is compared."""
+    [today] = aggregate(PerQuery.of(sweep, {}), gate, sweep.timing).values()
+    verdict = structs.replace(
+        verdict, cost=today.cost, hits_outside_filter=today.hits_outside_filter
+    )
+    if today.gate not in LIMITS:
+        return verdict
+    fields = "status", "overall_status", "gate", "blocking_scopes", "quality_known"
+    return structs.replace(verdict, **{name: getattr(today, name) for name in fields})
 
 
 def _at_revision(revision: str) -> tuple[str, BaselineRecord]:
@@ -110,18 +164,19 @@ def _make(paths: Iterable[str | None]) -> bool:
     return bool(stages)
 
 
-def _earlier_questions(revision: str, then: BaselineRecord) -> dict[str, str]:
+def _earlier_questions(revision: str, then: BaselineRecord, params: Params) -> dict[str, str]:
     """Their texts by key, if git has them."""
     content = git_file(revision, then.queries_file)
     with TemporaryDirectory() as scratch, suppress(InputError):
         copy = Path(scratch, Path(then.queries_file).name)
         copy.write_bytes(content or b"")
-        return {query.key(): query.query for query in read_query_set(copy).queries}
+        queries = read_query_set(copy, columns=params.columns).queries
+        return {query.key(): query.query for query in queries}
     return {}
 
 
 def _input_changes(
-    then: BaselineRecord, now: BaselineRecord, texts: dict[str, str]
+    then: BaselineRecord, now: BaselineRecord, texts: dict[str, str], moved: dict[str, str]
 ) -> InputChanges:
     def questions(record: BaselineRecord) -> dict[str, str]:
         return {
@@ -149,4 +204,5 @@ def _input_changes(
             for pair, (label, grade) in new.items()
             if pair in old and old[pair][1] != grade
         ],
+        pages_moved=[f"{old_id} to {new_id}" for old_id, new_id in moved.items()],
     )

@@ -1,6 +1,6 @@
 """An experiment's inputs, and the steps from them to runs. `evaluate` and the stages share them."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -18,10 +18,11 @@ from graphrag.loop.numbering import check_numbering
 from graphrag.loop.params import Exclusion, Params
 from graphrag.loop.records import ActionReport, Context
 from graphrag.loop.workspace import Workspace
+from graphrag.migrations.ledger_entries import keep_fingerprints
 from graphrag.model import Judgments, Query, QuerySet, Sweep
 from graphrag.profiles.collection import Collection, counts_as_document
 from graphrag.profiles.protocol import Retriever, with_members
-from graphrag.profiles.result_store import ResultStore
+from graphrag.profiles.responses import ResponseStore
 
 _RESULTS = Path(".dvc/tmp/graphloop-results")
 
@@ -35,6 +36,7 @@ class Experiment:
     top_k: int
     gate: Gate = field(default_factory=Gate)
     judgments: Judgments = field(default_factory=dict)
+    max_tokens: int | None = None
 
     @classmethod
     def of(cls, workspace: Workspace, names: Sequence[str] | None = None) -> Self:
@@ -57,19 +59,12 @@ class Experiment:
         return cls(
             workspace.retrievers() if names is None else registry.select(names, workspace.baseline),
             workspace.queries,
-            Collection(params.dataset, index),
+            workspace.collection(index),
             params.top_k,
             params.gate,
             workspace.judgments,
+            params.max_tokens,
         )
-
-    def recognise(self, recorded: Container[str | None]) -> None:
-        """Let a profile keep the fingerprint under which release 0.1.0 recorded it."""
-        for retriever in self.retrievers if recorded else ():
-            if retriever.fingerprint in recorded:
-                continue
-            if (former := retriever.former_fingerprint()) in recorded:
-                retriever.fingerprint = former
 
     def context(self) -> Context:
         return Context(
@@ -80,6 +75,7 @@ class Experiment:
             top_k=self.top_k,
             corpus=self.collection.fingerprint if self.collection else "",
             library=__version__,
+            max_tokens=self.max_tokens,
         )
 
     def select(self, rules: Exclusion, report: tuple[str, ActionReport] | None) -> Selection:
@@ -88,7 +84,7 @@ class Experiment:
 
     def select_next(self, ledger: list[Entry], params: Params) -> Selection:
         """Which profiles run in the iteration that follows the ledger's last."""
-        self.recognise(recorded_fingerprints(ledger))
+        keep_fingerprints(self.retrievers, recorded_fingerprints(ledger))
         last = latest(ledger, params.history_name())
         return self.select(params.exclusion, last and (last.report_path.as_posix(), last.report))
 
@@ -96,18 +92,27 @@ class Experiment:
         active = {profile.name for profile in selection.active}
         return replace(self, retrievers=[r for r in self.retrievers if r.name in active])
 
-    def retrieve(self, store: ResultStore | None = None, scheduler: str | None = None) -> Sweep:
+    def retrieve(self, store: ResponseStore | None = None, scheduler: str | None = None) -> Sweep:
         from graphrag.profiles.sweep import run_profiles
 
         queries, notes = self.queries
         sweep = run_profiles(
-            self.retrievers, queries, self.collection, self.top_k, store, scheduler
+            self.retrievers,
+            queries,
+            self.collection,
+            self.top_k,
+            max_tokens=self.max_tokens,
+            store=store,
+            scheduler=scheduler,
         )
         return replace(sweep, notes=notes + sweep.notes)
 
     def _described(self, query: Query) -> list[object]:
         judged = self.judgments.get(query.key(), {}) if self.judgments else {}
-        extras = query.alternatives, {id_: judgment.grade for id_, judgment in judged.items()}
+        asked = {name: getattr(query, name) for name in ("where", "history", "evidence")}
+        asked["repeats"] = query.count - 1  # each is left out unless it is set
+        grades = {id_: judgment.grade for id_, judgment in judged.items()}
+        extras = query.alternatives, grades, {key: value for key, value in asked.items() if value}
         return [
             query.query,
             query.cluster,
@@ -136,6 +141,6 @@ def iteration_key(ledger: list[Entry]) -> str:
     return ledger[-1].seal if ledger else "first"
 
 
-def iteration_store(key: str) -> ResultStore:
+def iteration_store(key: str) -> ResponseStore:
     """What users' functions answered in this iteration. The next one asks them afresh."""
-    return ResultStore(_RESULTS, key)
+    return ResponseStore(_RESULTS, key)

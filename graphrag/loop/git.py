@@ -11,7 +11,7 @@ from typing import Any, Literal
 import msgspec
 
 from graphrag.errors import InputError
-from graphrag.io.syntax import parse_yaml, replace_text
+from graphrag.io.files import parse_yaml, replace_text
 from graphrag.loop.pipeline import LOCK
 
 _CLAIMS = Path(".dvc/tmp/rwlock")

@@ -185,6 +185,8 @@ def _advise(name: str, history: History, failed_retrial: bool) -> Recommendation
     outcome, origins = history.current.outcomes[name], history.stale_origin_queue.get(name, {})
     hard = [scope for scope, status in origins.items() if status == "HARD-FAIL"]
     action: Action
+    if name == history.current.baseline:  # which a limit on cost can fail, and nothing can skip
+        return None
     if failed_retrial:
         failing = [
             scope for scope, status in outcome.failing_scopes.items() if status == "HARD-FAIL"

@@ -12,10 +12,10 @@ from typing import NamedTuple
 from graphrag.errors import InputError, some
 from graphrag.io.columns import Columns
 from graphrag.io.documents import corpus_files, read_corpus
+from graphrag.io.files import write_json, write_text
 from graphrag.io.profiles import write_settings
 from graphrag.io.qrels import copy_qrels, qrels_files
 from graphrag.io.queries import copy_questions, read_query_set
-from graphrag.io.syntax import write_json, write_text
 from graphrag.io.tables import copy_name
 from graphrag.loop.commit import ATTRIBUTES, write_attributes
 from graphrag.loop.git import ask_git, dvc, git, is_tracked, repository_top

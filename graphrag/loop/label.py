@@ -18,7 +18,7 @@ from graphrag.loop.experiment import Experiment, iteration_key, iteration_store
 from graphrag.loop.git import ask_git
 from graphrag.loop.ledger import LEDGER, latest, read_ledger
 from graphrag.loop.privacy import is_in_git
-from graphrag.loop.regression import NOW, THEN, record_baseline, then_and_now
+from graphrag.loop.regression import NOW, THEN, EarlierRun
 from graphrag.loop.workspace import Workspace
 from graphrag.model import Judgment, Query, question_key
 from graphrag.profiles.user_code import UserFunction, blamed_on
@@ -50,14 +50,13 @@ class Session:
         assert experiment.collection
         self._collection, self.index = experiment.collection, experiment.collection.index
 
-        wanted = asked or [run.name for run in sweep.runs]
-        pools = [Pool(sweep, wanted, self._collection.holds(sweep.ids), params.gate)]
+        wanted = asked or [profile.name for profile in sweep.profiles]
+        pools = [Pool(sweep, wanted, self._collection.holds(sweep.titles), params.gate)]
         self._names = {NOW: workspace.baseline}
         if last and (then := last.baseline()) and workspace.baseline in wanted:
-            now = record_baseline(sweep, self._collection, {}, params.queries)
-            both = then_and_now(then, now, sweep.queries, self._collection)
-            if both and (both.runs[0].documents != both.runs[1].documents).any():
-                pools.append(Pool(both, [NOW], self._collection.holds(both.ids), params.gate))
+            both = EarlierRun(then, self._collection).beside(sweep)
+            if both and len({side.tobytes() for side in both.by_rank("document")}) > 1:
+                pools.append(Pool(both, [NOW], self._collection.holds(both.titles), params.gate))
                 self._names[THEN] = f"{then.name} in iteration {last.iteration.number}"
 
         self._queries = {query.key(): query for query in sweep.queries}

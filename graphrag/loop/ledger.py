@@ -14,7 +14,7 @@ from msgspec import Struct, to_builtins
 
 from graphrag.errors import InputError, some
 from graphrag.hashing import hash_value
-from graphrag.io.syntax import convert, write_json
+from graphrag.io.files import convert, write_json
 from graphrag.loop.git import ask_git
 from graphrag.loop.history import HISTORY
 from graphrag.loop.records import (

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from graphrag.errors import InputError, some
 from graphrag.hashing import hash_value
-from graphrag.io.syntax import read_json, replace_json
+from graphrag.io.files import read_json, replace_json
 from graphrag.loop.commit import commit_pipeline, refuse_ignored, unloaded_code
 from graphrag.loop.git import ask_git, dvc, git
 from graphrag.loop.history import HISTORY, History

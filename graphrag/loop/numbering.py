@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from graphrag.errors import InputError
-from graphrag.io.syntax import read_json
+from graphrag.io.files import read_json
 from graphrag.model import RUN_FILE, Query
 from graphrag.profiles.protocol import Retriever, with_members
 

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct, field
 from graphrag.errors import InputError
 from graphrag.evaluation.verdicts import Gate
 from graphrag.io import limits
-from graphrag.io.syntax import convert, read_data
+from graphrag.io.files import convert, read_data
 
 Count = Annotated[int, Meta(ge=1, le=10**9)]
 PARAMS = Path("params.yaml")

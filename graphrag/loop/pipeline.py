@@ -8,8 +8,7 @@ from typing import Any
 
 from graphrag.errors import InputError
 from graphrag.io import limits
-from graphrag.io.files import read_text
-from graphrag.io.syntax import parse_yaml
+from graphrag.io.files import parse_yaml, read_text
 
 PIPELINE, LOCK = Path("dvc.yaml"), Path("dvc.lock")
 FORMAT = 3

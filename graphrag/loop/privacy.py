@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from graphrag.io.syntax import append_lines, replace_text
+from graphrag.io.files import append_lines, replace_text
 from graphrag.loop.git import ask_git, repository_top
 from graphrag.loop.pipeline import PIPELINE, cached_outputs, declared, read_stages
 

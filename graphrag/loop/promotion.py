@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 from graphrag.errors import InputError
+from graphrag.io.files import replace_text
 from graphrag.io.profiles import is_run_file, profile_name, read_settings, write_settings
-from graphrag.io.syntax import replace_text
 from graphrag.loop.params import PARAMS, with_values
 from graphrag.loop.privacy import keep_as_private_as
 from graphrag.loop.workspace import Workspace

@@ -1,7 +1,7 @@
 """What is kept of an iteration. These are stored formats: docs/formats.md describes them."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, Self
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -9,9 +9,9 @@ from msgspec.structs import asdict
 from graphrag.errors import InputError
 from graphrag.evaluation.verdicts import Status
 from graphrag.io import limits
-from graphrag.io.syntax import Kind, convert, parse_json, read_data
+from graphrag.io.files import Kind, convert, parse_json, read_data
 from graphrag.loop.git import ask_git
-from graphrag.model import Grade
+from graphrag.model import Grade, LocatedQuote
 
 FORMAT = 1
 Action = Literal["exclude-candidate", "observe-candidate", "promote-candidate"]
@@ -27,6 +27,7 @@ class Context(Struct, frozen=True):
     corpus: str
     library: str
     """The release."""
+    max_tokens: int | None = None
 
     def changes(self, earlier: "Context") -> list[str]:
         fields = self.__struct_fields__
@@ -129,24 +130,48 @@ BASELINE_FILE = "baseline.json"
 BASELINE_RECORD = Path("reports", BASELINE_FILE)
 
 
+class Extent(NamedTuple):
+    """Which part of its document a hit was. It is stored as one line, with `-` for the unknown."""
+
+    start: int | None = None
+    end: int | None = None
+    characters: int | None = None
+    chunk: str | None = None
+
+    def __str__(self) -> str:
+        return " ".join("-" if value is None else str(value) for value in self)
+
+    @classmethod
+    def parse(cls, line: str) -> Self:
+        *numbers, chunk = (None if field == "-" else field for field in line.split(" ", 3))
+        start, end, characters = (None if number is None else int(number) for number in numbers)
+        return cls(start, end, characters, chunk)
+
+
 class Answered(Struct, frozen=True, omit_defaults=True):
     key: str
     hits: list[str]
     relevant: dict[str, Grade] = {}
+    extents: list[str] = []
+    """An `Extent` for each hit."""
+    evidence: list[LocatedQuote] = []
 
 
 class BaselineRecord(Struct, frozen=True, kw_only=True):
-    """The baseline's results, kept in git for `check`: ids and hashes, and no text."""
+    """The baseline's results, kept in git for `check`: ids, offsets and hashes, and no text."""
 
     format: int = FORMAT
+    release: str | None = None
+    """None for 0.2.0."""
     name: str
     kind: str
     top_k: int
+    max_tokens: int | None = None
     queries_file: str
     queries: dict[str, Answered]
     """By label."""
     documents: dict[str, str]
-    """A hash of the title and text of each hit that the corpus had."""
+    """A hash of the title and text of each hit and labelled document that the corpus had."""
 
 
 def read_record(path: Path) -> BaselineRecord:

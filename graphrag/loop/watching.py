@@ -5,7 +5,7 @@ from pathlib import Path
 
 from graphrag.errors import InputError
 from graphrag.hashing import hash_code, hash_files, hash_value
-from graphrag.io.syntax import write_text
+from graphrag.io.files import write_text
 from graphrag.loop.pipeline import check_format, declared, read_stages, stages_making
 from graphrag.loop.workspace import Workspace
 

@@ -16,6 +16,7 @@ from graphrag.loop.git import repository_top
 from graphrag.loop.params import PARAMS, Params, read_params
 from graphrag.loop.pipeline import PIPELINE, check_format
 from graphrag.model import Judgments, QuerySet
+from graphrag.profiles.collection import Collection
 from graphrag.profiles.protocol import Retriever
 from graphrag.profiles.registry import Registry
 from graphrag.profiles.user_code import UserFunction
@@ -48,6 +49,10 @@ class Workspace:
     @cached_property
     def queries(self) -> QuerySet:
         return read_query_set(self.params.queries, self.params.qrels, self.params.columns)
+
+    def collection(self, saved_index: Path | None = None) -> Collection:
+        params = self.params
+        return Collection(params.dataset, saved_index, columns=params.document_columns)
 
     @cached_property
     def judgments(self) -> Judgments:

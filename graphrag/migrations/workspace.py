@@ -13,9 +13,8 @@ from ruamel.yaml import YAML
 from graphrag.errors import InputError
 from graphrag.hashing import hash_value
 from graphrag.io import limits
-from graphrag.io.files import read_text
+from graphrag.io.files import convert, parse_yaml, read_text, replace_text
 from graphrag.io.profiles import is_run_file
-from graphrag.io.syntax import convert, parse_yaml, replace_text
 from graphrag.loop.commit import write_attributes
 from graphrag.loop.git import repository_top
 from graphrag.loop.params import PARAMS, read_params
@@ -31,7 +30,7 @@ from graphrag.loop.pipeline import (
 )
 from graphrag.loop.privacy import keep_outputs_out_of_git, stop_pushing_if_private
 from graphrag.loop.workspace import Workspace
-from graphrag.profiles.graph import RENAMED_ENCODERS
+from graphrag.migrations.ledger_entries import RENAMED_ENCODERS
 
 _RELEASED: dict[int, dict[str, tuple[str, str | None]]] = {
     # For each earlier format, its stages, with the hashes of their commands and of their scripts.

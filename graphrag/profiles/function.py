@@ -3,35 +3,34 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from graphrag.hashing import hash_value
-from graphrag.model import Query
+from graphrag.io.profiles import Settings
 from graphrag.parallel import with_progress
 from graphrag.profiles.options import hash_named_paths
-from graphrag.profiles.protocol import Ranking, Retriever
-from graphrag.profiles.shards import Runner, Search, Shard, in_parallel, search_shard
+from graphrag.profiles.protocol import Retriever, Run
 from graphrag.profiles.user_code import UserFunction
 
 if TYPE_CHECKING:
-    from graphrag.profiles.task import Results, Task
-
-ASKED_HITS = 100
-"""`k`, unless top-k is more or the corpus smaller. Chunks and fusion need more than top-k, and
-asking for the same each time means that neither makes a profile run again."""
+    from graphrag.profiles.calls import Runner, Shard
+    from graphrag.profiles.chunks import ChunkPlacer
+    from graphrag.profiles.responses import Response
+    from graphrag.profiles.task import Task
 
 
 class PythonObject:
     """A `build` that a program hands over, in place of a `UserFunction`."""
 
-    def __init__(self, build: Callable[..., Search]) -> None:
+    def __init__(self, build: Callable[..., Any]) -> None:
         self._build = build
         self.label = self.fingerprint = str(id(build))  # tells objects apart within one call only
 
-    def loaded(self) -> AbstractContextManager[Callable[..., Search]]:
+    def loaded(self) -> AbstractContextManager[Callable[..., Any]]:
         return nullcontext(self._build)
 
 
@@ -39,70 +38,89 @@ class FunctionRetriever(Retriever):
     is_live = True
 
     def __init__(
-        self,
-        name: str,
-        path: str | None,
-        build: UserFunction | PythonObject,
-        options: Mapping[str, Any],
-        parallel: bool = False,
+        self, name: str, path: str | None, build: UserFunction | PythonObject, settings: Settings
     ) -> None:
+        options = settings.options
         self.name, self.path, self.kind = name, path, f"function {build.label}"
         described = _with_text_keys(options) if path else repr(options)  # Python's may be anything
         self.fingerprint = hash_value([build.fingerprint, described])
-        self._build, self._options, self._parallel = build, options, parallel
+        self._build, self._options, self._settings = build, options, settings
 
     def outside_inputs(self) -> list[str]:
         """Its code, and the files and folders that its options name."""
         return [self._build.fingerprint, *hash_named_paths(self._options, self.path)]
 
-    def retrieve(self, task: Task) -> Results:
-        """If it may run in parallel, so do all the task's others that may."""
-        group = [self]
-        if self._parallel:
-            group = [r for r in task.retrievers if isinstance(r, FunctionRetriever) and r._parallel]
-        answers = [_Answers(retriever, task) for retriever in group]
-        if waiting := [own for own in answers if own.unasked]:
-            with in_parallel(task.scheduler) if self._parallel else nullcontext((map, 1)) as pool:
-                _ask(waiting, *pool)
-        for own in answers:
-            own.deliver()
-        return task.results(self)
+    @classmethod
+    def retrieve(cls, retrievers: Sequence[Self], task: Task) -> Iterator[Run]:
+        """Those that may run in parallel do so together, and the others one after another."""
+        from graphrag.profiles.calls import in_parallel
+        from graphrag.profiles.chunks import ChunkPlacer
 
-    def shard(self, task: Task, queries: list[Query]) -> Shard:
-        k = max(task.top_k + 1, ASKED_HITS)
-        return Shard(self.name, self._build, self._options, task.collection, queries, k, task.top_k)
+        inquiries = [_Inquiry(retriever, task) for retriever in retrievers]
+        waiting = [inquiry for inquiry in inquiries if inquiry.unasked]
+        if parallel := [inquiry for inquiry in waiting if inquiry.is_parallel]:
+            with in_parallel(task.scheduler) as pool:
+                _ask(parallel, *pool)
+        _ask([inquiry for inquiry in waiting if not inquiry.is_parallel], map, 1)
+
+        placer = ChunkPlacer(task)
+        return (inquiry.run(placer) for inquiry in inquiries)
 
 
-class _Answers:
-    """One function's rankings for a task: those that are stored, and those still to ask for."""
+class _Inquiry:
+    """One function's responses for a task: those that are stored, and those still to ask for."""
 
     def __init__(self, retriever: FunctionRetriever, task: Task) -> None:
-        self._retriever, self._task, self._key = retriever, task, ""
-        self._known: dict[str, Ranking] = {}
-        # Only a profile's file shows whether it has been edited since its results were stored.
-        self._store = task.store if retriever.path else None
-        if self._store:
+        from graphrag.profiles.calls import Request
+
+        self._retriever, self._task = retriever, task
+        self.is_parallel = retriever._settings.parallel
+        self._is_remote = self.is_parallel and task.scheduler is not None
+        self._known: dict[str, Response] = {}
+        self._keep: Callable[[list[Response]], None] | None = None
+        # Only a profile's file shows whether it has been edited since its responses were stored.
+        if task.store and retriever.path:
             corpus = task.collection and task.collection.fingerprint
-            inputs = retriever.fingerprint, retriever.outside_inputs(), corpus, task.top_k
-            self._key = hash_value(inputs)
-            self._known = self._store.load(self._key)
-        by_text = {query.query: query for query in task.queries}
-        self.unasked = [query for text, query in by_text.items() if text not in self._known]
+            key = hash_value([retriever.fingerprint, retriever.outside_inputs(), corpus])
+            self._known, self._keep = task.store.load(key), partial(task.store.add, key)
+        # Its own hits are those of production's k, whatever a fusion asks of it besides.
+        ks = [task.least_depth, *([task.fusion_depth] if task.is_fused(retriever) else [])]
+        self._requests = [[Request(query, k) for query in task.queries] for k in ks]
+        distinct = {request.key(): request for request in chain.from_iterable(self._requests)}
+        self.unasked = [request for key, request in distinct.items() if key not in self._known]
 
     def shards(self, most: int) -> list[Shard]:
-        size = math.ceil(len(self.unasked) / most)
-        starts = range(0, len(self.unasked), size)
-        return [self._retriever.shard(self._task, self.unasked[at : at + size]) for at in starts]
+        from graphrag.profiles.calls import Shard
 
-    def add(self, rankings: Iterable[Ranking]) -> None:
-        self._known.update(zip((query.query for query in self.unasked), rankings, strict=True))
-        if self._store:
-            self._store.save(self._key, self._known)
+        retriever, size = self._retriever, math.ceil(len(self.unasked) / most)
+        return [
+            Shard(
+                profile=retriever.name,
+                build=retriever._build,
+                options=retriever._options,
+                collection=self._task.collection,
+                requests=self.unasked[at : at + size],
+                concurrency=retriever._settings.concurrency,
+                timeout=retriever._settings.timeout,
+                keep=None if self._is_remote else self._keep,
+            )
+            for at in range(0, len(self.unasked), size)
+        ]
 
-    def deliver(self) -> None:
-        task, depth = self._task, self._task.depth(self._retriever)
-        pages = [task.pages.roll_up(self._known[query.query], depth) for query in task.queries]
-        task.deliver(self._retriever, task.noting_gaps(task.tabulate(pages)))
+    def add(self, responses: list[Response]) -> None:
+        """A cluster's workers may not reach the store, so theirs are kept here."""
+        self._known |= {response.request: response for response in responses}
+        if self._keep and self._is_remote:
+            self._keep(responses)
+
+    def run(self, placer: ChunkPlacer) -> Run:
+        runs = []
+        for requests in self._requests:
+            responses = [self._known[request.key()] for request in requests]
+            hits, notes = placer.as_run([response.hits for response in responses])
+            times = [response.milliseconds for response in responses]
+            runs.append(Run(hits, [*self._task.shortfalls(hits), *notes], times))
+        return runs[0]._replace(for_fusion=runs[-1])
 
 
 def _with_text_keys(value: Any) -> Any:
@@ -112,9 +130,12 @@ def _with_text_keys(value: Any) -> Any:
     return list(map(_with_text_keys, value)) if isinstance(value, list) else value
 
 
-def _ask(waiting: list[_Answers], run: Runner, workers: int) -> None:
+def _ask(waiting: list[_Inquiry], run: Runner, workers: int) -> None:
     """Each shard calls `build`, so a profile is split only where workers would stand idle."""
+    from graphrag.profiles.calls import search_shard
+
     shards = [own.shards(max(workers // len(waiting), 1)) for own in waiting]
     found = iter(run(search_shard, list(chain.from_iterable(shards))))
     for own, parts in with_progress(zip(waiting, shards, strict=True), len(waiting), "Profiles"):
-        own.add(chain.from_iterable(islice(found, len(parts))))
+        for responses in islice(found, len(parts)):
+            own.add(responses)

@@ -2,49 +2,52 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 
 from msgspec.structs import replace
 
 from graphrag.errors import InputError
 from graphrag.io.qrels import unescape
-from graphrag.io.quotes import find_quotes
 from graphrag.io.records import content_id, quoted_title
 from graphrag.model import Query
 from graphrag.profiles.collection import Collection
-from graphrag.profiles.protocol import Ranking
 
 CHUNK_MARK = "#"
 
 
-class PageFinder(dict[str, str]):
-    """Maps an id that a retriever gave to the one that it counts as.
+class DocumentFinder(dict[str, str]):
+    """Maps an id that a retriever gave to the document that it counts as.
 
     `page.md#2` counts as `page.md` if the corpus or the labels know the page and not the chunk.
     """
 
-    def __init__(self, queries: Sequence[Query], in_corpus: Callable[[str], bool]) -> None:
+    def __init__(self, queries: Sequence[Query], collection: Collection | None) -> None:
         self._labelled = {id_ for query in queries for id_ in query.relevant}
-        self._in_corpus = in_corpus
+        self._collection = collection
 
     def __missing__(self, id_: str) -> str:
-        page = id_
-        while CHUNK_MARK in page and not self.knows(page):
-            page = page.rpartition(CHUNK_MARK)[0]
-        self[id_] = page if page != id_ and self.knows(page) else id_
+        document = id_
+        while CHUNK_MARK in document and not self.knows(document):
+            document = document.rpartition(CHUNK_MARK)[0]
+        self[id_] = document if document != id_ and self.knows(document) else id_
         return self[id_]
 
     def knows(self, id_: str) -> bool:
-        return id_ in self._labelled or self._in_corpus(id_)
+        return id_ in self._known
 
-    def roll_up(self, hits: Iterable[tuple[str, float]], depth: int) -> Ranking:
-        """Each page once, at the rank of its best chunk."""
-        pages: dict[str, float] = {}
-        for id_, score in hits:
-            pages.setdefault(self[id_], score)
-            if len(pages) == depth:
-                break
-        return list(pages.items())
+    def first_known(self, names: Sequence[str]) -> str:
+        """Of the names that a framework's hit has, the first that is a document's id or path."""
+        for name in names:
+            steps = name.replace("\\", "/").split("/")
+            for ending in name, *("/".join(steps[at:]) for at in range(len(steps))):
+                if self.knows(self[ending]):
+                    return ending
+        return names[0]
+
+    @cached_property
+    def _known(self) -> set[str]:
+        return self._labelled.union(self._collection.ids if self._collection else ())
 
 
 def resolve_labels(queries: Sequence[Query], collection: Collection | None) -> list[Query]:
@@ -56,12 +59,18 @@ def resolve_labels(queries: Sequence[Query], collection: Collection | None) -> l
     escaped = collection.holds(map(unescape, absent))
     found = {id_: unescape(id_) for id_ in absent if unescape(id_) in escaped}
     found |= _by_content(collection, absent - found.keys())
-    quotes = {id_: text for q in queries for id_, text in q.quotes.items() if id_ in absent}
-    holders = find_quotes(quotes, collection.documents) if quotes else {}
-    holders |= {id_: [own] for id_, own in found.items()}
-    if not holders and not quotes:
-        return list(queries)
-    return [_relabelled(query, holders) for query in queries]
+    found |= _by_stem(collection, absent - found.keys())
+    return [relabelled(query, found) for query in queries] if found else list(queries)
+
+
+def relabelled(query: Query, names: Mapping[str, str]) -> Query:
+    """With these other names for the documents that its labels name."""
+    groups = (tuple(names.get(id_, id_) for id_ in ids) for ids in query.alternatives)
+    return replace(
+        query,
+        relevant={names.get(id_, id_): grade for id_, grade in query.relevant.items()},
+        alternatives=tuple(dict.fromkeys(groups)),
+    )
 
 
 def unknown_labels(
@@ -74,9 +83,12 @@ def unknown_labels(
     named = {id_ for query in queries for id_ in query.relevant}
     known = named & retrieved | (collection.holds(named - retrieved) if collection else set())
     if named and not known and (collection or retrieved):
-        ids = collection.index.tables.ids.all() if collection else sorted(retrieved)
+        ids = collection.ids if collection else sorted(retrieved)
         where = "the corpus" if collection else "any run"
-        raise InputError(f"no label names a document of {where}: {_mismatch(sorted(named), ids)}")
+        cause = mismatch("the labels", sorted(named), ids) or (
+            f'they have ids like "{min(named)}"{example_of(ids)}; give labels for these documents'
+        )
+        raise InputError(f"no label names a document of {where}: {cause}")
     unknown = {
         query.label: [
             id_ for id_, grade in query.relevant.items() if grade > 0 and id_ not in known
@@ -102,24 +114,8 @@ def own_documents(queries: Sequence[Query], collection: Collection) -> dict[int,
     }
 
 
-def _relabelled(query: Query, holders: dict[str, list[str]]) -> Query:
-    """Where several documents hold one quote, any one of them will do."""
-
-    def own(id_: str) -> list[str]:
-        return holders.get(id_, [id_])
-
-    groups = [[new for id_ in ids for new in own(id_)] for ids in query.alternatives]
-    groups += [own(id_) for id_ in query.relevant if len(own(id_)) > 1]
-    return replace(
-        query,
-        relevant={new: grade for id_, grade in query.relevant.items() for new in own(id_)},
-        alternatives=tuple(dict.fromkeys(map(tuple, groups))),
-        quotes={},
-    )
-
-
-def _mismatch(labels: list[str], ids: list[str]) -> str:
-    """The likely reason why no label is among the ids."""
+def mismatch(source: str, names: list[str], ids: list[str]) -> str | None:
+    """The reason why none of the names is among the ids, if one shows. `source` gave the names."""
 
     def without_zeros(id_: str) -> str:
         return id_.lstrip("0")
@@ -138,11 +134,24 @@ def _mismatch(labels: list[str], ids: list[str]) -> str:
     }
     for cause, simplify in causes.items():
         simplified = {simplify(id_): id_ for id_ in ids}
-        for label in labels:
-            if id_ := simplified.get(simplify(label)):
-                return f'the labels have "{label}" where it has "{id_}", so {cause}'
-    example = f', and it has ids like "{ids[0]}"' if ids else ""
-    return f'they have ids like "{labels[0]}"{example}; give labels for these documents'
+        for name in names:
+            if id_ := simplified.get(simplify(name)):
+                return f'{source} have "{name}" where it has "{id_}", so {cause}'
+    return None
+
+
+def example_of(ids: list[str]) -> str:
+    return f', and it has ids like "{ids[0]}"' if ids else ""
+
+
+def _by_stem(collection: Collection, names: set[str]) -> dict[str, str]:
+    """A label that lacks only a page's suffix names that page, if just one fits."""
+    pages = defaultdict(list)
+    for id_ in collection.ids if names else []:
+        stem, suffix = posixpath.splitext(id_)
+        if stem in names and suffix[1:].isalpha():
+            pages[stem].append(id_)
+    return {stem: ids[0] for stem, ids in pages.items() if len(ids) == 1}
 
 
 def _by_content(collection: Collection, references: set[str]) -> dict[str, str]:

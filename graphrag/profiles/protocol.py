@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 if TYPE_CHECKING:
-    from graphrag.profiles.task import Results, Task
+    import polars as pl
 
-Ranking = list[tuple[str, float]]
-"""Ids with their scores, best first."""
+    from graphrag.profiles.task import Task
 
 
 class Note(NamedTuple):
@@ -25,6 +24,18 @@ class Note(NamedTuple):
     @classmethod
     def plain(cls, text: str) -> Note:
         return cls(text.replace("{", "{{").replace("}", "}}"))
+
+
+class Run(NamedTuple):
+    """What one retriever gives for a task."""
+
+    hits: pl.DataFrame
+    """With the columns of `io.sweeps.RUN`, in order of query and rank."""
+    notes: Sequence[Note] = ()
+    milliseconds: Sequence[float] = ()
+    """For each query, where the time is worth knowing."""
+    for_fusion: Run | None = None
+    """A deeper run for a fusion, where asking for more hits may change the first ones."""
 
 
 class Retriever(ABC):
@@ -44,17 +55,14 @@ class Retriever(ABC):
     settings: Mapping[str, str] = MappingProxyType({})
     """What its file says, as a report may show it."""
 
+    @classmethod
     @abstractmethod
-    def retrieve(self, task: Task) -> Results:
-        """The hits of each of the task's queries."""
+    def retrieve(cls, retrievers: Sequence[Self], task: Task) -> Iterator[Run]:
+        """The run of each. All of one kind are asked together, so that they can share work."""
 
     def outside_inputs(self) -> list[str]:
         """Hashes of the code, data and models that it reads, which DVC can't see."""
         return []
-
-    def former_fingerprint(self) -> str:
-        """What a ledger of release 0.1.0 has for this profile."""
-        return self.fingerprint
 
 
 def with_members(retrievers: Iterable[Retriever]) -> list[Retriever]:

@@ -33,10 +33,9 @@ from graphrag.profiles.options import (
 )
 from graphrag.profiles.protocol import Retriever
 from graphrag.profiles.run_file import RunFile
-from graphrag.profiles.shards import Search
 from graphrag.profiles.user_code import UserFunction
 
-Source = str | PathLike[str] | Mapping[str, Any] | Profile | Retriever | Search
+Source = str | PathLike[str] | Mapping[str, Any] | Profile | Retriever | Callable[..., Any]
 """A profile's file, what such a file holds, or a `search(text, k)` function."""
 BUILT_IN_NAME = "default"
 _PROFILE_KEYS = [key for key in Profile.__struct_fields__ if key in Settings.__struct_fields__]
@@ -142,13 +141,14 @@ class Registry:
             return [Point(retriever)]
         if isinstance(source, Retriever):
             return [Point(source)]
-        if not callable(source):
+        from graphrag.profiles.calls import as_search  # asyncio is slow to import
+
+        if (search := as_search(source)) is None:
             raise InputError(
                 f'the profile "{stem}" is {type(source).__name__}; '
                 "give a function search(text, k), a Profile, a dict of settings or a file"
             )
-        search: Search = source
-        return [Point(FunctionRetriever(stem, None, PythonObject(lambda _: search), {}))]
+        return [Point(FunctionRetriever(stem, None, PythonObject(lambda _: search), Settings()))]
 
     def _expand(self, stem: str, data: Mapping[str, Any], path: str | None) -> list[Point]:
         visibility = self._visibility(path)
@@ -174,9 +174,7 @@ class Registry:
     def _single(self, name: str, path: str | None, settings: Settings) -> Retriever:
         if settings.retriever is None:
             return GraphRetriever(settings.profile(name, path))
-        return FunctionRetriever(
-            name, path, self._build(settings.retriever, path), settings.options, settings.parallel
-        )
+        return FunctionRetriever(name, path, self._build(settings.retriever, path), settings)
 
     def _build(
         self, given: str | Callable[..., Any], path: str | None

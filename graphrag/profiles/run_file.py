@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from functools import cache, cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING, Self
 
@@ -11,13 +11,13 @@ from graphrag.errors import InputError
 from graphrag.hashing import hash_value
 from graphrag.io.qrels import escape, resolve, unescape
 from graphrag.model import RUN_FILE
-from graphrag.profiles.labels import CHUNK_MARK
-from graphrag.profiles.protocol import Note, Retriever
+from graphrag.profiles.labels import CHUNK_MARK, DocumentFinder
+from graphrag.profiles.protocol import Note, Retriever, Run
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from graphrag.profiles.task import Results, Task
+    from graphrag.profiles.task import Task
 
 
 class RunFile(Retriever):
@@ -26,7 +26,7 @@ class RunFile(Retriever):
     ) -> None:
         """`hits` are as `read_run` gives them."""
         self.name, self.path, self.kind = name, path, RUN_FILE
-        self._hits, self._notes = hits, [Note.plain(note)] if note else []
+        self.hits, self._notes = hits, [Note.plain(note)] if note else []
 
     @classmethod
     def of_rankings(cls, name: str, rankings: Mapping[str, Sequence[str]]) -> Self:
@@ -44,37 +44,40 @@ class RunFile(Retriever):
     @cached_property
     def fingerprint(self) -> str:  # type: ignore[override]
         """Of the order alone, so that a stage may write the same ranking with other scores."""
-        ids = self._hits.select("label", "id").cast({"id": str}).group_by("label").all()
+        ids = self.hits.select("label", "id").cast({"id": str}).group_by("label").all()
         return hash_value(dict(zip(ids["label"], ids["id"].list.join("\n"), strict=True)))
 
-    def former_fingerprint(self) -> str:
-        rankings = self._hits.rows_by_key("label")
-        return hash_value({label: dict(hits) for label, hits in rankings.items()})
+    @classmethod
+    def retrieve(cls, retrievers: Sequence[Self], task: Task) -> Iterator[Run]:
+        for retriever in retrievers:
+            hits = retriever._first_hits(task)
+            yield Run(hits, [*task.shortfalls(hits), *retriever._notes])
 
-    def retrieve(self, task: Task) -> Results:
+    def _first_hits(self, task: Task) -> pl.DataFrame:
         """A file may hold far more hits than count, so only the first of each query are taken."""
         import numpy as np
+        import polars as pl
 
         from graphrag.arrays import ranges
-        from graphrag.profiles.task import Results
+        from graphrag.io.sweeps import as_run, renumbered
 
-        spans = self._spans(task)
-        starts, lengths = np.array(spans).T
+        starts, lengths = np.array(self._spans(task)).T
         lengths = lengths.clip(max=task.depth(self))
-        ids, scores = self._hits.select("id", "score")[ranges(starts, lengths)]
-        distinct = ids.unique(maintain_order=True)
-        if distinct.cast(str).str.contains_any([CHUNK_MARK, "%"]).any():
-            results = self._as_pages(task, spans)
-        else:
-            positions = task.positions(distinct.to_list())
-            documents = ids.to_physical().replace_strict(distinct.to_physical(), positions)
-            results = Results.of_rows(lengths, documents, scores)
-        return task.noting_gaps(results, *self._notes)
+        hits = self.hits.select(pl.col("id").alias("document"), "score")[ranges(starts, lengths)]
+        hits = hits.with_columns(query=np.arange(len(lengths), dtype=np.uint32).repeat(lengths))
+        written = hits["document"].unique().cast(str)
+        if odd := written.filter(written.str.contains_any([CHUNK_MARK, "%"])).to_list():
+            plain = {id_: _unescaped(id_, task.finder) for id_ in odd}
+            id_ = pl.col("document").cast(str).replace(plain)
+            document = id_.replace({own: task.finder[own] for own in plain.values()})
+            hits = hits.with_columns(document=document, chunk=pl.when(id_ != document).then(id_))
+            hits = hits.unique(["query", "document", "chunk"], keep="first", maintain_order=True)
+        return as_run(renumbered(hits))
 
     def _spans(self, task: Task) -> list[tuple[int, int]]:
         """For each of the task's queries, the row of its first hit and how many it has."""
         labels = {query.label for query in task.queries}
-        blocks = self._hits["label"].rle().struct.unnest()
+        blocks = self.hits["label"].rle().struct.unnest()
         lengths, written = blocks["len"].to_list(), blocks["value"].to_list()
         spans = zip(accumulate(lengths, initial=0), lengths, strict=False)
         given = {resolve(label, labels): span for label, span in zip(written, spans, strict=True)}
@@ -87,18 +90,8 @@ class RunFile(Retriever):
             )
         return [given.get(query.label, (0, 0)) for query in task.queries]
 
-    def _as_pages(self, task: Task, spans: list[tuple[int, int]]) -> Results:
-        """Where ids are escaped or name chunks, and so several may stand for one document."""
-        hits, pages, depth = self._hits.select("id", "score"), task.pages, task.depth(self)
 
-        @cache
-        def unescaped(id_: str) -> str:
-            """An id stays as it is written if it is known only in that form."""
-            plain = unescape(id_)
-            is_literal = plain == id_ or (pages.knows(pages[id_]) and not pages.knows(pages[plain]))
-            return id_ if is_literal else plain
-
-        rankings = (
-            ((unescaped(id_), score) for id_, score in hits.slice(*span).rows()) for span in spans
-        )
-        return task.tabulate([pages.roll_up(ranking, depth) for ranking in rankings])
+def _unescaped(id_: str, finder: DocumentFinder) -> str:
+    """An id stays as it is written if it is known only in that form."""
+    plain = unescape(id_)
+    return id_ if finder.knows(finder[id_]) and not finder.knows(finder[plain]) else plain

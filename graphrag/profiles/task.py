@@ -1,22 +1,19 @@
-"""What the retrievers of one sweep share: the questions, the documents and each other's results."""
+"""What the retrievers of one sweep share: the questions, the documents and the runs so far."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+import polars as pl
 
-from graphrag.model import Evidence, EvidencePath, Query
+from graphrag.io.sweeps import renumbered
+from graphrag.model import EvidencePath, LocatedQuote, Query
 from graphrag.profiles.collection import Collection
-from graphrag.profiles.labels import PageFinder, own_documents
-from graphrag.profiles.protocol import Note, Ranking, Retriever
-from graphrag.profiles.result_store import ResultStore
+from graphrag.profiles.labels import DocumentFinder, own_documents
+from graphrag.profiles.protocol import Note, Retriever, Run
+from graphrag.profiles.responses import ResponseStore
 
-FULL_DEPTH = 100
+FUSION_DEPTH = 100
 """How many hits a fusion takes from each member, unless top-k is more."""
-_NO_POSITION = -2  # equal to no hit, and to no padding either
 _MANY = 0.1  # of the queries
 # A small sweep looks past top-k, so that the page can say where a lost document went.
 _SPARE_DEPTH = 50
@@ -24,129 +21,79 @@ _SPARE_HITS = 400_000  # of all profiles and queries
 _FEWEST_PROFILES = 16  # that a sweep counts as, since a query's paths cost much the same for one
 
 
-@dataclass(frozen=True)
-class Results:
-    """A retriever's hits, by query and rank."""
-
-    documents: NDArray[np.int32]
-    """Positions in `Task.ids`; -1 pads a short row."""
-    scores: NDArray[np.float64]
-    evidence: Evidence | None = None
-    notes: Sequence[Note] = ()
-
-    @classmethod
-    def of_rows(cls, lengths: NDArray[np.int64], documents: ArrayLike, scores: ArrayLike) -> Self:
-        """From the hits of all queries end to end, and how many each query has."""
-        held = np.arange(max(lengths.max(), 1)) < lengths[:, None]
-        results = cls(np.full(held.shape, -1, np.int32), np.zeros(held.shape))
-        results.documents[held], results.scores[held] = documents, scores
-        return results
-
-    def first(self, depth: int) -> Self:
-        """Cut, or padded, to this many ranks."""
-
-        def fitted(hits: NDArray[Any], none: int) -> NDArray[Any]:
-            if (short := depth - hits.shape[1]) > 0:
-                return np.insert(hits, [hits.shape[1]] * short, none, axis=1)
-            return np.ascontiguousarray(hits[:, :depth])
-
-        return self._mapped(fitted)
-
-    def without(self, is_dropped: NDArray[np.bool_]) -> Self:
-        """The later hits of each query move up."""
-        is_kept = ~is_dropped
-        is_filled = np.arange(is_kept.shape[1]) < is_kept.sum(axis=1, keepdims=True)
-
-        def closed_up(hits: NDArray[Any], none: int) -> NDArray[Any]:
-            moved = np.full_like(hits, none)
-            moved[is_filled] = hits[is_kept]
-            return moved
-
-        return self._mapped(closed_up)
-
-    def _mapped(self, change: Callable[[NDArray[Any], int], NDArray[Any]]) -> Self:
-        """`change` takes each array by query and rank, and what stands in it for no hit."""
-        old = self.evidence
-        evidence = old and Evidence(
-            change(old.parts, 0), change(old.baseline_parts, 0), change(old.paths, -1)
-        )
-        documents, scores = change(self.documents, -1), change(self.scores, 0)
-        return replace(self, documents=documents, scores=scores, evidence=evidence)
-
-
 @dataclass
 class Task:
     queries: list[Query]
+    evidence: dict[str, list[LocatedQuote]]
     collection: Collection | None
     top_k: int
+    max_tokens: int | None
     baseline: Retriever
     retrievers: list[Retriever]
-    """All that will be asked, so that those of one kind can share their work."""
-    store: ResultStore | None = None
+    """All that will be asked, the members of fusions included."""
+    store: ResponseStore | None = None
     scheduler: str | None = None
     is_whole: bool = True
     """False where the queries are a few of a set, and so may well have no results or labels."""
-    ids: dict[str, int] = field(default_factory=dict)
-    """Every document that has been retrieved so far, with its position."""
+    runs: dict[str, Run] = field(default_factory=dict)
     paths: list[EvidencePath] = field(default_factory=list)
-    _results: dict[str, Results] = field(default_factory=dict)
 
-    def results(self, retriever: Retriever) -> Results:
-        """The retriever is asked once, however many fusions need it."""
-        if retriever.name not in self._results:
-            self.deliver(retriever, retriever.retrieve(self))
-        return self._results[retriever.name]
+    def is_fused(self, retriever: Retriever) -> bool:
+        return retriever.name in self._fused
 
-    def deliver(self, retriever: Retriever, results: Results) -> None:
-        """As in BEIR, a query that is itself in the corpus does not retrieve itself."""
-        if self._own_documents:
-            own = np.full((len(self.queries), 1), _NO_POSITION)
-            own[list(self._own_documents), 0] = self.positions(list(self._own_documents.values()))
-            results = results.without(results.documents == own)
-        self._results[retriever.name] = results
+    @property
+    def least_depth(self) -> int:
+        """Top-k, and one to spare where a query may lose its own document."""
+        return self.top_k + bool(self._own_documents)
+
+    @property
+    def fusion_depth(self) -> int:
+        return max(self.least_depth, FUSION_DEPTH)
 
     def depth(self, retriever: Retriever) -> int:
-        """How many hits are wanted of it."""
+        """How many hits to take from a retriever for which more cost next to nothing."""
         rankings = max(len(self.retrievers), _FEWEST_PROFILES) * len(self.queries)
         spare = min(_SPARE_HITS // rankings, _SPARE_DEPTH)
-        least = max(self.top_k + bool(self._own_documents), spare)
-        return max(least, FULL_DEPTH) if retriever.name in self._fused else least
+        return max(self.fusion_depth if self.is_fused(retriever) else self.least_depth, spare)
 
-    def sure_depth(self, retriever: Retriever) -> int:
-        """How many ranks are right for every query, though one may have lost its own document."""
+    def known_depth(self, retriever: Retriever) -> int:
+        """How many ranks are right for every query."""
+        if self.max_tokens or retriever.is_live:
+            return self.top_k
         return self.depth(retriever) - bool(self._own_documents)
 
-    def positions(self, ids: Sequence[str]) -> list[int]:
-        return [self.ids.setdefault(id_, len(self.ids)) for id_ in ids]
-
-    def tabulate(self, rankings: Sequence[Ranking]) -> Results:
-        return Results.of_rows(
-            np.array([len(ranking) for ranking in rankings]),
-            self.positions([id_ for ranking in rankings for id_, _ in ranking]),
-            [score for ranking in rankings for _, score in ranking],
+    def without_own_documents(self, run: Run) -> Run:
+        """As in BEIR, a query that is itself in the corpus does not retrieve itself."""
+        if not self._own_documents:
+            return run
+        own = pl.col("query").replace_strict(self._own_documents, default=None)
+        return run._replace(
+            hits=renumbered(run.hits.filter(own.ne_missing(pl.col("document")))),
+            for_fusion=run.for_fusion and self.without_own_documents(run.for_fusion),
         )
 
-    def noting_gaps(self, results: Results, *others: Note) -> Results:
-        """Note where another retriever's results fall short, which makes its rivals look better."""
-        lengths = (results.documents >= 0).sum(axis=1)
-        empty, deepest = int((lengths == 0).sum()), int(lengths.max())
+    def shortfalls(self, hits: pl.DataFrame) -> list[Note]:
+        """Where a run has too few hits, which makes its rivals look better."""
+        lengths, count = hits["query"].unique_counts().to_numpy(), len(self.queries)
+        deepest = int(lengths.max(initial=0))
         reach = min(self.top_k, len(self.collection.index)) if self.collection else self.top_k
         notes = []
-        if empty:
-            text = f"no results for {{amount}} of {len(lengths)} queries, which stay counted"
+        if empty := count - len(lengths):
+            text = f"no results for {{amount}} of {count} queries, which stay counted"
             notes.append(Note(text, empty))
+        if self.max_tokens:  # which fewer hits may well fill
+            return notes
         if 0 < deepest < reach:
             text = f"shallower than top-k {self.top_k}, with at most {{amount}} hits a query"
             notes.append(Note(text, deepest))
-        elif (short := int((lengths < reach).sum()) - empty) >= _MANY * len(lengths):
-            text = f"shallower than top-k {self.top_k} for {{amount}} of {len(lengths)} queries"
+        elif (short := int((lengths < reach).sum())) >= _MANY * count:
+            text = f"shallower than top-k {self.top_k} for {{amount}} of {count} queries"
             notes.append(Note(text, short))
-        return replace(results, notes=[*notes, *others])
+        return notes
 
     @cached_property
-    def pages(self) -> PageFinder:
-        corpus = self.collection
-        return PageFinder(self.queries, lambda id_: bool(corpus and corpus.holds([id_])))
+    def finder(self) -> DocumentFinder:
+        return DocumentFinder(self.queries, self.collection)
 
     @cached_property
     def _own_documents(self) -> dict[int, str]:

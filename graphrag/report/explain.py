@@ -6,52 +6,71 @@ from functools import partial
 
 from graphrag.errors import InputError, printable, some
 from graphrag.evaluation.aggregate import aggregate
-from graphrag.evaluation.evidence import with_judgments
+from graphrag.evaluation.labelled import with_judgments
 from graphrag.evaluation.per_query import PerQuery
 from graphrag.loop.experiment import Experiment
-from graphrag.model import Query
+from graphrag.model import Query, question_key
 from graphrag.profiles.graph import GraphRetriever
-from graphrag.profiles.result_store import ResultStore
+from graphrag.profiles.responses import ResponseStore
 from graphrag.profiles.sweep import run_profiles
-from graphrag.report.changes import diff_lines
+from graphrag.report.changes import diff_lines, starred
 from graphrag.report.hits import hits_of, side_by_side, why_missed
-from graphrag.report.layout import clip, fold, section
+from graphrag.report.layout import clip, fold, percent, section
 from graphrag.search.index import diagnose
 
 _OFFERED = 8
 
 
-def diff(experiment: Experiment, store: ResultStore | None, most: int) -> list[str]:
+def diff(experiment: Experiment, store: ResponseStore | None, most: int) -> list[str]:
     """Compare the experiment's last profile with its first."""
     baseline, *others = experiment.retrievers
     if not others:
         raise InputError(f"{baseline.name} is the baseline; name a profile to compare with it")
     sweep = experiment.retrieve(store)
-    table = PerQuery.of(sweep, experiment.judgments)
-    verdict = aggregate(table, experiment.gate)[table.profiles[-1]]
-    titles = dict(zip(sweep.ids, sweep.titles, strict=True))
-    return diff_lines(table, verdict, titles, sweep.top_k, most) + section("notes", sweep.notes)
+    table = PerQuery.of(sweep, experiment.judgments, experiment.gate.relevant_from)
+    verdict = aggregate(table, experiment.gate, sweep.timing)[table.profiles[-1]]
+    return diff_lines(sweep, table, verdict, most) + section("notes", sweep.notes)
 
 
 def explain(
-    experiment: Experiment, wanted: str, store: ResultStore | None, marked: bool
+    experiment: Experiment, wanted: str, store: ResponseStore | None, marked: bool
 ) -> list[str]:
     """Compare the experiment's last profile with its first. `marked` is for a terminal."""
     query = find_query(experiment.queries.queries, wanted)
-    collection, retrievers = experiment.collection, experiment.retrievers
-    sweep = run_profiles(retrievers, [query], collection, experiment.top_k, store, is_whole=False)
+    collection, retrievers, budget = (
+        experiment.collection,
+        experiment.retrievers,
+        experiment.max_tokens,
+    )
+    sweep = run_profiles(
+        retrievers,
+        [query],
+        collection,
+        experiment.top_k,
+        max_tokens=budget,
+        store=store,
+        is_whole=False,
+    )
     query = with_judgments(sweep.queries[0], experiment.judgments)
-    runs = sweep.runs[0], sweep.runs[-1]
-    sides = [hits_of(sweep, run, 0, sweep.top_k) for run in runs]
+    names = sweep.profiles[0].name, sweep.profiles[-1].name
+    sides = [hits_of(sweep, name, 0) for name in names]
     index = collection.index if collection else None
-    if index is not None:
-        sides = [index.with_passages(query.query, hits) for hits in sides]
-    reasons = PerQuery.of(sweep, {}).rows(runs[1].name)["reasons"][0].to_list()
+    if index is not None:  # a hit that came with no text is shown by its best passage
+        filled = (zip(hits, index.with_passages(query.query, hits), strict=True) for hits in sides)
+        sides = [[own if own.text else best for own, best in pairs] for pairs in filled]
+    table = PerQuery.of(sweep, experiment.judgments, experiment.gate.relevant_from)
+    row = table.rows(names[1]).row(0, named=True)
+    stars = [starred(sweep.hits_of(name, 0), row).to_list() for name in names]
     marker = partial(index.matches, query.query) if marked and index is not None else None
-    lines = side_by_side(query, [run.name for run in runs], sides, reasons, marker)
+    lines = side_by_side(query, names, sides, stars, row["reasons"], marker)
+    if row["by_evidence"]:
+        shares = (
+            f"{percent(row['baseline_score'])} in {names[0]}, {percent(row['score'])} in {names[1]}"
+        )
+        lines += section(printable(f"evidence: {shares}"), (quote.text for quote in query.evidence))
 
     found = {hit.id for hit in sides[1]}
-    missed = [id_ for id_, grade in query.relevant.items() if grade > 0 and id_ not in found]
+    missed = [id_ for id_ in row["relevant"] if id_ not in found]
     if missed and index is None:
         return [*lines, "", *fold(f"missed {some(missed, 20)}; give --dataset to see why")]
     if missed and index is not None:
@@ -66,7 +85,7 @@ def find_query(queries: Sequence[Query], wanted: str) -> Query:
     words = wanted.casefold().split()
     found = (
         [query for query in queries if query.label == wanted]
-        or [query for query in queries if query.key() == Query("", wanted).key()]
+        or [query for query in queries if question_key(query.query) == question_key(wanted)]
         or [query for query in queries if all(word in query.query.casefold() for word in words)]
     )
     if len({query.key() for query in found}) == 1:

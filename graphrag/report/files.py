@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from graphrag.io.syntax import write_json, write_text
+from graphrag.io.files import write_json, write_text
 from graphrag.report.html import render_html
 from graphrag.report.inputs import ReportInputs
 from graphrag.report.shifts import diff_path, rank_shift_path
@@ -11,13 +11,14 @@ from graphrag.report.text import details, overview
 from graphrag.report.traces import run_path, trace_path
 
 SUMMARY_FILES = ("summary.json", "summary.txt", "report.html")
-PER_QUERY_FILE = "per_query.parquet"
+PER_QUERY_FILE, TIMING_FILE = "per_query.parquet", "timing.json"
 
 
 def output_files(profiles: Iterable[str]) -> list[str]:
     """All that `Report.save` writes."""
     paths = run_path, trace_path, diff_path, rank_shift_path
-    return [*SUMMARY_FILES, PER_QUERY_FILE, *(path(name) for name in profiles for path in paths)]
+    own = (path(name) for name in profiles for path in paths)
+    return [*SUMMARY_FILES, PER_QUERY_FILE, TIMING_FILE, *own]
 
 
 def write_summary(inputs: ReportInputs, folder: Path) -> None:

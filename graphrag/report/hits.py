@@ -6,7 +6,7 @@ from itertools import zip_longest
 from rich.cells import cell_len
 
 from graphrag.errors import some
-from graphrag.model import PARTS, Diagnosis, Hit, Passage, Query, Run, Sweep
+from graphrag.model import PARTS, Diagnosis, Hit, Passage, Query, Sweep
 from graphrag.report.layout import WIDTH, clip, fold, query_line, trail
 from graphrag.report.marking import Marker, marked_lines, unmarked
 
@@ -50,42 +50,51 @@ def passage_lines(
     ]
 
 
-def hits_of(sweep: Sweep, run: Run, query: int, most: int) -> list[Hit]:
-    """One query's hits. Those of any retriever but the graph have no evidence, and parts of 0."""
-    hits = []
-    for rank, at in enumerate(run.documents[query, :most].tolist()):
-        if at < 0:
-            break
-        edge, path, coverage = (
-            run.evidence.parts[query, rank].tolist() if run.evidence else (0, 0, 0)
+def hits_of(sweep: Sweep, profile: str, query: int) -> list[Hit]:
+    """One query's hits. Those of any retriever but the graph have no path, and parts of 0."""
+    return [
+        Hit(
+            id=row["document"],
+            title=sweep.titles[row["document"]],
+            score=row["score"],
+            edge=row["edge"] or 0,
+            path=row["path"] or 0,
+            coverage=row["coverage"] or 0,
+            evidence=() if row["steps"] is None else sweep.paths[row["steps"]],
+            text=row["text"] or "",
+            start=row["start"] or 0,
+            end=row["end"] or 0,
         )
-        evidence = sweep.paths[run.evidence.paths[query, rank]] if run.evidence else ()
-        score = float(run.scores[query, rank])
-        hits.append(Hit(sweep.ids[at], sweep.titles[at], score, edge, path, coverage, evidence))
-    return hits
+        for row in sweep.hits_of(profile, query).iter_rows(named=True)
+    ]
 
 
 def side_by_side(
     query: Query,
     names: Sequence[str],
     sides: Sequence[list[Hit]],
+    stars: Sequence[list[bool]],
     reasons: list[str],
     marker: Marker | None = None,
 ) -> list[str]:
-    lines = [*fold(query_line(query)), *fold(query.query), f"reasons: {', '.join(reasons)}", ""]
+    asked = [*(f"earlier: {turn}" for turn in query.history), query.query]
+    asked += [f"where {field} is {value}" for field, value in query.where.items()]
+    lines = [line for text in (query_line(query), *asked) for line in fold(text)]
+    lines += [f"reasons: {', '.join(reasons)}", ""]
     columns = [
         [[clip(name, _COLUMN), "-" * _COLUMN]] for name in (f"{names[0]} (baseline)", names[1])
     ]
-    for column, hits in zip(columns, sides, strict=True):
-        for rank, hit in enumerate(hits, 1):
-            mark = "* " * (query.relevant.get(hit.id, 0) > 0)
-            column.append(hit_lines(rank, hit, _COLUMN, mark, marker))
+    for column, hits, starred in zip(columns, sides, stars, strict=True):
+        for rank, (hit, is_starred) in enumerate(zip(hits, starred, strict=True), 1):
+            column.append(hit_lines(rank, hit, _COLUMN, "* " * is_starred, marker))
         column += [] if hits else [["no results"]]
     for blocks in zip_longest(*columns, fillvalue=[]):
         for left, right in zip_longest(*blocks, fillvalue=""):
             padding = " " * (_COLUMN - cell_len(unmarked(left)))
             lines.append(f"{left}{padding}  {right}".rstrip())
-    return lines + (["", "* relevant"] if query.relevant else [])
+    return lines + (
+        ["", f"* {'has evidence' if query.evidence else 'relevant'}"] if query.relevant else []
+    )
 
 
 def why_missed(found: Diagnosis, hits: list[Hit], searched: bool) -> list[str]:

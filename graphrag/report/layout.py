@@ -13,10 +13,13 @@ Item = tuple[str, Sequence[tuple[str, str]]]
 """An entry of a list, with steps below it: what each is for, and its command if it has one."""
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#@!]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_MENTION = re.compile(r"(?i)(?:(?<!\w)@|#(?=\d)|\bGH-(?=\d))(?=\w)")
+"""GitHub finds these after it has read the Markdown, so a backslash does not stop it."""
 
 
 def markdown(text: str) -> str:
-    return _MARKUP.sub(lambda found: "\\" + found[0], printable(text))
+    inert = _MENTION.sub("\\g<0>\N{WORD JOINER}", printable(text))
+    return _MARKUP.sub(lambda found: "\\" + found[0], inert)
 
 
 def markdown_table(rows: Sequence[Sequence[str]]) -> list[str]:

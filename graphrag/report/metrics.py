@@ -10,7 +10,7 @@ from typing import Any
 
 from graphrag.errors import printable
 from graphrag.evaluation.verdicts import FAILING, QUALITY_UNKNOWN, Group
-from graphrag.io.syntax import write_json
+from graphrag.io.files import write_json
 from graphrag.loop.history import History, State
 from graphrag.report.layout import number, percent
 from graphrag.report.status import MARKS
@@ -63,6 +63,7 @@ def _figures(group: Group, k: int) -> dict[str, Any]:
     versus = group.versus_baseline
     return {
         "status": group.status,
+        "outcome": group.outcome,
         "gate": group.gate,
         "top1_agreement": group.top1_agreement,
         "stable_topk": group.stable_topk,
@@ -70,7 +71,8 @@ def _figures(group: Group, k: int) -> dict[str, Any]:
         "reason": main_reason(group) if group.status in FAILING else None,
         **{key: value for key, value in group.quality.items() if key.endswith(f"@{k}")},
         "model_labelled": group.model_labelled or None,
-        "ndcg_delta": versus.delta if versus else None,
+        "tokens": group.cost.get("tokens"),
+        "ndcg_delta" if group.measure == "nDCG" else "delta": versus.delta if versus else None,
         "p_corrected": versus.p_corrected if versus else None,
     }
 
@@ -87,8 +89,7 @@ def _cluster_cells(summary: Summary) -> list[dict[str, Any]]:
     """Each cell shows the figure that its gate goes by."""
 
     def text(group: Group) -> str:
-        ndcg = group.quality.get(f"ndcg@{summary.top_k}")
-        return number(ndcg) if group.gate == "quality" else percent(group.stable_topk)
+        return number(group.score) if group.gate == "quality" else percent(group.stable_topk)
 
     return [
         {"profile": _label(name), "cluster": _label(scope), "status": status, "text": text(group)}

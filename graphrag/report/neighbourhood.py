@@ -11,16 +11,19 @@ from graphrag.errors import InputError, some
 from graphrag.index.entities import MENTIONS
 from graphrag.index.network import ABOUT, Network
 from graphrag.index.store import cached_tables
+from graphrag.io.columns import Columns
 from graphrag.report.layout import clip, fold, table
 
 _SHOWN = 20
 
 
-def show_graph(dataset: Path, name: str | None, graphml: Path | None) -> list[str]:
+def show_graph(
+    dataset: Path, columns: Columns | None, name: str | None, graphml: Path | None
+) -> list[str]:
     """Given an entity's name, `graphml` gets its neighbourhood alone."""
     if graphml and os.path.lexists(graphml) and not _is_our_export(graphml):
         raise InputError(f"{graphml} exists, and graphloop did not write it; give another file")
-    tables, _ = cached_tables(dataset)
+    tables, _ = cached_tables(dataset, columns)
     network = Network(tables)
     entity = None if name is None else network.find(name)
     lines = _overview(network, tables.ids.size) if entity is None else _around(network, entity)

@@ -6,9 +6,8 @@ import numpy as np
 import polars as pl
 
 from graphrag.evaluation.compare import REASONS
-from graphrag.evaluation.scopes import Scopes
 from graphrag.evaluation.verdicts import Group, Status
-from graphrag.model import Run
+from graphrag.model import ProfileInfo
 from graphrag.profiles.grids import POINT_MARK
 from graphrag.report.inputs import ReportInputs
 from graphrag.report.summary import Summary, main_reason
@@ -17,10 +16,11 @@ from graphrag.report.summary import Summary, main_reason
 def figures(inputs: ReportInputs) -> dict[str, Any]:
     """By the name of each block. Arrays are by query and profile."""
     summary, sweep, table = inputs.summary, inputs.sweep, inputs.table
-    scopes = Scopes(sweep.queries)
+    scopes = table.scopes
     holds = (pl.col("reasons").list.contains(reason).cast(pl.Int32) for reason in REASONS)
     return {
         "about": {
+            "measure": summary.profiles[summary.baseline].measure,
             "topK": sweep.top_k,
             "best": summary.best,
             "bestWithoutHarm": summary.best_without_harm,
@@ -28,29 +28,29 @@ def figures(inputs: ReportInputs) -> dict[str, Any]:
             "reasons": REASONS,
             "hasCorpus": inputs.corpus is not None,
         },
-        "profiles": [_profile(summary, run) for run in sweep.runs],
+        "profiles": [_profile(summary, run) for run in sweep.profiles],
         "scopes": [
             {"name": name, "members": np.sort(members).tolist()}
             for name, members in zip(scopes.names, scopes.members, strict=True)
         ],
         "queries": [{"label": query.label, "text": query.query} for query in sweep.queries],
         "history": inputs.history,
-        "ndcg": table[f"ndcg@{sweep.top_k}"].T,
-        "baselineNdcg": table["baseline_ndcg"].T,
-        "delta": table["ndcg_delta"].T,
+        "ndcg": table["score"].T,
+        "baselineNdcg": table["baseline_score"].T,
+        "delta": table["delta"].T,
         "firstDifference": table["first_difference"].T,
         "reasonBits": table[pl.sum_horizontal(h * (1 << at) for at, h in enumerate(holds))].T,
     }
 
 
-def _profile(summary: Summary, run: Run) -> dict[str, Any]:
+def _profile(summary: Summary, run: ProfileInfo) -> dict[str, Any]:
     verdict = summary.profiles[run.name]
     stem, mark, _ = run.name.partition(POINT_MARK)
     return {
         "name": run.name,
         "grid": stem if mark else None,
         "settings": list(run.settings.items()),
-        "isGraph": run.evidence is not None,
+        "isGraph": run.is_graph,
         "status": verdict.status,
         "mainReason": main_reason(verdict),
         "blocking": verdict.blocking_scopes,
@@ -68,7 +68,7 @@ def _cell(status: Status, group: Group, top_k: int) -> dict[str, Any]:
         "needsLabels": group.needs_labels,
         "labelled": group.labelled,
         "modelLabelled": group.model_labelled,
-        "ndcg": group.quality.get(f"ndcg@{top_k}"),
+        "ndcg": group.score,
         "recall": group.quality.get(f"recall@{top_k}"),
         "sameFirst": group.top1_agreement,
         "drift": group.drift,

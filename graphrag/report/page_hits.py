@@ -4,13 +4,15 @@ A query's pool is the documents that are relevant to it or among any profile's h
 place in that pool, so it takes about a byte, and profiles share a document's title and passage.
 """
 
+import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from graphrag.arrays import Ints, distinct, pack_pairs, row_offsets, unpack_pairs
-from graphrag.evaluation.evidence import with_judgments
-from graphrag.model import PARTS, EvidencePath, Run
+from graphrag.evaluation.labelled import with_judgments
+from graphrag.model import PARTS, EvidencePath, Sweep
 from graphrag.report.inputs import ReportInputs
 from graphrag.report.page_packing import coarse
 
@@ -28,22 +30,20 @@ class Pools:
         """`share` is how much of `MOST_HITS` and `MOST_SCORED_HITS` to use."""
         sweep = inputs.sweep
         self._sweep, self._rows = sweep, np.arange(len(sweep.queries))[:, None, None]
-        rankings = len(sweep.runs) * len(sweep.queries)
+        rankings = len(sweep.profiles) * len(sweep.queries)
         self._depth = max(int(share * MOST_HITS / rankings), 1)
-        self._scored = min(
-            int(share * MOST_SCORED_HITS / rankings), sweep.runs[0].documents.shape[1]
-        )
+        self._scored = min(int(share * MOST_SCORED_HITS / rankings), sweep.width)
 
-        position = {id_: at for at, id_ in enumerate(sweep.ids)}
+        position = {id_: at for at, id_ in enumerate(sweep.titles)}
         graded = [
-            (number, position.setdefault(id_, len(position)), grade)
+            (number, position.setdefault(id_, len(position)), math.ceil(grade))
             for number, query in enumerate(sweep.queries)
             for id_, grade in with_judgments(query, inputs.judgments).relevant.items()
             if grade > 0 or id_ in position
         ]
         self._position, self.ids = position, list(position)
         asked, documents, grades = np.array(graded, np.int64).reshape(-1, 3).T
-        hits = _stacked([run.documents[:, : self._depth] for run in sweep.runs])
+        hits = _by_query(sweep.by_rank("document"), self._depth)
         found, labels = pack_pairs(self._rows, hits)[hits >= 0], pack_pairs(asked, documents)
         self._keys = distinct(np.append(found, labels[grades > 0]))
         self.queries, self.documents = unpack_pairs(self._keys)
@@ -53,8 +53,8 @@ class Pools:
         self.grades = np.full(len(self._keys), -1)
         """0 for a document judged not relevant, and -1 for one that is not judged."""
         self.grades[entries[entries >= 0]] = grades[entries >= 0].clip(0, 2**31 - 1)
-        self._known = [_known_ranks(run)[:, : self._depth] for run in sweep.runs]
-        self._hits = self._entries(pack_pairs(self._rows, _stacked(self._known)))
+        known = _with_further_ranks(sweep, self._depth).by_rank("document")
+        self._hits = self._entries(pack_pairs(self._rows, _by_query(known, self._depth)))
 
     def by_importance(self) -> Ints:
         """The entries: first the relevant ones, then the others by their best rank."""
@@ -77,32 +77,32 @@ class Pools:
             "poolGrades": self.grades,
             "alternatives": [query.alternatives for query in sweep.queries],
             "hits": np.where(self._hits < 0, -1, self._hits - self._starts[self._rows]),
-            "scores": coarse(_stacked([run.scores[:, : self._scored] for run in sweep.runs])),
+            "scores": coarse(_by_query(sweep.by_rank("score", 0), self._scored)),
         }
 
     def _depths(self) -> dict[str, Any]:
         """How far down the page can tell, so that it never calls a hit dropped that is not."""
         sweep = self._sweep
         shown = min(sweep.top_k, self._depth)
-        labelled = {id_ for query in sweep.queries for id_ in query.relevant}
         return {
             "stored": self._hits.shape[2],
             "shown": shown,
             "scored": self._scored,
-            "known": [max(ranks.shape[1], shown) for ranks in self._known],
+            "known": [min(profile.depth, self._depth) for profile in sweep.profiles],
             # Answers from judgments alone, which the sweep did not look for past top-k.
-            "untracked": [id_ for id_ in self.ids[len(sweep.ids) :] if id_ not in labelled],
+            "untracked": self.ids[len(sweep.titles) :],
         }
 
     def _evidence(self) -> dict[str, Any]:
         """For graph profiles: parts in hundredths, and paths counted from each query's first."""
         sweep, scored = self._sweep, self._scored
-        graph = [run.evidence for run in sweep.runs if run.evidence]
-        shape = len(sweep.queries), len(graph), scored
-        parts, paths = np.zeros((*shape, len(PARTS)), np.int32), np.zeros(shape, np.int32)
-        for at, evidence in enumerate(graph):
-            own = evidence.parts[:, :scored].astype(np.float64).clip(-_LARGEST_PART, _LARGEST_PART)
-            parts[:, at], paths[:, at] = (100 * own).round(), evidence.paths[:, :scored]
+        graph = [at for at, profile in enumerate(sweep.profiles) if profile.is_graph]
+        own = np.stack([_by_query(sweep.by_rank(part, 0)[graph], scored) for part in PARTS], -1)
+        hundredths = 100 * own.astype(np.float64).clip(-_LARGEST_PART, _LARGEST_PART)
+        parts, paths = (
+            hundredths.round().astype(np.int32),
+            _by_query(sweep.by_rank("steps")[graph], scored),
+        )
         is_used = np.bincount(paths[paths >= 0], minlength=len(sweep.paths)) > 0
         firsts = np.where(paths < 0, len(is_used), paths).min((1, 2), initial=len(is_used))
         return {
@@ -124,14 +124,10 @@ class Pools:
         return np.where(np.append(self._keys, -2)[at] == keys, at, -1)
 
 
-def _known_ranks(run: Run) -> Ints:
-    return run.documents if run.further is None else np.hstack([run.documents, run.further])
+def _with_further_ranks(sweep: Sweep, depth: int) -> Sweep:
+    return replace(sweep, top_k=depth) if len(sweep.run) > len(sweep.hits) else sweep
 
 
-def _stacked(runs: list[np.ndarray]) -> np.ndarray:
-    """By query, profile and rank, with -1 past the end of a narrower run."""
-    width = max(run.shape[1] for run in runs)
-    stacked = np.full((len(runs[0]), len(runs), width), -1, runs[0].dtype)
-    for at, run in enumerate(runs):
-        stacked[:, at, : run.shape[1]] = run
-    return stacked
+def _by_query(by_rank: np.ndarray, depth: int) -> np.ndarray:
+    """By query, profile and rank, down to this depth."""
+    return by_rank[..., :depth].swapaxes(0, 1)

@@ -25,7 +25,7 @@ class Passages:
 
     def __init__(self, index: Index | None, sweep: Sweep, pools: Pools) -> None:
         self._texts = None if index is None else index.tables.texts
-        self.titles = sweep.titles + [""] * (len(pools.ids) - len(sweep.ids))
+        self.titles = [sweep.titles.get(id_, "") for id_ in pools.ids]
         self._chosen = np.full(len(pools.documents), LEFT_OUT)
         self._wanted = np.zeros(0, np.int64)
         self._words: list[list[str]] = [[] for _ in sweep.queries]
@@ -39,7 +39,7 @@ class Passages:
         entries = pools.by_importance()[:MOST_ENTRIES]
         documents, inverse = np.unique(pools.documents[entries], return_inverse=True)
         numbers = corpus.find([pools.ids[at] for at in documents.tolist()])
-        untitled = (documents >= len(sweep.ids)) & (numbers >= 0)
+        untitled = (documents >= len(sweep.titles)) & (numbers >= 0)
         for at, title in zip(
             documents[untitled].tolist(), corpus.titles.take(numbers[untitled]), strict=True
         ):

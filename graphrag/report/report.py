@@ -13,10 +13,11 @@ import polars as pl
 from graphrag.evaluation.aggregate import aggregate
 from graphrag.evaluation.per_query import PerQuery
 from graphrag.evaluation.verdicts import Status, worst
+from graphrag.io.files import write_json
 from graphrag.loop.exclusion import Selection
 from graphrag.loop.experiment import Experiment
 from graphrag.model import Sweep
-from graphrag.report.files import PER_QUERY_FILE, output_files, write_summary
+from graphrag.report.files import PER_QUERY_FILE, TIMING_FILE, output_files, write_summary
 from graphrag.report.html import render_html
 from graphrag.report.inputs import ReportInputs
 from graphrag.report.shifts import write_shifts
@@ -39,11 +40,12 @@ class Report:
 
     @cached_property
     def _table(self) -> PerQuery:
-        return PerQuery.of(self._sweep, self._judgments)
+        return PerQuery.of(self._sweep, self._judgments, self._gate.relevant_from)
 
     @cached_property
     def _summary(self) -> Summary:
-        return summarise(self._sweep, aggregate(self._table, self._gate), self._selection)
+        verdicts = aggregate(self._table, self._gate, self._sweep.timing)
+        return summarise(self._sweep, verdicts, self._selection)
 
     @property
     def _shown(self) -> ReportInputs:
@@ -60,6 +62,11 @@ class Report:
         return self._table.frame.clone()
 
     @property
+    def timing(self) -> dict[str, dict[str, float]]:
+        """The data of timing.json: `p50_ms` and `p95_ms` for each function and fusion of one."""
+        return msgspec.to_builtins(self._sweep.timing)
+
+    @property
     def status(self) -> Status:
         """The worst status of any profile."""
         return worst(verdict.status for verdict in self._summary.profiles.values())
@@ -69,13 +76,14 @@ class Report:
 
         What an earlier `save` wrote there is replaced. Any other file in the way is an InputError.
         """
-        folder, names = Path(folder), output_files(run.name for run in self._sweep.runs)
+        folder, names = Path(folder), output_files(each.name for each in self._sweep.profiles)
         check_folder(folder, names)
         claim_folder(folder, names, self._inputs)
         with ThreadPoolExecutor(1) as aside:  # which writes while this thread judges the runs
             traces = aside.submit(write_traces, self._sweep, folder)
             shifts = aside.submit(write_shifts, self._table, folder)
             self._table.save(folder / PER_QUERY_FILE)
+            write_json(folder / TIMING_FILE, self.timing)
             write_summary(self._shown, folder)
             traces.result()
             shifts.result()

@@ -6,7 +6,7 @@ import polars as pl
 
 from graphrag.errors import printable
 from graphrag.evaluation.per_query import PerQuery
-from graphrag.io.syntax import write_text
+from graphrag.io.files import write_text
 from graphrag.model import PARTS
 from graphrag.parallel import in_threads
 from graphrag.report.layout import query_line
@@ -48,7 +48,7 @@ def write_shifts(table: PerQuery, folder: Path) -> None:
 def _diffs(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.select(
         *("label", "cluster", "tags"),
-        (_FIRST != 1).alias("top1_agreement"),
+        (pl.col("first_drift") != 1).alias("top1_agreement"),
         (_FIRST == 0).alias("stable_topk"),
         pl.when(_FIRST > 0).then(_FIRST),
         "reasons",

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from graphrag.errors import InputError, some
 from graphrag.evaluation.verdicts import Status, worst
-from graphrag.io.syntax import read_json
+from graphrag.io.files import read_json
 from graphrag.loop.experiment import Experiment
 from graphrag.loop.history import HISTORY, History, build_history
 from graphrag.loop.ledger import ACTIONS, LEDGER, Entry, read_ledger, stray_tags

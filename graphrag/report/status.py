@@ -69,7 +69,12 @@ def status_markdown(
     if summary:
         place = {name: at for at, name in enumerate(summary.in_order())}
         rows.sort(key=lambda row: place.get(row[0], len(place)))
-        heading += [f"nDCG@{summary.top_k}", "change", "95% interval", "same first hit"]
+        heading += [
+            f"{summary.profiles[summary.baseline].measure}@{summary.top_k}",
+            "change",
+            "95% interval",
+            "same first hit",
+        ]
         rows = [row + _figures(summary, row[0]) for row in rows]
     paragraphs += ["\n".join(markdown_table([heading, *rows])), _legend()]
     for title, items in _sections([_only(present, standings) for standings in namespaces]):
@@ -90,7 +95,7 @@ def _figures(summary: Summary, name: str) -> list[str]:
         return ["-"] * 4
     versus = verdict.versus_baseline if name != summary.baseline else None
     return [
-        number(verdict.quality.get(f"ndcg@{summary.top_k}")),
+        number(verdict.score),
         number(versus.delta if versus else None, "+.3f"),
         interval(versus.interval) if versus else "-",
         percent(verdict.top1_agreement),

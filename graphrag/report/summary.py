@@ -3,11 +3,11 @@
 from msgspec import Struct
 
 from graphrag.errors import some
-from graphrag.evaluation.verdicts import QUALITY_UNKNOWN, BaselineChange, Group, Verdict
+from graphrag.evaluation.verdicts import BaselineChange, Group, Verdict
 from graphrag.loop.exclusion import Consulted, Readmitted, Selection, Skipped
 from graphrag.loop.history import PROMOTION
 from graphrag.loop.records import ActionReport, Recommendation
-from graphrag.model import Sweep
+from graphrag.model import GRAPH, Sweep
 from graphrag.report.skipping import command_on, grounds
 
 BUILT_IN, FROM_PYTHON = "built-in", "given in Python"
@@ -23,8 +23,9 @@ class Summary(Struct, frozen=True, kw_only=True):
     baseline_source: str
     """Its file, `built-in` or `given in Python`."""
     top_k: int
+    max_tokens: int | None
     ranking: list[str]
-    """By gain in nDCG on the baseline. Profiles with too few labels to tell by are not in it."""
+    """By gain on the baseline. Profiles with too few labels to tell by are not in it."""
     best: str | None
     best_without_harm: str | None
     baseline_change: BaselineChange | None
@@ -59,8 +60,8 @@ def summarise(
     baseline_change: BaselineChange | None = None,
 ) -> Summary:
     """A lone sweep has no `report` of its own, as it has no streaks; it can still promote."""
-    baseline = sweep.runs[0]
-    is_built_in = baseline.kind == "graph" and not baseline.settings
+    baseline = sweep.profiles[0]
+    is_built_in = baseline.kind == GRAPH and not baseline.settings
     promoted = [
         Recommendation(
             profile_name=run.name,
@@ -68,17 +69,22 @@ def summarise(
             recommended_action="promote-candidate",
             action_reason=PROMOTION,
         )
-        for run in sweep.runs
+        for run in sweep.profiles
         if verdicts[run.name].better
     ]
     ranking = _ranking(verdicts, baseline.name)
     harmless = (
-        n for n in ranking if not verdicts[n].harmed_scopes and verdicts[n].status != "HARD-FAIL"
+        name
+        for name in ranking
+        for verdict in [verdicts[name]]
+        if not (verdict.harmed_scopes or verdict.unproven_scopes or verdict.shorter_chunks)
+        and verdict.status != "HARD-FAIL"
     )
     return Summary(
         baseline=baseline.name,
         baseline_source=baseline.settings.get("file", BUILT_IN if is_built_in else FROM_PYTHON),
         top_k=sweep.top_k,
+        max_tokens=sweep.max_tokens,
         ranking=ranking,
         best=next(iter(ranking), None),
         best_without_harm=next(harmless, None),
@@ -106,7 +112,7 @@ def _ranking(verdicts: dict[str, Verdict], baseline: str) -> list[str]:
 
 def _label_notes(verdicts: dict[str, Verdict]) -> list[str]:
     halves = [f"{name} ({v.half_judged})" for name, v in verdicts.items() if v.half_judged]
-    text = "half-judged questions, whose judgments count only once all their hits have one"
+    text = "labelled questions with hits that have no grade, and that may yet be relevant"
     return [f"{text}: {some(halves, 3)}"] if halves else []
 
 
@@ -117,14 +123,6 @@ def why_advised(item: Recommendation) -> str:
 
 def action_line(item: Recommendation) -> str:
     return f"{item.profile_name}: {item.recommended_action}: {why_advised(item)}"
-
-
-def why_failing(verdict: Verdict) -> str:
-    """One sentence on a profile's blocking scopes, and the commonest reason for its shifts."""
-    text = f"{verdict.status} in {some(verdict.blocking_scopes)}"
-    if not verdict.quality_known:
-        text += f" ({QUALITY_UNKNOWN})"
-    return f"{text}; mostly {main_reason(verdict)}"
 
 
 def main_reason(group: Group) -> str:

@@ -7,7 +7,7 @@ import polars as pl
 from graphrag.errors import printable, some
 from graphrag.evaluation.compare import STABLE
 from graphrag.evaluation.per_query import PerQuery
-from graphrag.evaluation.verdicts import Group
+from graphrag.evaluation.verdicts import QUALITY_UNKNOWN, Group, Verdict
 from graphrag.loop.history import History
 from graphrag.report.layout import (
     counts,
@@ -21,8 +21,8 @@ from graphrag.report.layout import (
     table,
 )
 from graphrag.report.skipping import advise
-from graphrag.report.summary import Summary, action_line, main_reason, why_failing
-from graphrag.report.verdict import model_share, verdict_lines
+from graphrag.report.summary import Summary, action_line, main_reason
+from graphrag.report.verdict import broken_limit, model_share, verdict_lines
 
 
 def overview(summary: Summary, history: History | None = None) -> list[str]:
@@ -37,6 +37,7 @@ def overview(summary: Summary, history: History | None = None) -> list[str]:
     base, k = summary.profiles[summary.baseline], summary.top_k
     lines.append(
         printable(f"baseline={summary.baseline} ({summary.baseline_source}) | top-k={k} | ")
+        + (f"max-tokens={summary.max_tokens} | " if summary.max_tokens else "")
         + f"queries={base.queries} ({base.labelled} labelled, {base.unlabelled} unlabelled)"
     )
     streaks = {name: found.streak for name, found in history.profiles.items()} if history else {}
@@ -61,7 +62,7 @@ def overview(summary: Summary, history: History | None = None) -> list[str]:
     lines += section(
         "readmitted", (f"{r.profile_name}: {r.reason}" for r in summary.readmitted_profiles)
     )
-    lines += section("blocking", (f"{name}: {why_failing(v)}" for name, v in failing.items()))
+    lines += section("blocking", (f"{name}: {_why_failing(v)}" for name, v in failing.items()))
     lines += section("actions", map(action_line, summary.actions))
     blind = [name for name, _, group in base.scopes() if _too_small(group)]
     small = [f"too small to tell a loss from chance: {some(blind)}"] if blind else []
@@ -73,12 +74,19 @@ def closing_lines(summary: Summary, folder: Path) -> list[str]:
     return ["", *_verdict(summary), f"The page: {printable(str(folder / 'report.html'))}", ""]
 
 
+def _why_failing(verdict: Verdict) -> str:
+    """Its blocking scopes, and the limit that it broke or the commonest reason for its shifts."""
+    text = f"{verdict.status} in {some(verdict.blocking_scopes)}"
+    text += "" if verdict.quality_known else f" ({QUALITY_UNKNOWN})"
+    return f"{text}; {broken_limit(verdict) or f'mostly {main_reason(verdict)}'}"
+
+
 def _verdict(summary: Summary) -> list[str]:
     return [line for sentence in verdict_lines(summary) for line in fold(sentence)]
 
 
 def details(summary: Summary, per_query: PerQuery) -> list[str]:
-    lines = []
+    lines = _at_each_k(summary)
     headings = [
         "profile",
         "status",
@@ -110,6 +118,21 @@ def details(summary: Summary, per_query: PerQuery) -> list[str]:
     return lines
 
 
+def _at_each_k(summary: Summary) -> list[str]:
+    """Each profile's score and tokens if fewer hits went into the prompt."""
+    base = summary.profiles[summary.baseline]
+    name = "evidence_recall" if base.measure == "evidence recall" else "ndcg"
+    ks = [k for k in range(1, summary.top_k + 1) if f"{name}@{k}" in base.quality]
+
+    def cell(verdict: Verdict, k: int) -> str:
+        tokens = verdict.cost.get(f"tokens@{k}")
+        return number(verdict.quality.get(f"{name}@{k}")) + (f" ({tokens:,.0f})" if tokens else "")
+
+    rows = [[n, *(cell(summary.profiles[n], k) for k in ks)] for n in summary.in_order()]
+    heading = f"{name} (and tokens) at each k"
+    return ["", heading, *table([["profile", *map(str, ks)], *rows])] if ks else []
+
+
 def _headings(k: int) -> list[str]:
     return [
         "gate",
@@ -120,8 +143,10 @@ def _headings(k: int) -> list[str]:
         f"judged@{k}",
         f"recall@{k}",
         f"ndcg@{k}",
+        f"evidence@{k}",
         "delta",
         "p",
+        "tokens",
     ]
 
 
@@ -136,8 +161,10 @@ def _figures(group: Group, k: int) -> list[str]:
         percent(group.quality[f"judged@{k}"]) if group.labelled or group.half_judged else "-",
         number(group.quality.get(f"recall@{k}")),
         number(group.quality.get(f"ndcg@{k}")),
+        number(group.quality.get(f"evidence_recall@{k}")),
         number(versus.delta if versus else None, "+.3f"),
         p_text(versus.p_corrected) if versus else "-",
+        number(group.cost.get("tokens"), ",.0f"),
     ]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from graphrag.errors import InputError
 from graphrag.io import limits
-from graphrag.io.syntax import convert, read_data, replace_json
+from graphrag.io.files import convert, read_data, replace_json
 from graphrag.parallel import in_threads
 
 _LIST = ".graphloop-files.json"

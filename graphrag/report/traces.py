@@ -3,13 +3,12 @@
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from graphrag.io.qrels import escape
-from graphrag.model import PARTS, Run, Sweep
+from graphrag.model import PARTS, ProfileInfo, Sweep
 from graphrag.parallel import in_threads
+from graphrag.profiles.labels import CHUNK_MARK
 from graphrag.report.layout import trail
 
 
@@ -25,51 +24,52 @@ def write_traces(sweep: Sweep, folder: Path) -> None:
     labels = [query.label for query in sweep.queries]
     columns = {
         "label": labels,
-        "id": sweep.ids,
         "trec_label": list(map(escape, labels)),
-        "trec_id": list(map(escape, sweep.ids)),
+        "trec_id": list(map(escape, sweep.titles)),
         "evidence": list(map(trail, sweep.paths)),
     }
     texts = {name: pl.Series(values, dtype=pl.String) for name, values in columns.items()}
     for path in run_path, trace_path:
         (folder / path("")).parent.mkdir(parents=True, exist_ok=True)
-    list(in_threads(partial(_write, texts, folder), sweep.runs, "Writing"))
+    runs = [(profile, sweep.hits_of(profile.name)) for profile in sweep.profiles]
+    list(in_threads(partial(_write, texts, folder), runs, "Writing"))
 
 
-def _write(texts: dict[str, pl.Series], folder: Path, run: Run) -> None:
-    held = run.documents >= 0
-    queries, ranks = np.nonzero(held)
-    documents = run.documents[held]
-    scores = run.scores[held].astype(np.float32 if run.evidence else np.float64)
-    trace = {
-        "label": texts["label"].gather(queries),
-        "rank": ranks + 1,
-        "id": texts["id"].gather(documents),
-        "score": scores,
-    }
-    trace |= dict.fromkeys([*PARTS, "evidence"])
-    if run.evidence:
-        trace |= dict(zip(PARTS, run.evidence.parts[held].T, strict=True))
-        trace["evidence"] = texts["evidence"].gather(run.evidence.paths[held])
-    hits = pl.DataFrame(trace) if len(ranks) else pl.DataFrame(schema=list(trace))
-    with (folder / trace_path(run.name)).open("wb") as file:
-        hits.write_ndjson(file)
+def _write(
+    texts: dict[str, pl.Series], folder: Path, run: tuple[ProfileInfo, pl.DataFrame]
+) -> None:
+    profile, hits = run
+    hits = hits.cast({"score": pl.Float32}) if profile.is_graph else hits
+    has_chunks = hits["chunk"].is_not_null().any()
+    trace = hits.select(
+        texts["label"].gather(hits["query"]).alias("label"),
+        *("rank", pl.col("document").alias("id"), "score", *PARTS),
+        texts["evidence"].gather(hits["steps"]).alias("evidence"),
+        *(["start", "end", "text"] if has_chunks else []),
+    )
+    with (folder / trace_path(profile.name)).open("wb") as file:
+        trace.write_ndjson(file)
 
-    lines = hits.with_columns(
-        label=texts["trec_label"].gather(queries),
-        id=texts["trec_id"].gather(documents),
-        score=pl.Series(_in_trec_order(run)[held].astype(scores.dtype)),
+    id_ = pl.lit(texts["trec_id"].gather(hits["document"].to_physical()))
+    if not profile.is_graph or has_chunks:  # trec_eval refuses a document that comes twice
+        is_first = pl.struct("query", "document").is_first_distinct()
+        id_ = pl.when(is_first).then(id_).otherwise(id_ + CHUNK_MARK + pl.col("rank").cast(str))
+    lines = hits.select(
+        label=texts["trec_label"].gather(hits["query"]),
         zero=pl.lit("Q0"),
-        name=pl.lit(escape(run.name)),
-    ).select("label", "zero", "id", "rank", "score", "name")
-    with (folder / run_path(run.name)).open("wb") as file:
+        id=id_,
+        rank="rank",
+        score=_in_trec_order().cast(hits.schema["score"]),
+        name=pl.lit(escape(profile.name)),
+    )
+    with (folder / run_path(profile.name)).open("wb") as file:
         lines.write_csv(file, separator=" ", include_header=False, quote_style="never")
 
 
-def _in_trec_order(run: Run) -> NDArray[np.float64]:
+def _in_trec_order() -> pl.Expr:
     """Scores from which trec_eval gets the run's own order: its own, or else 1 / rank."""
-    scores, documents = run.scores.astype(np.float32), run.documents
-    is_tie_by_id = (scores[:, :-1] == scores[:, 1:]) & (documents[:, :-1] > documents[:, 1:])
-    in_order = (scores[:, :-1] > scores[:, 1:]) | is_tie_by_id | (documents[:, 1:] < 0)
-    by_rank = 1 / np.arange(1, scores.shape[1] + 1)
-    return np.where(in_order.all(axis=1, keepdims=True), run.scores, by_rank)
+    score, document = pl.col("score").cast(pl.Float32), pl.col("document").to_physical()
+    is_tie_by_id = (score.shift() == score) & (document.shift() > document)
+    follows = (pl.col("rank") == 1) | (score.shift() > score) | is_tie_by_id
+    is_in_order = ~pl.col("query").is_in(pl.col("query").filter(~follows).implode())
+    return pl.when(is_in_order).then("score").otherwise(1 / pl.col("rank"))

@@ -15,6 +15,7 @@ from graphrag.hashing import hash_code
 from graphrag.model import EvidencePath, Profile
 from graphrag.parallel import connected, with_progress
 from graphrag.search.buffers import HIT, Rankings
+from graphrag.search.filters import Where
 from graphrag.search.index import Index
 from graphrag.search.weights import Job
 
@@ -28,6 +29,7 @@ def search_profiles(
     baseline: Profile,
     top_k: int,
     scheduler: str | None = None,
+    where: Where | None = None,
 ) -> tuple[list[Records], list[EvidencePath]]:
     """Each profile's `HIT`s by question and rank, and the one list of paths that they point into.
 
@@ -38,7 +40,7 @@ def search_profiles(
     paths: list[EvidencePath] = []
     for models in dict.fromkeys((p.encoder, p.reranker) for p in profiles):
         group = {at: p for at, p in enumerate(profiles) if (p.encoder, p.reranker) == models}
-        job = index.job(list(group.values()), baseline, top_k)
+        job = index.job(list(group.values()), baseline, top_k, where)
         gathered, first = np.empty((len(group), len(texts), job.top_k), HIT), 0
         for found in run(job, texts):
             shard = gathered[:, first : first + found.hits.shape[1]]

@@ -18,6 +18,7 @@ from graphrag.arrays import Floats, Ints, Records
 from graphrag.errors import InputError
 from graphrag.index.store import cached_tables, open_tables, save_tables
 from graphrag.index.tables import Tables, build_tables
+from graphrag.io.columns import Columns
 from graphrag.io.documents import corpus_files, documents_from
 from graphrag.model import CHARACTERS_PER_TOKEN, Diagnosis, Document, Hit, Passage, Profile
 from graphrag.parallel import in_threads, worker_count
@@ -56,13 +57,16 @@ class Index:
         return cls(build_tables(*documents_from(documents)))
 
     @classmethod
-    def from_dataset(cls, path: str | PathLike[str]) -> Self:
-        """Index a file or folder, or open the index that its very content gave before."""
+    def from_dataset(cls, path: str | PathLike[str], columns: Columns | None = None) -> Self:
+        """Index a file or folder, or open the index that its very content gave before.
+
+        `columns` says which of a table's columns hold which fields, as `{"text": "summary+steps"}`.
+        """
         dataset = _checked_path("the dataset", path)
         corpus_files(dataset)  # refuses a wrong path without waiting for the compiler
         with ThreadPoolExecutor(1) as aside:
             aside.submit(lambda: cls.build([]).search(""))  # loads, or first compiles, the search
-            return cls(*cached_tables(dataset))
+            return cls(*cached_tables(dataset, columns))
 
     @classmethod
     def open(cls, folder: str | PathLike[str]) -> Self:

@@ -10,10 +10,9 @@ from urllib.parse import quote
 import pyromark
 
 from graphrag.errors import InputError
-from graphrag.io.files import read_text, suffix_of
+from graphrag.io.files import Literal, parse_yaml, read_text, suffix_of
 from graphrag.io.pages.light_markdown import page_of_fragment
 from graphrag.io.pages.page import KINDS, Page
-from graphrag.io.syntax import Literal, parse_yaml
 
 _PARSER = pyromark.Markdown(
     options=pyromark.Options.ENABLE_TABLES

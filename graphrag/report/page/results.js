@@ -8,7 +8,7 @@ export const queries = numbered(data.queries);
 export const [baseline] = profiles;
 export const [overall] = scopes;
 export const { topK } = data.about;
-export const NDCG = `nDCG@${topK}`;
+export const NDCG = `${data.about.measure}@${topK}`;
 export const PARTS = ["edge", "path", "coverage"];
 export const STATUSES = ["too-small", "PASS", "WARN", "HARD-FAIL"];
 

@@ -91,6 +91,10 @@ class Query(Struct, frozen=True):
     """The earlier turns of its conversation, oldest first."""
     count: int = 1
     """How often it was asked."""
+    answer: str | None = None
+    """A reference answer in words, which a judge is shown."""
+    written_by: str | None = None
+    """The model that wrote the question and chose its evidence; None if it is a real question."""
 
     def key(self) -> str:
         """A question's identity: its text, filter and history, whatever its label or position."""

@@ -50,7 +50,7 @@ def test_named_columns_of_questions(suffix):
         ({"query": "input text+body"}, 'named "body"'),
         ({"query": "input text", "cluster": "team"}, 'named "team" .found: "Input Text"'),
         ({"query": "input text"}, "used before.*--columns relevant=NAME"),
-        ({"answer": "id"}, 'no field "answer"; use label, query'),
+        ({"reply": "id"}, 'no field "reply"; use label, query'),
     ],
 )
 def test_an_error_says_what_was_found_and_what_to_give(suffix, columns, problem):

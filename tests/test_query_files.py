@@ -10,7 +10,7 @@ from support import write
 
 from graphrag import Document, InputError, Query, read_queries
 from graphrag.io.qrels import qrels_files
-from graphrag.io.queries import queries_from, read_query_set
+from graphrag.io.queries import queries_from, read_query_set, write_queries
 from graphrag.io.records import content_id
 from graphrag.model import Quote
 from graphrag.text.spans import find_holders
@@ -362,3 +362,21 @@ def test_a_column_that_only_shares_such_a_name_is_left_unread():
     [query], notes = read_query_set(write("q.json", [row]))
     assert query == Query("q1", "?", relevant={"a": 1}, numbered=True)
     assert [note.split('"')[1] for note in notes] == ["evidence", "where", "count"]
+
+
+@pytest.mark.parametrize(
+    ("row", "answer"),
+    [
+        ({"reference": "Paris.", "response": "Rome."}, "Paris."),
+        ({"answer": ["Paris", "Lutetia"]}, "Paris\nLutetia"),
+        ({"ground_truth": "It is Paris.", "answer": "Rome.", "contexts": ["x"]}, "It is Paris."),
+        ({"answer": "Rome.", "contexts": ["x"]}, None),
+        ({"ground_truth": "d1"}, None),
+    ],
+)
+def test_a_reference_answer_is_kept_and_is_no_part_of_the_key(tmp_path, row, answer):
+    [query] = queries_from([{"query": "Where?", "written_by": "small"} | row]).queries
+    assert (query.answer, query.written_by) == (answer, "small")
+    assert query.key() == Query("q1", "Where?").key()
+    write_queries(tmp_path / "q.csv", [query])
+    assert read_queries(tmp_path / "q.csv") == [query]

@@ -70,6 +70,26 @@ def id_columns(records: list[Record]) -> tuple[str, ...]:
     )
 
 
+def answer_columns(
+    usual: tuple[str, ...], present: set[str], ids: tuple[str, ...]
+) -> tuple[str, ...]:
+    """The columns that hold a reference answer, in order of preference.
+
+    Beside a ground truth or retrieved passages, as in RAGAS, "answer" is what a system said.
+    """
+    truths = [name for name in ("groundtruth", "groundtruths") if name in present - set(ids)]
+    if truths or not present.isdisjoint(("contexts", "retrievedcontexts")):
+        usual = tuple(name for name in usual if name != "answer")
+    return (*usual, *truths)
+
+
+def reference_answer(record: Record) -> str | None:
+    """Several accepted answers get a line each. What is not text is passed over."""
+    plain = (item for item in record.items("answer") if not isinstance(item, (dict, list, bytes)))
+    texts = (record.as_text(item, "answer", limits.DOCUMENT_CHARACTERS).strip() for item in plain)
+    return "\n".join(texts) or None
+
+
 def _is_prose(cells: list[Any]) -> bool:
     """Whether a column holds answers in words: sentences, or maps whose values are no grades."""
     items = [item for cell in cells for item in (cell if isinstance(cell, list) else [cell])]

@@ -15,7 +15,15 @@ from msgspec.structs import replace
 
 from graphrag.errors import InputError
 from graphrag.io import limits
-from graphrag.io.answers import ID_COLUMNS, PASSAGE_FIELDS, QUOTE, id_columns, read_answers
+from graphrag.io.answers import (
+    ID_COLUMNS,
+    PASSAGE_FIELDS,
+    QUOTE,
+    answer_columns,
+    id_columns,
+    read_answers,
+    reference_answer,
+)
 from graphrag.io.columns import Columns, Schema, listed
 from graphrag.io.files import (
     check_size,
@@ -52,6 +60,8 @@ _OWN = {
     "where": ("where",),
     "history": ("history",),
     "count": ("count",),
+    "answer": ("referenceanswer", "reference", "expectedanswer", "expectedoutput", "answer"),
+    "written_by": ("writtenby",),
 }
 _FIELDS = _OWN | PASSAGE_FIELDS
 _ANSWER_FIELDS = ("relevant", "evidence", *PASSAGE_FIELDS)
@@ -172,6 +182,8 @@ def _fields_of(records: list[Record], schema: Schema) -> tuple[Fields, list[str]
     if "relevant" not in schema.columns:
         named = schema.known - known_names(schema.fields)
         fields["relevant"] = tuple(name for name in id_columns(records) if name not in named)
+    if "answer" not in schema.columns:
+        fields["answer"] = answer_columns(fields["answer"], names, fields["relevant"])
     if "where" not in schema.columns and any(name.startswith("where.") for name in names):
         for record in records:
             for name in record.written:
@@ -226,6 +238,10 @@ def _query(record: Record, number: int, present: set[str], schema: Schema) -> Qu
         given["cluster"] = _cluster(record, label)
     if "tags" in present:
         given["tags"] = tuple(record.names("tags"))
+    if "answer" in present:
+        given["answer"] = reference_answer(record)
+    if "written_by" in present:
+        given["written_by"] = record.name("written_by") or None
     if not present.isdisjoint(_ANSWER_FIELDS):
         given |= read_answers(record)._asdict()
     for field, read in ("where", _where), ("history", _history), ("count", _count):
@@ -383,6 +399,8 @@ def _row(query: Query, number: int) -> Row:
         "where": query.where,
         "history": list(query.history),
         "count": query.count if query.count != 1 else None,
+        "answer": query.answer,
+        "written_by": query.written_by,
     }
     return {name: value for name, value in fields.items() if value}
 

@@ -5,6 +5,7 @@ from contextlib import chdir
 from pathlib import Path
 
 import pytest
+from endpoint import Endpoint
 from filelock import FileLock
 from support import ROOT, git, graphloop, repro, write
 
@@ -24,9 +25,8 @@ def own_environment(tmp_path_factory):
         patch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
         patch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-        for name in [
-            name for name in os.environ if name.startswith(("GIT_AUTHOR", "GIT_COMMITTER", "EMAIL"))
-        ]:
+        personal = ("GIT_AUTHOR", "GIT_COMMITTER", "EMAIL", "OPENAI_")
+        for name in [name for name in os.environ if name.startswith(personal)]:
             patch.delenv(name)
         yield
 
@@ -108,3 +108,12 @@ def second_iteration(first_iteration, prepared, enter_copy):
 def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture
+def endpoint(monkeypatch):
+    """A scripted language model, which `OPENAI_BASE_URL` names."""
+    with Endpoint() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield server

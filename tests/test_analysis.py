@@ -229,3 +229,61 @@ def test_phrases_are_terms_side_by_side():
         for n in (0, 1)
     ]
     assert [id_ for id_ in scores[0] if scores[0][id_] != scores[1][id_]] == ["near"]
+
+
+PAGES = {
+    "audit": "Every change is appended to the audit log and kept for a year.",
+    "books": "An outside audit of the books is held each spring.",
+    "logs": "Stack each log by the stove.",
+    "rollback": "Run a rollback to return to the last release.",
+    "dough": "Roll the dough thin, then fold it.",
+    "door": "Deliveries use the back door.",
+    "wifi": "Join the guest Wi-Fi with the code on your badge.",
+    "setup": "The setup takes an hour.",
+    "table": "Set the table.",
+    "login": "Your login is your address.",
+    "sign": "You sign in with a key.",
+}
+
+
+@pytest.mark.parametrize(
+    ("question", "page"),
+    [
+        ("auditlog", "audit"),
+        ("where are auditlogs", "audit"),
+        ("roll back", "rollback"),
+        ("roll the dough", "dough"),
+        ("backdoor", "door"),
+        ("wifi", "wifi"),
+        ("wi fi", "wifi"),
+        ("set up", "setup"),
+        ("log in", "login"),
+        ("signin", "sign"),
+    ],
+)
+def test_words_match_whether_they_are_joined_or_apart(question, page):
+    index = Index.build([*FILLER, *(Document(id_, "", text) for id_, text in PAGES.items())])
+    assert winner(index, question) == page
+
+
+@pytest.mark.parametrize(
+    ("question", "page"),
+    [
+        ("for loop", "for"),
+        ("How does a while loop work?", "while"),
+        ("What is the with statement?", "with"),
+        ("What does with do?", "with"),
+        ("python if", "if"),
+        ("what does `in` mean?", "in"),
+        ("a loop with a counter", "for"),
+    ],
+)
+def test_a_keyword_counts_where_it_is_the_subject(question, page):
+    pages = [
+        Document("for", "For loops", "A loop in Python takes each item, or a counter, in turn."),
+        Document("while", "While loops", "A loop in Python runs for as long as a test holds."),
+        Document("with", "The with statement", "This Python statement closes a file for you."),
+        Document("if", "The if statement", "This Python statement picks a branch."),
+        Document("in", "Membership", "In Python, `in` tells whether a list has an item."),
+    ]
+    assert winner(Index.build([*FILLER, *pages]), question) == page

@@ -24,7 +24,7 @@ from graphrag.arrays import (
 from graphrag.index.batches import FIELDS, LAST_POSITION, Batch
 from graphrag.parallel import in_threads
 from graphrag.text.languages import ENGLISH, term_maker
-from graphrag.text.passages import TITLE
+from graphrag.text.passages import CONTEXT, TITLE
 from graphrag.text.words import CASELESS, NUMBER, STOP, Words
 
 # An occurrence is sorted as one integer: its term, passage, position and segment, in that order.
@@ -159,6 +159,21 @@ class Postings(NamedTuple):
         passages, (low, high) = self.passages.data, self.starts.data[term : term + 2]
         low = bisect_left(passages, first, low, high)
         return range(low, bisect_left(passages, stop, low, high))
+
+    def are_neighbours(self, first: int, second: int) -> bool:
+        """Whether the second term stands right after the first anywhere."""
+        places = []
+        for term in first, second:
+            low, high = self.starts[term : term + 2]
+            bounds = self.position_starts[low : high + 1]
+            passages = self.passages[low:high].repeat(np.diff(bounds)).astype(np.int64)
+            places.append(passages << 32 | self.positions[bounds[0] : bounds[-1]])
+        return bool(len(np.intersect1d(places[0] + 1, places[1], assume_unique=True)))
+
+    def is_in_title(self, term: int) -> bool:
+        """Whether any title or heading has the term."""
+        segments = self.segments[self.starts[term] : self.starts[term + 1]]
+        return bool((segments & (1 << TITLE | 1 << CONTEXT)).any())
 
     def holds(self, terms: Ints, first: Ints, stop: Ints) -> Bools:
         """Whether each term is in any passage from `first` up to `stop`, by bisection."""

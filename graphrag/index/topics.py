@@ -1,14 +1,14 @@
 """Latent semantic analysis: a short vector for each document and each term that recurs.
 
 It tells a document on the question's subject from one that only shares its words. The directions
-are those of the tf-idf matrix, found by subspace iteration (Halko, Martinsson and Tropp, 2011).
+are the first singular vectors of the tf-idf matrix.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphrag.arrays import Floats, Ints, unit_rows
+from graphrag.arrays import Ints, unit_rows
 from graphrag.index.postings import Postings
 
 DIMENSIONS = 32
@@ -18,9 +18,9 @@ FEWEST_DOCUMENTS = 4 * DIMENSIONS
 """A smaller corpus has no vectors."""
 _MOST_TERMS = 50_000
 _MOST_SAMPLED = 20_000  # documents that the directions are found from
-_ITERATIONS = 2
+_TOLERANCE = 0.1
 _TERM_UNIT = 2**15 - 1
-_NEGLIGIBLE = 1e-6  # of the largest eigenvalue
+_NEGLIGIBLE = 1e-3  # of the largest singular value
 
 
 class Topics(NamedTuple):
@@ -36,19 +36,25 @@ def build_topics(postings: Postings, owners: Ints) -> Topics:
     rows = np.full(len(frequencies), -1, np.int32)
     kept = np.argsort(-frequencies, kind="stable")[:_MOST_TERMS]
     kept = np.sort(kept[frequencies[kept] > 1])
-    if count < FEWEST_DOCUMENTS or len(kept) < DIMENSIONS:
+    if count < FEWEST_DOCUMENTS or len(kept) <= DIMENSIONS:
         return Topics(rows, np.zeros(0, np.int16), np.zeros(0, np.int8))
     rows[kept] = np.arange(len(kept))
 
+    from scipy.sparse.linalg import svds
     from threadpoolctl import threadpool_limits
 
     tf_idf = _tf_idf(postings, owners, count)[:, kept]
     sample = tf_idf if count <= _MOST_SAMPLED else tf_idf[:: -(-count // _MOST_SAMPLED)]
-    random = np.random.default_rng(0).standard_normal((sample.shape[0], DIMENSIONS), np.float32)
     with threadpool_limits(1):  # more threads only wait on each other, for so few columns
-        directions = _orthonormal(sample.T @ random)
-        for _ in range(_ITERATIONS):
-            directions = _orthonormal(sample.T @ (sample @ directions))
+        # In 64 bits, so that how a library sums leaves no mark on the rounded vectors.
+        _, values, vectors = svds(
+            sample.astype(np.float64),
+            DIMENSIONS,
+            tol=_TOLERANCE,
+            rng=0,
+            return_singular_vectors="vh",
+        )
+    directions = (vectors.T * (values > _NEGLIGIBLE * values.max())).astype(np.float32)
     return Topics(
         rows,
         np.rint(directions * _TERM_UNIT).astype(np.int16).ravel(),
@@ -70,13 +76,3 @@ def _tf_idf(postings: Postings, owners: Ints, count: int) -> Any:
     weights *= np.log((count + 1) / (frequencies + 0.5), dtype=np.float32).repeat(frequencies)
     weights /= np.sqrt(np.bincount(documents, weights * weights), dtype=np.float32)[documents]
     return matrix
-
-
-def _orthonormal(columns: Floats) -> Floats:
-    """The nearest orthonormal columns. In 64 bits, so that how a library sums leaves no mark."""
-    wide = columns.astype(np.float64)
-    values, vectors = np.linalg.eigh(wide.T @ wide)
-    kept = values > _NEGLIGIBLE * values[-1]
-    return (wide @ (vectors[:, kept] / np.sqrt(values[kept]) @ vectors[:, kept].T)).astype(
-        np.float32
-    )

@@ -10,14 +10,18 @@ import numpy as np
 from msgspec import Struct
 from stopwordsiso import stopwords
 
+from graphrag.index.dictionary import LONGEST_WORD
 from graphrag.index.tables import Tables
 from graphrag.search import constants
 from graphrag.text.languages import ENGLISH, term_maker
-from graphrag.text.words import STOP_WORDS, fold
+from graphrag.text.words import KEYWORDS, STOP_WORDS, fold, hash_text
 
 _COMPOUNDING = {"af", "da", "de", "et", "fi", "hu", "is", "nl", "no", "sv"}
+_PARTICLES = ("in", "on")  # stop words, and so in no index
 _LINKING_LETTERS = 2  # between the parts of a compound, as the s of "Urlaubsantrag"
 _MOST_REMEMBERED = 100_000
+_FILTER_SLOTS = 16  # for each word
+_SHORTEST_NEIGHBOUR = 2  # letters
 
 
 class Variant(NamedTuple):
@@ -76,6 +80,38 @@ class Expander:
             self._postings.document_frequencies.sum(), 1
         )
         self.expand = lru_cache(_MOST_REMEMBERED)(self._expand)
+        self.with_joined = lru_cache(_MOST_REMEMBERED)(self._with_joined)
+        self.keywords = self._titled_keywords()
+        """By the hash of its form: each keyword that some page is about. A question may be about
+        it too with no sign of that, as "what does with do" is, so it counts for a little."""
+        self._filter = np.zeros(_FILTER_SLOTS * len(self._dictionary.keys) + 1, bool)
+        self._filter[self._dictionary.keys % np.uint64(len(self._filter))] = True
+
+    def may_be_words(self, forms: Iterable[str]) -> list[bool]:
+        """For each form, whether the corpus may have it. A Bloom filter: seldom wrongly true."""
+        slots, size = self._filter.data, len(self._filter)
+        return [slots[hash_text(form if form.isascii() else fold(form)) % size] for form in forms]
+
+    def _with_joined(self, form: str, joined: str, marked: bool) -> list[Expansion]:
+        """A word that, with its neighbour, spells one of the corpus's: "roll back" for "rollback".
+
+        The joined word matches in the place of each. Empty if the corpus lacks it after all.
+        """
+        terms = self.own_terms(joined).values()
+        if not terms or not self._dictionary.same_letters(fold(joined)):
+            return []
+        if any(form in listed for listed in self._stop_words.values()):
+            return []
+        [own] = self.expand(form, False, True, marked)
+        return [self._expansion([*own.variants, *(Variant(term, 1.0) for term in terms)], 1.0)]
+
+    def _titled_keywords(self) -> dict[int, list[Expansion]]:
+        terms = {word: self.own_terms(word).get(ENGLISH) for word in KEYWORDS}
+        return {
+            hash_text(word): [self._expansion([Variant(term, 1.0)], constants.STOP_WORD_WEIGHT)]
+            for word, term in terms.items()
+            if term is not None and self._postings.is_in_title(term)
+        }
 
     def _expand(self, form: str, is_stop: bool, is_literal: bool, marked: bool) -> list[Expansion]:
         """What the word means: nothing if it is a mistyped stop word, and two if a compound.
@@ -123,7 +159,10 @@ class Expander:
         return [Variant(term, constants.OTHER_MARKS_WEIGHT if marked else 1.0) for term in terms]
 
     def _nearest(self, form: str) -> list[Expansion]:
-        """For a word that the corpus lacks: typos, and then its parts or its other forms."""
+        """For a word that the corpus lacks: two words that stand together there, a typo, its parts
+        or its other forms, in that order."""
+        if neighbours := self._neighbours(form):
+            return neighbours
         folded = fold(form)
         if not self.keeps_stop_words and _is_mistyped_stop_word(folded):
             return []
@@ -146,8 +185,27 @@ class Expander:
         ]
         return self._substitutes(rows, constants.FORM_WEIGHT)
 
+    def _neighbours(self, form: str) -> list[Expansion]:
+        """The two words that this one joins, as "auditlog" does "audit log"."""
+        cuts = range(_SHORTEST_NEIGHBOUR, min(len(form), LONGEST_WORD) - _SHORTEST_NEIGHBOUR + 1)
+        for cut, is_known in zip(cuts, self.may_be_words(form[:cut] for cut in cuts), strict=True):
+            if not is_known:
+                continue
+            parts = form[:cut], form[cut:]
+            first, second = map(self.own_terms, parts)
+            for language in filter(second.__contains__, first):
+                terms = first[language], second[language]
+                if self._postings.are_neighbours(*terms):
+                    pairs = zip(terms, parts, strict=True)
+                    return [self._expansion([Variant(t, 1.0, part)], 1.0) for t, part in pairs]
+        return []
+
     def _parts(self, form: str) -> list[Expansion]:
-        """The two known words that this one is made of, the last as long as it can be."""
+        """The two known words that this one is made of, the last as long as it can be; or the one
+        before a particle, as in "signin"."""
+        if form.endswith(_PARTICLES) and (verb := self.own_terms(form[:-2])):
+            variants = [Variant(term, 1.0, form[:-2]) for term in verb.values()]
+            return [self._expansion(variants, constants.TYPO_WEIGHT)]
         shortest = constants.SHORTEST_PART
         for cut in range(shortest, len(form) - shortest + 1):
             if last := self.own_terms(form[cut:]):

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, count, islice, pairwise
+from itertools import accumulate, compress, count, islice, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -11,10 +11,10 @@ import numpy as np
 from graphrag.arrays import Ints, Records
 from graphrag.index.tables import Tables
 from graphrag.search import constants
-from graphrag.search.expansion import Expander, Term
+from graphrag.search.expansion import Expander, Expansion, Term
 from graphrag.text.names import find_names
 from graphrag.text.tokens import Tokens, tokenize
-from graphrag.text.words import LITERAL, STOP, Words, fold, hash_text
+from graphrag.text.words import AFTER_PAUSE, LETTER, LITERAL, STOP, Words, fold, hash_text
 
 TERM = np.dtype(
     [
@@ -108,14 +108,20 @@ class Analyser:
         extras: dict[int, Term] = {}
         dropped = 0 if self._expander.keeps_stop_words else STOP
         previous = -1  # the piece of the last term, if a phrase may go on from it
+        pieces = list(pieces)
+        joined = self._joined(pieces, forms, marked)
         for at, form, extra, flags, start, end in pieces:
             if extra:
                 [expansion] = expand(forms[extra], False, True, marked)
                 key = expansion.variants[0].term if expansion.variants else extra
                 extras[key] = Term(expansion, text[start:end], expansion.idf, is_extra=bool(form))
-            if not form or flags & dropped:
+            if not form:
                 continue
-            expansions = expand(forms[form], flags & STOP != 0, flags & LITERAL != 0, marked)
+            if flags & dropped:
+                expansions = self._expander.keywords.get(form, [])
+            else:
+                is_stop, is_literal = flags & STOP != 0, flags & LITERAL != 0
+                expansions = joined.get(at) or expand(forms[form], is_stop, is_literal, marked)
             for expansion in expansions:
                 key = expansion.variants[0].term if expansion.variants else form
                 if key in terms:
@@ -131,6 +137,26 @@ class Analyser:
                 if expansion.substitute and len(expansions) == 1:
                     mended[at] = expansion.substitute
         return [*terms.values(), *(term for key, term in extras.items() if key not in terms)]
+
+    def _joined(
+        self, pieces: list[_Piece], forms: dict[int, str], marked: bool
+    ) -> dict[int, list[Expansion]]:
+        """By place: the words that spell one of the corpus's together with a neighbour."""
+        pairs = [
+            (first, second)
+            for first, second in pairwise(pieces)
+            if not (
+                first[3] & (STOP | LITERAL | LETTER) or second[3] & (AFTER_PAUSE | LITERAL | LETTER)
+            )
+        ]
+        words = [forms[first[1]] + forms[second[1]] for first, second in pairs]
+        found = {}
+        for word, pair in compress(
+            zip(words, pairs, strict=True), self._expander.may_be_words(words)
+        ):
+            for at, form, *_ in pair:
+                found[at] = self._expander.with_joined(forms[form], word, marked)
+        return found
 
     def matches(self, question: str, text: str) -> list[tuple[int, int]]:
         """Where the words of the question stand in a text, in order."""

@@ -14,9 +14,11 @@ from graphrag.arrays import Ints, Keys, Records
 from graphrag.jit import Array, helper, kernel, signed
 from graphrag.text.words import (
     AFTER_PAUSE,
+    ARTICLE,
     CAPITAL,
     CASELESS,
     FULL_STOP,
+    KEYWORD,
     LETTER,
     LINE_BREAK,
     MARK,
@@ -25,7 +27,9 @@ from graphrag.text.words import (
     PAUSE,
     PIECE,
     PRONOUN,
+    QUOTE,
     STOP,
+    SYNTAX_NOUN,
     Words,
 )
 
@@ -154,14 +158,20 @@ def _may_be_digit(byte: int) -> bool:
 def _fill_stream(chunks: Array, stops: Array, tokens: Array, places: Array) -> int:
     """Fill `Tokens` and the rows of `Places`, and return how many pieces they hold.
 
-    `stops` has the end of each distinct chunk's rows in `tokens.pieces`.
+    `stops` has the end of each distinct chunk's rows in `tokens.pieces`. A keyword is no stop word
+    where it is spoken of: in quotes, after "the", before a word such as "loop", or last in a text.
     """
     starts, ends, sentence_starts = places[0], places[1], places[2]
     count = text = lines = last_break = tokens.starts[0] = 0
     marks = FULL_STOP  # the flags of those since the last word
+    before = 0  # and of the piece before, be it a word or a mark
+    is_quoted = False  # whether a quotation mark came just before the last word
     for at in range(len(chunks)):
         number, end = chunks[at].number, signed(chunks[at].start)
         if number == TEXT_ENDS:
+            if before & KEYWORD:  # as in the title "Using with"
+                tokens.flags[count - 1] &= ~STOP
+            before = 0
             _keep_stop_words_in_names(tokens.flags, tokens.starts[text], count)
             text, marks, last_break = text + 1, FULL_STOP, 0
             tokens.starts[text] = count
@@ -169,6 +179,9 @@ def _fill_stream(chunks: Array, stops: Array, tokens: Array, places: Array) -> i
         for kind in range(stops[number - 1] if number else 0, stops[number]):
             piece = tokens.pieces[kind]
             end += piece.advance
+            if before & KEYWORD and piece.flags & (SYNTAX_NOUN | QUOTE * is_quoted):
+                tokens.flags[count - 1] &= ~STOP
+            earlier, before = before, signed(piece.flags)
             if piece.flags & MARK:
                 marks |= piece.flags
                 lines += piece.flags & LINE_BREAK != 0
@@ -177,6 +190,9 @@ def _fill_stream(chunks: Array, stops: Array, tokens: Array, places: Array) -> i
                 continue
             tokens.texts[count], tokens.kinds[count] = text, kind
             tokens.flags[count] = piece.flags | _boundary(piece.flags, marks, lines)
+            if piece.flags & KEYWORD and earlier & ARTICLE:
+                tokens.flags[count] &= ~STOP
+            is_quoted = earlier & QUOTE != 0
             starts[count], ends[count], sentence_starts[count] = end - piece.width, end, last_break
             count, marks, lines = count + 1, 0, 0
     return count

@@ -47,6 +47,11 @@ MARK = 1 << 13
 PAUSE = 1 << 14  # ends a name
 FULL_STOP = 1 << 15
 LINE_BREAK = 1 << 16
+QUOTE = 1 << 17
+# What tells that a keyword is spoken of rather than used, as in "the with statement".
+KEYWORD = 1 << 18
+ARTICLE = 1 << 19
+SYNTAX_NOUN = 1 << 20
 
 STOP_WORDS = frozenset(
     """a about after all also am an and any are as at be been before being between both but by can
@@ -55,6 +60,14 @@ STOP_WORDS = frozenset(
     their them then there these they this those to too was we were what when where whether which
     while who whom whose why will with would you your""".split()  # noqa: SIM905
 )
+KEYWORDS = frozenset(
+    """after all and any as before between by do each for from if in into is not on or then this
+    when where while with""".split()  # noqa: SIM905
+)
+"""The stop words that are also keywords of programming and query languages."""
+_SYNTAX_NOUNS = "block clause condition expression keyword loop operator statement".split()  # noqa: SIM905
+_ROLES = {"the": ARTICLE} | dict.fromkeys(KEYWORDS, KEYWORD)
+_ROLES |= {noun + plural: SYNTAX_NOUN for noun in _SYNTAX_NOUNS for plural in ("", "s")}
 JOINERS = frozenset("of the de del der di du da la le van von al el bin ibn for on".split())  # noqa: SIM905
 
 
@@ -180,7 +193,8 @@ _VERSION = re.compile(r"[vV](?=\d)")
 _CAMEL_PARTS = re.compile(r"AA+s(?![as])|A+(?![as])|A?[as]+|0+")  # over a word's shape
 _FULL_STOPS = ".!?。！？؟।"  # noqa: RUF001
 _PAUSES = '、，،,;:()（）[]"“”「」《》/|*•'  # noqa: RUF001
-_FUNCTION_WORDS = STOP_WORDS | JOINERS
+_QUOTES = "`'\"\u2018\u2019“”"
+_FUNCTION_WORDS = STOP_WORDS | JOINERS | _ROLES.keys()
 _MOST_REMEMBERED = 500_000
 
 
@@ -280,6 +294,7 @@ class Words(dict[str, bytes]):
 
     def _piece(self, word: str, flags: int, advance: int, width: int, extra: str = "") -> bytes:
         form = form_of(word)
+        flags |= 0 if flags & LITERAL else _ROLES.get(form, 0)
         if word[0].isupper():
             flags |= CAPITAL
         elif form in JOINERS:
@@ -327,7 +342,7 @@ def _is_plain(word: str) -> bool:
 
 
 def _mark(token: str) -> bytes:
-    flags = MARK
+    flags = MARK | QUOTE * (token in _QUOTES)
     if token == "\n":
         flags |= LINE_BREAK
     elif token[0] in _FULL_STOPS:

@@ -19,8 +19,8 @@ SET_EMPHASIS = 200
 MOST_QUERIES = 300
 VARIANT_EMPHASIS = 0.3
 LEAST = 0.02  # a profile can only multiply a weight, so none may be 0
-# The sets hold too few copies, empty pages, file names, headings and namesakes to show their worth.
-FLOORS = {"copy": 0.6, "no_text": 0.6, "title": 0.1, "heading": 0.05, "mutual": 0.1}
+# The sets hold too few copies, empty pages and file names to show their worth.
+FLOORS = {"copy": 0.6, "no_text": 0.6, "title": 0.1}
 NEEDS_ENCODER = {"meaning", "own_meaning"}
 
 

@@ -33,7 +33,9 @@ class Set(NamedTuple):
 
 
 def read_sets(folder: Path) -> list[Set]:
-    homes = sorted(path.parent for path in folder.glob("*/queries.jsonl"))
+    """Those whose queries name their relevant documents."""
+    files = sorted(folder.glob("*/queries.jsonl"))
+    homes = [path.parent for path in files if b'"relevant"' in path.read_bytes()]
     if not homes:
         raise SystemExit(f"{folder} has no folder with a queries.jsonl")
     return list(map(_read_set, homes))

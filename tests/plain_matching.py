@@ -94,8 +94,8 @@ class Question:
                     self.names[mention.passage].insert(0, mention)
         self.touched = self.matches.keys() | self.names.keys()
         most_named = max(map(self.named, self.touched), default=0)
-        self.unnamed = max(1 - ramp(most_named, *c.SINGLE_HOP_NAMING), c.LEAST_UNNAMED)
-        self.anchored = max(ramp(most_named, *c.ANCHORED_NAMING), c.LEAST_ANCHORED)
+        self.unnamed = 1 - ramp(most_named, *c.ANCHORING)
+        self.anchored = max(ramp(most_named, *c.ANCHORING), c.LEAST_ANCHORED)
         self.leaders = {}  # by group of copies
 
     def allows(self, passage):
@@ -117,7 +117,7 @@ class Question:
 
     def naming(self, mention):
         entity = mention.entity
-        by_idf = (c.NAMING_FLOOR + (1 - c.NAMING_FLOOR) * entity.idf) * specificity(entity)
+        by_idf = entity.idf * specificity(entity)
         return mention.subject * self.asked[mention.name] * entity.clarity * by_idf
 
     def named(self, passage):
@@ -198,16 +198,11 @@ class Step:
         return sum(share for term, share in own.items() if term not in held)
 
     @cached_property
-    def repeated(self):
-        own = self.question.bm25(self.passage)
-        return (own - words(self)) / (own + c.REPETITION_SMOOTHING)
-
-    @cached_property
     def trust(self):
         q = self.question
         kinds = [q.corpus.passages[end.passage].kind for end in (self.link.out, self.link.into)]
         by_kind = math.prod(c.TRUST_BY_PAGE_KIND[k] for k in kinds if self.link.relation <= SHARES)
-        return q.anchored * (1 - self.repeated**2 * q.unnamed) * by_kind
+        return q.anchored * by_kind
 
     @cached_property
     def sure(self):
@@ -232,13 +227,9 @@ class Step:
         return (self.onward + self.sure * self.link.out.entity.idf) / 2
 
     @cached_property
-    def firmness(self):
-        return min(self.strength / c.FULL_STRENGTH, 1)
-
-    @cached_property
     def beam_priority(self):
-        own = words(self) + c.BEAM_NAMED * self.newly_named + c.BEAM_MEANING * meaning(self)
-        own += c.BEAM_LINK * self.link.priority if self.link else 0
+        own = words(self) + c.STEP_NAMED * self.newly_named + c.STEP_MEANING * meaning(self)
+        own += c.STEP_LINK * self.link.priority if self.link else 0
         return own + (self.parent.beam_priority if self.parent else 0)
 
 

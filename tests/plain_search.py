@@ -56,25 +56,24 @@ def every_link(step):
             link = SimpleNamespace(out=out, into=into, relation=relation)
             link.type = relation if is_direct and relation > SHARES else None
             link.confidence = out.strength * into.strength * specificity(entity)
-            link.confidence *= 1 - c.SIBLING_DISCOUNT * min(out.subject, into.subject)
             asked = q.asked.get(out.name, 0)
-            discount = 0 if relation > SHARES else c.ASKED_DISCOUNT
-            link.novelty = 1 - discount * (asked if asked < c.SURELY_ASKED else 1)
-            pull = entity.idf * (c.PULL_SHARED + c.PULL_BACK * out.subject)
-            pull += into.subject * (1 - out.subject) * (c.PULL_HOME + c.PULL_HOME_IDF * entity.idf)
+            novelty = 1 - asked if asked < c.SURELY_ASKED else 0
+            link.novelty = 1 if relation > SHARES else novelty
+            pull = c.PULL_SHARED * entity.idf + c.PULL_HOME * into.subject * (1 - out.subject)
             relevance = 1 + q.share_in(step.passage, out.segments - ABOVE_TEXT)
-            boost = c.STATED_BOOST if relation > SHARES else 1
-            link.priority = link.confidence * link.novelty * pull * relevance * boost
-            if link.priority >= c.LEAST_LINK_PRIORITY and not q.is_copy(into.passage):
+            strength = link.confidence * pull * relevance
+            link.priority = strength * link.novelty
+            if strength >= c.LEAST_LINK_PRIORITY and not q.is_copy(into.passage):
                 yield link
 
 
 def find_links(step):
     """To each passage, the best link of each stated type, or else the best link; in order met."""
-    found = list(every_link(step))
-    kept, ties = [], defaultdict(float)
-    for link in found:
+    found, kept, ties = [], [], defaultdict(float)
+    for link in every_link(step):
         ties[link.into.passage] += link.confidence * link.out.entity.idf
+        found += [link] * (link.priority >= c.LEAST_LINK_PRIORITY)
+    for link in found:
         link.ties = ties
         link.parallel = [other for other in found if other.into.passage == link.into.passage]
         typed = [other for other in link.parallel if other.type]
@@ -99,9 +98,8 @@ def extend(step, starts):
 
     def priority(numbered):
         at, new = numbered
-        value = c.PARTNER_LINK * new.link.priority + c.PARTNER_NAMED * q.named(new.passage)
-        value += c.PARTNER_WORDS * q.bm25(new.passage) + words(new)
-        return value + c.PARTNER_MEANING * q.similarity(new.passage), at
+        value = c.STEP_LINK * new.link.priority + words(new)
+        return value + c.STEP_MEANING * q.similarity(new.passage), at
 
     steps = joined + [new for _, new in best(linked, c.LINKED_STEPS[depth], priority)]
     on_path = {q.document(earlier.passage) for earlier in [*step.before, step]}
@@ -116,7 +114,11 @@ def walk(q):
     """Every candidate step."""
     starts = find_starts(q)
     steps = level = [Step(q, passage) for passage in starts]
-    for width, margin in zip(c.BEAM_WIDTHS, c.BEAM_MARGINS, strict=True):
+    is_wide = q.corpus.tables.graph.has_stated_relations or any(
+        certainty * q.corpus.entities[name].idf >= c.RARE_NAME
+        for name, certainty in q.asked.items()
+    )
+    for width, margin in zip(c.BEAM_WIDTHS if is_wide else [1], c.BEAM_MARGINS, strict=False):
         originals = [(at, step) for at, step in enumerate(level) if not q.is_copy(step.passage)]
         beam = [s for _, s in best(originals, width, lambda n: (rounded(n[1]), n[0]))]
         if q.similarities is None:
@@ -156,6 +158,6 @@ def score_documents(steps, weights, relation_weights):
         total = sum(map(gain, path))
         for step in path:
             document = step.question.document(step.passage)
-            score = total + weighted(step, OWN["edge"] + OWN["coverage"])
+            score = total + weighted(step, OWN["coverage"])
             scores[document] = max(scores.get(document, score), score)
     return scores

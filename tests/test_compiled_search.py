@@ -36,6 +36,8 @@ def varied_corpus(seed):
         documents[n + 30] = replace(other, text=f"{other.text} Ask {d.title}.")
     if seed % 2:  # a manual
         documents[::2] = [replace(d, title=f"{d.title} explained") for d in documents[::2]]
+    if seed > 3:  # nothing is stated
+        documents = [replace(d, relations=(), links=()) for d in documents]
     texts = [query.query for query in queries]
     texts += [
         f"{a.title} or {b.title} of Acme Works" for a, b in zip(pool[:2], pool[10:], strict=False)

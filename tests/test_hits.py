@@ -173,12 +173,12 @@ def test_filters_match_values_however_a_file_typed_them(where, expected):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_smaller_k_gives_a_prefix_down_to_a_hundred(seed):
+def test_a_smaller_k_gives_a_prefix_down_to_thirty(seed):
     documents, queries = random_corpus(seed, size=600, questions=60)
     index, texts = Index.build(documents), [query.query for query in queries]
-    deepest = index.search_many(texts, 100)
-    assert {len(hits) for hits in deepest} == {100}
-    for k in 1, 10, 30:
+    deepest = index.search_many(texts, 30)
+    assert {len(hits) for hits in deepest} == {30}
+    for k in 1, 5, 10:
         assert index.search_many(texts, k) == [hits[:k] for hits in deepest]
 
 

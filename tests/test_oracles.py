@@ -25,7 +25,7 @@ def test_each_document_gets_the_best_of_its_candidate_paths(seed):
         weights={"path": 1.7, "edge": 0.6}, relation_weights={"uses": 1.5, "shares": 0.3}
     )
     weights = signal_weights(profile)
-    own = np.isin(SIGNALS, GROUPS["own_edge"] + GROUPS["own_coverage"])
+    own = np.isin(SIGNALS, GROUPS["own"])
     ids = index.tables.ids.all()
     for query, case in zip(queries, examples(index, queries, profile), strict=True):
         tree = nx.DiGraph([(int(parent), step) for step, parent in enumerate(case.parents)])
@@ -90,7 +90,7 @@ def test_the_text_signal_is_bm25(monkeypatch):
             score += idf * counts[term] / (counts[term] + 1.5 * (0.25 + 0.75 * len(text) / average))
         return score
 
-    hits = index.search("ka zu", 20, Profile(signals=dict.fromkeys(SIGNALS, 0) | {"own_words": 1}))
+    hits = index.search("ka zu", 20, Profile(signals=dict.fromkeys(SIGNALS, 0) | {"document": 1}))
     expected = {
         f"{n:02}": bm25(text) / max(map(bm25, texts)) for n, text in enumerate(texts) if bm25(text)
     }

@@ -234,3 +234,14 @@ def test_a_score_is_the_sum_of_its_parts_and_rescaling_moves_nothing(seed):
         assert ids(index, query.query, 10, weights={"edge": 4, "path": 4, "coverage": 4}) == [
             h.id for h in hits
         ]
+
+
+def test_a_profile_that_names_retired_signals_loads_with_one_note(sample, tmp_path, caplog):
+    path = tmp_path / "tuned.json"
+    path.write_text('{"signals": {"lead": 2, "phrases": 3, "own_words": 0}}')
+    expected = sample.search("payment outage", 5, Profile(signals={"phrases": 3}))
+    assert sample.search("payment outage", 5, path) == expected
+    assert sample.search("payment outage", 5, path) == expected
+    [note] = caplog.messages
+    assert "tuned.json" in note
+    assert "lead, own_words" in note

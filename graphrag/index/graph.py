@@ -24,6 +24,7 @@ from graphrag.arrays import (
 from graphrag.index.batches import FIELDS, Batch
 from graphrag.index.entities import (
     BUILT_IN_RELATIONS,
+    LINKS_TO,
     LONGEST_NAMING_TITLE,
     GivenName,
     build_lexicon,
@@ -141,6 +142,13 @@ class Graph(NamedTuple):
     passage_starts: Ints
     relations: Strings
     """The types of relation, which `mentions` gives by position. The built-in ones come first."""
+    relation_counts: Ints
+    """The number of mentions of each type."""
+
+    @property
+    def has_stated_relations(self) -> bool:
+        """Whether any relation or link came with the documents."""
+        return bool(self.relation_counts[BUILT_IN_RELATIONS.index(LINKS_TO) :].any())
 
 
 def build_graph(
@@ -169,7 +177,16 @@ def build_graph(
     starts = row_offsets(rows["name"], len(entities))
     entities["start"], entities["stop"] = starts[:-1], starts[1:]
     passage_starts = row_offsets(rows["passage"], len(owners))
-    return Graph(lexicon, spellings, entities, rows, by_passage, passage_starts, Strings.of(types))
+    return Graph(
+        lexicon,
+        spellings,
+        entities,
+        rows,
+        by_passage,
+        passage_starts,
+        Strings.of(types),
+        np.bincount(rows["relation"], minlength=len(types)),
+    )
 
 
 def _document_weights(passages: Records) -> Floats:

@@ -10,8 +10,7 @@ their sentences gets a value:
 the idf of the question's terms, each decayed by its distance from the sentence, as in a positional
 language model (Lv and Zhai, 2009). All three are shares of the best. `short` is 1 for a document of
 one passage, and falls with its length: a short page is on one subject and is taken whole, while in
-a long one only the text near the question's words counts. Idf is by passage here, since a corpus
-may be one long file.
+a long one only the text near the question's words counts.
 
 Sentences are then taken in order of value, and neighbours join into stretches.
 """
@@ -197,7 +196,7 @@ def _find_candidates(
                 term, fit = variants[variant].term, variants[variant].weight
                 row = _first_posting(text, term, signed(own.first))
                 while row < text.starts[term + 1] and text.holders[row] < own.stop:
-                    weight = terms[at].passage_idf * fit * text.weights[row] / FULL_WEIGHT
+                    weight = terms[at].idf * fit * text.weights[row] / FULL_WEIGHT
                     bm25[text.holders[row]] += weight
                     highest, row = max(highest, 1.0 * bm25[text.holders[row]]), row + 1
 
@@ -271,7 +270,7 @@ def _add_proximity(
     for row in range(len(sentences) - 1, -1, -1):
         own = sentences[row]
         nearness = max(own.nearness, carried)
-        own.proximity += term.passage_idf * nearness
+        own.proximity += term.idf * nearness
         carried = nearness * own.decay
 
 

@@ -80,6 +80,7 @@ QUESTION = record(
     per_bm25="f8",  # 1 over the best passage's BM25 score
     unnamed="f8",  # near 1 if it names no document, which is the sign of a single-hop question
     anchored="f8",  # near 1 if it does: how far its links are trusted
+    has_rare_name="?",
 )
 SLOT = record(  # one of the question's terms or names
     idf="f8",
@@ -116,8 +117,6 @@ TARGET = record(
     passage="u4",
     link="i4",  # the head of its list of links
     ties="f8",  # the confidence of all links to it, each times its entity's idf
-    names_it="f8",  # how surely the path's last passage names this one
-    named_by_it="f8",  # and the reverse
 )
 LINK = record(
     next="i4",  # -1 at the end
@@ -139,7 +138,6 @@ STEP = record(
     edge_relation="i4",  # the type of the passage's firmest new tie to the question
     named_by="i4",  # the question's entity that the passage stands for; or -1
     beam_priority="f8",  # of the path that ends here
-    new_in_sentence="f8",  # the share of the terms that its best sentence adds to the path's
     sentence="i8",  # the passage's best sentence for this question, with `ABOVE_TEXT`
 )
 PATH_SCORE = record(  # beside a step, while a profile is weighed
@@ -189,6 +187,7 @@ class IndexArrays(NamedTuple):
     topic_rows: Array
     term_topics: Array
     document_topics: Array
+    has_stated_relations: bool
 
 
 def index_arrays(tables: Tables) -> IndexArrays:
@@ -199,7 +198,7 @@ def index_arrays(tables: Tables) -> IndexArrays:
         *(graph.entities, graph.mentions, graph.by_passage, graph.passage_starts),
         *(tables.passages, *tables.topics),
     )
-    return IndexArrays(*map(read_only, arrays))
+    return IndexArrays._make([*map(read_only, arrays), graph.has_stated_relations])
 
 
 class Buffers(NamedTuple):

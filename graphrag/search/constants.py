@@ -9,15 +9,14 @@ from typing import Final
 # The words of a question.
 UBIQUITOUS_SHARE: Final = 0.8
 UBIQUITOUS_COUNT: Final = 500
-"""A term in more documents than both of these is passed over when the question has a rarer one."""
+"""A term in more passages than both of these is passed over when the question has a rarer one."""
 MOST_TERMS: Final = 1024
 """A question with more distinct terms than this is searched by its rarest."""
 BURSTINESS_EXPONENT: Final = 0.2
-"""A term counts by this power of its mean count in the documents that hold it, ..."""
-BURSTINESS_PRIOR: Final = 2.0
-"""... with this many documents of the corpus's own mean added."""
+"""A term counts by this power of its mean count in the passages that hold it."""
 STOP_WORD_WEIGHT: Final = 0.3
-"""Of a word on the stop list of a language other than English. Those lists are too long to obey."""
+"""Of a word on the stop list of a language other than English. Those lists are too long to obey.
+Also of an English stop word that is a keyword, and the subject of some page."""
 OTHER_MARKS_WEIGHT: Final = 0.5
 """Of a word with other accents or tones, when the question shows that its writer types them."""
 SHORTEST_TYPO: Final = 4
@@ -41,19 +40,16 @@ COMMON_ENTITY_IDF: Final = 0.25
 """Below this an entity's pull falls in proportion, to none."""
 HUB_PASSAGES: Final = 200
 """A name in more passages than this, plus the square root of their number, matches only its own."""
-NAMING_FLOOR: Final = 0.2
-"""How surely the commonest name means the document that bears it; the rarest does so fully."""
-SINGLE_HOP_NAMING: Final = (0.3, 0.7)
-"""As the best-named document's `named` rises through this range, `unnamed` falls from 1 ..."""
-LEAST_UNNAMED: Final = 0.08
-"""... to this."""
-ANCHORED_NAMING: Final = (0.3, 0.8)
-"""As it rises through this range, `anchored`, the trust in links, rises to 1 ..."""
+ANCHORING: Final = (0.3, 0.7)
+"""As the best-named document's `naming` rises through this range, `unnamed` falls from 1 to 0, and
+`anchored`, the trust in links, rises to 1 ..."""
 LEAST_ANCHORED: Final = 0.4
 """... from this."""
+RARE_NAME: Final = 0.55
+"""The certainty times idf from which a name is worth a whole beam search."""
 
 # Where paths start.
-STARTS: Final = 100
+STARTS: Final = 30
 """Documents, or top-k if that is more. So up to this depth a smaller k gives a prefix."""
 START_NAMED: Final = 0.6
 START_MEANING: Final = 1.0
@@ -67,21 +63,21 @@ BEAM_WIDTHS: Final = (8, 4, 2)
 """How many paths are extended, ..."""
 BEAM_MARGINS: Final = (0.45, 0.15, 0.05)
 """... if their priority is this close to the best one's (with an encoder, however far), ..."""
-UNLINKED_STEPS: Final = (6, 3, 3)
+UNLINKED_STEPS: Final = (4, 3, 3)
 """... each to how many of the best starts, linked or not (a comparison has no link), ..."""
-LINKED_STEPS: Final = (14, 8, 4)
+LINKED_STEPS: Final = (8, 4, 4)
 """... and along how many other links."""
 BEAM_GRAIN: Final = 2.0**-10
 """Priorities are rounded to this, so that A then B ties with B then A whatever the last bits."""
-BEAM_NAMED: Final = 0.4
-BEAM_MEANING: Final = 0.5
-BEAM_LINK: Final = 0.4
-"""What a step adds to its path's priority, beside its `words`."""
+STEP_NAMED: Final = 0.4
+STEP_MEANING: Final = 0.5
+STEP_LINK: Final = 0.4
+"""What a step adds to its path's priority, beside its `words`. The last two also choose links."""
 
 # Links.
-MOST_PARTNERS: Final = 64
+MOST_PARTNERS: Final = 32
 """Passages that one entity leads to."""
-MOST_SHARERS: Final = 32
+MOST_SHARERS: Final = 24
 """An entity in more passages than this leads only to those that it stands for."""
 FEW_PARTNERS: Final = 8
 """One in more than this leads to a passage that merely holds it only if a term matches too."""
@@ -92,43 +88,14 @@ HOME_SUBJECT: Final = 0.85
 DIRECT_SUBJECT: Final = 0.5
 """A link is direct if its two ends together are this surely about its entity."""
 SURELY_ASKED: Final = 0.4
-ASKED_DISCOUNT: Final = 0.8
-"""A name in the question makes a poor bridge: it loses this, in proportion if it is less sure."""
-SIBLING_DISCOUNT: Final = 0.7
-"""What a link loses if its entity is the subject of both its ends."""
+"""A name in the question is no bridge if it is this certain, and a poorer one if it is less so."""
 PULL_SHARED: Final = 0.6
-PULL_BACK: Final = 0.3
-"""A link's priority for each unit of its entity's idf, and more if that names the link's source."""
-PULL_HOME: Final = 0.4
-PULL_HOME_IDF: Final = 0.5
-"""And for leading to the entity's own document: in any case, and for each unit of idf."""
-STATED_BOOST: Final = 1.25
-"""The factor for a relation or link that came with the documents."""
-LEAST_LINK_PRIORITY: Final = 0.1
-PARTNER_LINK: Final = 0.5
-PARTNER_NAMED: Final = 0.3
-PARTNER_MEANING: Final = 0.5
-PARTNER_WORDS: Final = 0.2
-"""Which links are walked: these weights, plus the BM25 weight that the passage adds to the path."""
-
-# Signals.
-UNANCHORED_SENTENCE: Final = 0.4
-"""The share of `sentence` that counts whatever `anchored` is."""
-WINDOW_SENTENCES: Final = 3
-BREADTH_SCALE: Final = 4.0
-"""Brings the logarithm of a passage's number of names to about 1."""
-REPETITION_SMOOTHING: Final = 0.05
-"""A passage that matches less than this is not held to repeat the path."""
+PULL_HOME: Final = 0.8
+"""A link's priority for each unit of its entity's idf, and for leading to its own document."""
+LEAST_LINK_PRIORITY: Final = 0.15
 TRUST_BY_PAGE_KIND: Final = (1.0, 0.7, 0.2)
 """The factor on a link that no one stated, for the kind of page at each of its ends. The pages of
 a manual share names all the time, and a question about one seldom needs the other."""
-FULL_STRENGTH: Final = 0.2
-"""From this strength, a link's `context` and `bridge` count in full."""
-FULL_MATCH: Final = 0.2
-"""From this share of the best BM25 score, a passage's `fresh` counts in full."""
-COMPARISON: Final = 2.0
-"""A step with no link costs nothing more once `both_named` reaches 1 over this."""
-
 LINKED_PATH: Final = 0.1
 """A hit whose path part is above this owes its rank to its links. A reranker reads it together with
 the other passages of its path, and a budget keeps the sentences that make the links."""

@@ -155,22 +155,21 @@ def _score_paths(
 ) -> None:
     """Sum each path from its start, then carry the best end back. A child follows its parent."""
     for at in range(len(steps)):
-        step, own = steps[at], scores[at]
+        step, row = steps[at], scores[at]
         edge, path, coverage = _step_parts(step, signals[at], weights, relations)
         before = scores[step.parent].total if step.parent >= 0 else 0.0
-        own.total = edge + path + coverage + before
-        own.leaf = own.best = at
-        if own.first == at or steps[own.first].passage != step.passage:
-            edge, coverage = _own_parts(signals[at], weights)
-            own.own = edge + coverage
+        row.total = edge + path + coverage + before
+        row.leaf = row.best = at
+        if row.first == at or steps[row.first].passage != step.passage:
+            row.own = _dot(signals[at].own, weights.own)
         else:
-            own.own = scores[own.first].own
+            row.own = scores[row.first].own
     for at in range(len(steps) - 1, -1, -1):
-        own, parent = scores[at], steps[at].parent
-        total = scores[own.leaf].total
-        own.score = total + own.own
+        row, parent = scores[at], steps[at].parent
+        total = scores[row.leaf].total
+        row.score = total + row.own
         if parent >= 0 and total > scores[scores[parent].leaf].total:
-            scores[parent].leaf = own.leaf
+            scores[parent].leaf = row.leaf
     for at in range(len(steps)):
         first = scores[scores[at].first]
         if scores[at].score > scores[first.best].score:
@@ -181,8 +180,8 @@ def _score_paths(
 def _split(buffers: Buffers, all_weights: Weights, profile: int, held: int, parts: Array) -> None:
     """The three parts of the document at step `held`, on its best path."""
     weights, relations = all_weights.signals[profile], all_weights.relations[profile]
-    edge, coverage = _own_parts(buffers.groups[held], weights)
-    path, at = 0.0, signed(buffers.scores[held].leaf)
+    edge, path, coverage = 0.0, 0.0, _dot(buffers.groups[held].own, weights.own)
+    at = signed(buffers.scores[held].leaf)
     while at >= 0:
         more = _step_parts(buffers.steps[at], buffers.groups[at], weights, relations)
         edge, path, coverage = edge + more[0], path + more[1], coverage + more[2]
@@ -199,12 +198,6 @@ def _step_parts(
         _dot(signals.path, weights.path) * relations[step.relation],
         _dot(signals.coverage, weights.coverage),
     )
-
-
-@helper
-def _own_parts(signals: Array, weights: Array) -> tuple[float, float]:
-    edge = _dot(signals.own_edge, weights.own_edge)
-    return edge, _dot(signals.own_coverage, weights.own_coverage)
 
 
 @helper

@@ -38,9 +38,7 @@ class Expansion(Struct, frozen=True, gc=False):
 
     variants: tuple[Variant, ...]
     idf: float
-    """As Lucene's BM25 has it, times the word's weight. 0 if it has no variants."""
-    passage_idf: float
-    """The same by passages rather than documents, for choosing within a document."""
+    """As Lucene's BM25 has it, by passages, times the word's weight. 0 if it has no variants."""
     is_ubiquitous: bool
     substitute: str
     """The likeliest word in its place, if the corpus lacks it."""
@@ -62,23 +60,17 @@ class Term(Struct, gc=False):
 class Expander:
     def __init__(self, tables: Tables) -> None:
         self._postings, self._dictionary = tables.postings, tables.dictionary
-        self._frequencies = tables.postings.document_frequencies.data
         self._rows = tables.postings.starts.data
         self._positions = tables.postings.position_starts.data
-        self._documents, self._passages = tables.ids.size, len(tables.owners)
+        self._passages = len(tables.owners)
         self._languages = tables.languages.all()
         self._hashes = tables.postings.terms.data
         self._term_makers = [(code, term_maker(code)) for code in self._languages]
         self.keeps_stop_words = self._languages[0] != ENGLISH
         """Whether an English stop word in a question may be a word of another language."""
         sizes = dict(zip(self._languages, tables.language_sizes.tolist(), strict=True))
-        self._english_documents = (
-            sizes.get(ENGLISH, 0) * tables.ids.size // max(len(tables.owners), 1)
-        )
+        self._english_passages = sizes.get(ENGLISH, 0)
         self._stop_words = {code: stopwords(code) for code in self._languages if code != ENGLISH}
-        self._mean_count = len(self._postings.positions) / max(
-            self._postings.document_frequencies.sum(), 1
-        )
         self.expand = lru_cache(_MOST_REMEMBERED)(self._expand)
         self.with_joined = lru_cache(_MOST_REMEMBERED)(self._with_joined)
         self.keywords = self._titled_keywords()
@@ -133,8 +125,8 @@ class Expander:
             weight = 1.0
             if is_correctable and language in _COMPOUNDING:
                 variants += [variant._replace(substitute="") for variant in self._compounds(form)]
-        # An English stop word is in nearly all the English documents, though not indexed there.
-        return [self._expansion(variants, weight, self._english_documents * is_stop)]
+        # An English stop word is in nearly all the English passages, though not indexed there.
+        return [self._expansion(variants, weight, self._english_passages * is_stop)]
 
     def own_terms(self, form: str) -> dict[str, int]:
         """The word's term in each language that has it."""
@@ -231,45 +223,37 @@ class Expander:
     def _substitutes(self, rows: list[int], weight: float) -> list[Variant]:
         """The commonest of these words of the dictionary."""
         terms = self._dictionary.terms.data
-        rows = sorted(rows, key=lambda row: -self._frequencies[terms[row]])
+        rows = sorted(rows, key=lambda row: -self._frequency(terms[row]))
         chosen = np.array(rows[: constants.MOST_SUBSTITUTES], np.int64)
         forms = self._dictionary.forms.take(chosen)
         return [Variant(terms[row], weight, form) for row, form in zip(rows, forms, strict=False)]
 
+    def _frequency(self, term: int) -> int:
+        """The number of passages that have the term."""
+        return self._rows[term + 1] - self._rows[term]
+
     def _burstiness(self, term: int) -> float:
-        """Occurrences for each document that has any. Words that carry a topic recur within it,
+        """Occurrences for each passage that has any. Words that carry a topic recur within it,
         and those that only frame a question do not (Church and Gale, 1995)."""
-        rows, positions = self._rows, self._positions
-        count, prior = positions[rows[term + 1]] - positions[rows[term]], constants.BURSTINESS_PRIOR
-        return (count + prior * self._mean_count) / (self._frequencies[term] + prior)
+        first, stop = self._rows[term : term + 2]
+        return (self._positions[stop] - self._positions[first]) / (stop - first)
 
     def _expansion(
         self, variants: Iterable[Variant], weight: float, unindexed: int = 0
     ) -> Expansion:
-        """The best-weighted variants count towards the document frequency, as one term would."""
+        """The best-weighted variants count towards the frequency, as one term would."""
         distinct: dict[int, Variant] = {}
         for variant in variants:
             distinct.setdefault(variant.term, variant)
         if not distinct:
-            return Expansion((), 0.0, 0.0, False, "")
-        kept, documents = tuple(distinct.values()), self._documents
+            return Expansion((), 0.0, False, "")
+        kept, passages = tuple(distinct.values()), self._passages
         best = max(variant.weight for variant in kept)
-        terms = [variant.term for variant in kept if variant.weight == best]
-        frequency = unindexed + sum(self._frequencies[term] for term in terms)
-        passages = unindexed + sum(self._rows[term + 1] - self._rows[term] for term in terms)
-        burstiness = self._burstiness(kept[0].term) ** constants.BURSTINESS_EXPONENT
-        most = max(constants.UBIQUITOUS_SHARE * documents, constants.UBIQUITOUS_COUNT)
-        return Expansion(
-            variants=kept,
-            idf=_idf(frequency, documents) * (weight * burstiness),
-            passage_idf=_idf(passages, self._passages) * weight,
-            is_ubiquitous=frequency > most,
-            substitute=kept[0].substitute,
-        )
-
-
-def _idf(frequency: int, total: int) -> float:
-    return math.log((total + 1) / (min(frequency, total) + 0.5))
+        frequency = unindexed + sum(self._frequency(v.term) for v in kept if v.weight == best)
+        idf = math.log((passages + 1) / (min(frequency, passages) + 0.5))
+        weight *= self._burstiness(kept[0].term) ** constants.BURSTINESS_EXPONENT
+        most = max(constants.UBIQUITOUS_SHARE * passages, constants.UBIQUITOUS_COUNT)
+        return Expansion(kept, idf * weight, frequency > most, kept[0].substitute)
 
 
 def _is_mistyped_stop_word(word: str) -> bool:

@@ -38,32 +38,28 @@ def find_links(index: IndexArrays, buffers: Buffers, parent: int) -> None:
             is_direct = out.subject + into.subject >= constants.DIRECT_SUBJECT
             if not is_direct and (relation == MENTIONS or has_home):
                 relation = SHARES
-            priority = confidence(out, into, entity) * novelty(buffers.asked[out.name], relation)
-            priority *= _pull(out, into, entity) * relevance
-            priority *= constants.STATED_BOOST if relation > SHARES else 1.0
+            priority = confidence(out, into, entity) * _pull(out, into, entity) * relevance
             if priority < constants.LEAST_LINK_PRIORITY:
                 continue
             if len(buffers.leaders) and is_copy(index.passages[into.passage], buffers):
                 continue
-            if buffers.question[0].links == len(buffers.links):
+            if max(buffers.question[0].links, buffers.question[0].targets) == len(buffers.links):
                 return
-            link = _place_for(
-                buffers, into.passage, relation, is_direct and relation > SHARES, priority
-            )
+            target = _add_target(buffers, into.passage)
+            buffers.targets[target].ties += confidence(out, into, entity) * entity.idf
+            # A name of the question is no bridge, but stays a tie that tells namesakes apart.
+            priority *= novelty(buffers.asked[out.name], relation)
+            if priority < constants.LEAST_LINK_PRIORITY:
+                continue
+            link = _place_for(buffers, target, relation, is_direct and relation > SHARES, priority)
             if link >= 0:
                 buffers.links[link].out, buffers.links[link].into = index.by_passage[at], row
-            target = buffers.targets[buffers.passages[into.passage].target]
-            sure = confidence(out, into, entity)
-            target.ties += sure * entity.idf
-            target.names_it = max(target.names_it, sure * into.subject * (1 - out.subject))
-            target.named_by_it = max(target.named_by_it, sure * out.subject * (1 - into.subject))
 
 
 @helper
 def confidence(out: Array, into: Array, entity: Array) -> float:
-    """How sure a link is. Two parts of one article, which share its title, are no hop apart."""
-    siblings = constants.SIBLING_DISCOUNT * min(out.subject, into.subject)
-    return specificity(entity) * out.strength * into.strength * (1 - siblings)
+    """How sure a link is."""
+    return specificity(entity) * out.strength * into.strength
 
 
 @helper
@@ -71,30 +67,34 @@ def novelty(asked: float, relation: int) -> float:
     """A name that is in the question makes a poor bridge, unless by a stated relation."""
     if relation > SHARES:
         return 1.0
-    return 1 - constants.ASKED_DISCOUNT * (asked if asked < constants.SURELY_ASKED else 1.0)
+    return 1 - asked if asked < constants.SURELY_ASKED else 0.0
 
 
 @helper
 def _pull(out: Array, into: Array, entity: Array) -> float:
-    shared = entity.idf * (constants.PULL_SHARED + constants.PULL_BACK * out.subject)
-    home = constants.PULL_HOME + constants.PULL_HOME_IDF * entity.idf
-    return shared + home * into.subject * (1 - out.subject)
+    return constants.PULL_SHARED * entity.idf + constants.PULL_HOME * into.subject * (
+        1 - out.subject
+    )
+
+
+@helper
+def _add_target(buffers: Buffers, passage: int) -> int:
+    """The passage's position among the targets, to which it is added if it is new."""
+    number = target_of(buffers, passage)
+    if number < 0:
+        number = buffers.passages[passage].target = buffers.question[0].targets
+        buffers.question[0].targets += 1
+        target = buffers.targets[number]
+        target.passage, target.link, target.ties = passage, -1, 0.0
+    return number
 
 
 @helper
 def _place_for(
-    buffers: Buffers, passage: int, relation: int, is_typed: bool, priority: float
+    buffers: Buffers, number: int, relation: int, is_typed: bool, priority: float
 ) -> int:
     """Where to keep a new link, or -1 if a better one is there. Typed links displace all others."""
-    question, links = buffers.question[0], buffers.links
-    number = target_of(buffers, passage)
-    if number < 0:
-        number = buffers.passages[passage].target = question.targets
-        question.targets += 1
-        target = buffers.targets[number]
-        target.passage, target.link = passage, -1
-        target.ties = target.names_it = target.named_by_it = 0.0
-    target = buffers.targets[number]
+    question, links, target = buffers.question[0], buffers.links, buffers.targets[number]
     at = signed(target.link)
     while at >= 0 and is_typed and links[at].is_typed and links[at].relation != relation:
         at = links[at].next
@@ -125,11 +125,9 @@ def choose_links(index: IndexArrays, buffers: Buffers, starts: int, most: int) -
     for at in range(question.links):
         target = buffers.targets[buffers.links[at].target]
         words = buffers.bm25[target.passage] * question.per_bm25
-        priority = constants.PARTNER_LINK * buffers.links[at].priority
-        priority += constants.PARTNER_NAMED * buffers.named[target.passage]
-        priority += constants.PARTNER_WORDS * words
+        priority = constants.STEP_LINK * buffers.links[at].priority
         if len(buffers.meaning):
-            priority += constants.PARTNER_MEANING * buffers.meaning[target.passage]
+            priority += constants.STEP_MEANING * buffers.meaning[target.passage]
         if count == most and entry(priority + words, at) < partners[0]:
             continue  # even if all its words were new to the path
         is_taken = False

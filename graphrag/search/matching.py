@@ -191,8 +191,7 @@ def specificity(entity: Array) -> float:
 @helper
 def naming(mention: Array, entity: Array, certainty: float) -> float:
     """How surely a name in the question means the passage of this mention."""
-    by_idf = constants.NAMING_FLOOR + (1 - constants.NAMING_FLOOR) * entity.idf
-    return by_idf * specificity(entity) * mention.subject * certainty * entity.clarity
+    return entity.idf * specificity(entity) * mention.subject * certainty * entity.clarity
 
 
 @helper
@@ -201,10 +200,12 @@ def match_names(index: IndexArrays, buffers: Buffers, names: Array) -> None:
     question, count = buffers.question[0], 0
     question.slots = question.terms + len(names)
     most_named, hub = 0.0, constants.HUB_PASSAGES + math.sqrt(len(buffers.passages))
+    question.has_rare_name = False
     for at in range(len(names)):
         name = names[at]
         entity = index.entities[name.entity]
         buffers.asked[name.entity] = name.certainty
+        question.has_rare_name |= name.certainty * entity.idf >= constants.RARE_NAME
         for row in range(entity.start, entity.stop):
             mention = index.mentions[row]
             if mention.subject == 0 and entity.stop - entity.start > hub:
@@ -219,15 +220,10 @@ def match_names(index: IndexArrays, buffers: Buffers, names: Array) -> None:
             sure = max(naming(mention, entity, name.certainty), _A_TRACE)
             buffers.named[mention.passage] = max(buffers.named[mention.passage], sure)
             most_named = max(most_named, sure)
-    unnamed = 1 - _ramp(most_named, constants.SINGLE_HOP_NAMING)
-    question.names, question.unnamed = count, max(unnamed, constants.LEAST_UNNAMED)
-    question.anchored = max(_ramp(most_named, constants.ANCHORED_NAMING), constants.LEAST_ANCHORED)
-
-
-@helper
-def _ramp(value: float, bounds: tuple[float, float]) -> float:
-    """0 up to the first bound, rising evenly to 1 at the second."""
-    return min(max((value - bounds[0]) / (bounds[1] - bounds[0]), 0.0), 1.0)
+    low, high = constants.ANCHORING
+    ramp = min(max((most_named - low) / (high - low), 0.0), 1.0)
+    question.names, question.unnamed = count, 1 - ramp
+    question.anchored = max(ramp, constants.LEAST_ANCHORED)
 
 
 @helper

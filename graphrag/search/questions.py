@@ -21,13 +21,12 @@ TERM = np.dtype(
         ("first", "i8"),  # its rows in `Questions.variants`
         ("stop", "i8"),
         ("idf", "f8"),  # times its weight in the question
-        ("passage_idf", "f8"),
         ("reach", "i8"),  # how far after the term before it may stand in a phrase; 0 for no phrase
     ]
 )
 VARIANT = np.dtype([("term", "i8"), ("weight", "f8")])
 NAME = np.dtype([("entity", "i4"), ("certainty", "f4")])
-_pack_term, _pack_variant, _pack_name = (struct.Struct(f).pack for f in ("=qqddq", "=qd", "=if"))
+_pack_term, _pack_variant, _pack_name = (struct.Struct(f).pack for f in ("=qqdq", "=qd", "=if"))
 
 
 class Questions(NamedTuple):
@@ -54,8 +53,7 @@ def lay_out(terms: Sequence[Sequence[Term]], named: Sequence[Mapping[int, float]
                 first = len(variants)
                 for number, weight, _ in term.expansion.variants:
                     variants.append(_pack_variant(number, weight))
-                idfs = term.idf, term.expansion.passage_idf
-                rows.append(_pack_term(first, len(variants), *idfs, term.reach * follows))
+                rows.append(_pack_term(first, len(variants), term.idf, term.reach * follows))
             follows = term.idf > 0
         starts.append(len(rows))
         widest = max(widest, len(variants) - before + len(entities))

@@ -9,28 +9,19 @@ from difflib import get_close_matches
 from numbers import Real
 
 from graphrag.errors import InputError
+from graphrag.migrations.profile import RETIRED_SIGNALS, note_retired_signals
 from graphrag.model import PARTS, Profile
 
 GROUPS = {
     "edge": ("named", "names", "both_named"),
-    "path": ("forward", "lead", "arrival", "back", "rare", "context", "mutual", "bridge", "fresh"),
-    "coverage": ("words", "sentence", "meaning", "second", "third", "fourth", "unlinked"),
-    "own_edge": ("own_named",),
-    "own_coverage": (
-        "own_words",
-        "own_window",
-        "own_meaning",
-        "document",
-        "topic",
-        "title",
-        "whole_title",
-        "heading",
-        "phrases",
-        "breadth",
-        "copy",
-        "no_text",
+    "path": ("forward", "arrival", "back", "rare"),
+    "coverage": ("words", "sentence", "meaning", "second", "third", "fourth"),
+    "own": (
+        *("own_meaning", "document", "topic", "title", "whole_title", "phrases"),
+        *("copy", "no_text"),
     ),
 }
+"""Three groups of step signals, each named for its part; and the own signals, of coverage."""
 SIGNALS = tuple(signal for group in GROUPS.values() for signal in group)
 """Costs are recorded as negative amounts, so that no weight is below 0."""
 
@@ -50,7 +41,9 @@ def check_profile(profile: Profile) -> None:
         if not isinstance(weights, Mapping):
             raise InputError(f'{place}: "{field}" is {weights!r}; give a number for each name')
         for key, weight in weights.items():
-            if not isinstance(key, str) or (known and key not in known):
+            if field == "signals" and key in RETIRED_SIGNALS:
+                note_retired_signals(place, tuple(filter(weights.__contains__, RETIRED_SIGNALS)))
+            elif not isinstance(key, str) or (known and key not in known):
                 likely = get_close_matches(str(key), known or (), 1) or known or ["a string"]
                 raise InputError(
                     f'{place}: "{field}" has the unknown key "{key}"; use {", ".join(likely)}'

@@ -12,7 +12,7 @@ from graphrag.errors import InputError
 from graphrag.hashing import hash_value
 from graphrag.model import Profile, Query
 from graphrag.search.index import Index
-from graphrag.search.signals import GROUPS, SIGNALS
+from graphrag.search.signals import GROUPS, RERANKER, SIGNALS
 from graphrag.search.weights import relation_weights, signal_weights
 
 _LOGITS_PER_SCORE = 10.0
@@ -23,7 +23,7 @@ _NEGATIVES_ALLOWED = 3.0
 _LOSS_SCALE = 3.0
 """The loss flattens past this, so that answers which no weights can reach count for less."""
 _LOWEST_LOGIT = -100
-_STEP_SIGNALS = sum(len(names) for group, names in GROUPS.items() if not group.startswith("own_"))
+_STEP_SIGNALS = len(SIGNALS) - len(GROUPS["own"])
 
 
 class Objective:
@@ -186,5 +186,5 @@ def with_weights(start: Profile, weights: Floats, name: str) -> Profile:
     base = signal_weights(replace(start, signals={}))
     ratios = np.divide(weights, base, out=np.ones(len(base)), where=base > 0).round(3)
     signals = {s: ratio for s, ratio in zip(SIGNALS, ratios.tolist(), strict=True) if ratio != 1}
-    unfitted = {s: ratio for s, ratio in start.signals.items() if s not in SIGNALS}
+    unfitted = {s: ratio for s, ratio in start.signals.items() if s == RERANKER}
     return replace(start, name=name, path=None, signals=signals | unfitted)

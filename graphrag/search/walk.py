@@ -11,7 +11,6 @@ from graphrag.jit import Array, helper, inlined, prefetch, signed
 from graphrag.search import constants
 from graphrag.search.buffers import (
     ABOVE_TEXT,
-    CONTEXT,
     FIRST_SENTENCE,
     MENTIONS,
     OTHER_NAMES,
@@ -35,10 +34,15 @@ from graphrag.search.top_k import entry, item_of, push_top_k, sort_top_k
 
 @inlined
 def walk(index: IndexArrays, buffers: Buffers) -> None:
-    """Fill `buffers.steps`, and their signals, from the starts."""
+    """Fill `buffers.steps`, and their signals, from the starts.
+
+    A chain of names seldom answers a question that has no rare name to start from. Unless the
+    documents state relations of their own, only its best start is extended, by one step.
+    """
     question, beam = buffers.question[0], buffers.beam
     level = question.steps = 0
-    for depth in range(constants.LONGEST_PATH):
+    is_wide = question.has_rare_name or index.has_stated_relations
+    for depth in range(constants.LONGEST_PATH if is_wide else 2):
         width = 0 if depth else 1  # at first there is only the empty path
         for at in range(level, question.steps):
             if buffers.signals[at].copy == 0:
@@ -46,7 +50,7 @@ def walk(index: IndexArrays, buffers: Buffers) -> None:
                 width = push_top_k(beam, width, constants.BEAM_WIDTHS[depth - 1], ranked)
         sort_top_k(beam, width)
         level = question.steps
-        for at in range(width):
+        for at in range(width if is_wide else min(width, 1)):
             last = item_of(beam[at]) if depth else -1
             if at and not len(buffers.meaning):
                 leader, path = buffers.steps[item_of(beam[0])], buffers.steps[last]
@@ -170,7 +174,6 @@ def fetch_links(index: IndexArrays, passage: int) -> None:
         prefetch(index.mentions, first + 2)  # in the next cache line
 
 
-_WINDOW = (1 << constants.WINDOW_SENTENCES) - 1  # times a segment: it and those that follow
 _TOPIC_UNIT = 2**15 - 1  # the length of the question's vector, whose parts are whole numbers
 
 
@@ -188,34 +191,29 @@ def describe(index: IndexArrays, buffers: Buffers, step: Array, signals: Array) 
             pair = buffers.slots[at - 1].share + slot.share
             phrases += pair * is_phrase(index, matches[at - 1], match, slot.reach)
 
-    names = index.passage_starts[step.passage + 1] - index.passage_starts[step.passage]
     signals.meaning = buffers.meaning[step.passage] if len(buffers.meaning) else 0.0
-    signals.own_named, signals.phrases = buffers.named[step.passage], phrases
+    signals.phrases = phrases
     signals.title = share_in(buffers, matches, TITLE | OTHER_NAMES)
-    signals.heading = share_in(buffers, matches, CONTEXT)
     signals.whole_title = min(in_title / max(passage.title_length, 1), 1.0) ** 2
-    signals.own_words = question.unnamed * buffers.bm25[step.passage] * question.per_bm25
-    signals.own_window = question.unnamed * _best_sentences(buffers, step, held & ~ABOVE_TEXT)
+    step.sentence = _best_sentence(buffers, matches, held & ~ABOVE_TEXT)
     signals.own_meaning = question.unnamed * signals.meaning
     signals.document = question.unnamed * document * question.per_bm25
-    signals.breadth = -math.log(1.0 + names) / constants.BREADTH_SCALE
     signals.topic = _topic_cosine(index.document_topics, buffers.topic, step.document)
     signals.copy = -1.0 * is_copy(passage, buffers)
     signals.no_text = -1.0 * passage.is_empty
 
 
 @helper
-def _best_sentences(buffers: Buffers, step: Array, held: int) -> float:
-    """Note the passage's best sentence, and return the share of the terms in its best window."""
-    matches, best_sentence, best_window = buffers.matches[step.matches], -1.0, -1.0
-    while held or best_window < 0:
+def _best_sentence(buffers: Buffers, matches: Array, held: int) -> int:
+    """Of these segments, the first with the largest share of the terms; with `ABOVE_TEXT`."""
+    best, largest = ABOVE_TEXT, -1.0
+    while held:
         segment = held & -held  # the lowest
         held ^= segment
-        in_sentence = share_in(buffers, matches, segment | ABOVE_TEXT)
-        if in_sentence > best_sentence:
-            best_sentence, step.sentence = in_sentence, segment | ABOVE_TEXT
-        best_window = max(best_window, share_in(buffers, matches, segment * _WINDOW | ABOVE_TEXT))
-    return best_window
+        share = share_in(buffers, matches, segment | ABOVE_TEXT)
+        if share > largest:
+            best, largest = segment | ABOVE_TEXT, share
+    return best
 
 
 @helper
@@ -246,15 +244,14 @@ def _topic_cosine(vectors: Array, topic: Array, document: int) -> float:
 @helper
 def add_coverage(buffers: Buffers, step: Array, signals: Array, depth: int) -> None:
     """What the passage covers of the question and the path did not."""
-    question, words, step.new_in_sentence = buffers.question[0], 0.0, 0.0
+    question, words, in_sentence = buffers.question[0], 0.0, 0.0
     for at in range(question.terms):
         slot, match = buffers.slots[at], buffers.matches[step.matches, at]
         words += max(0.0, match.weight - slot.covered)
         is_new = (match.segments & step.sentence != 0) & ~slot.in_sentence
-        step.new_in_sentence += slot.share * match.fit * is_new
-    floor = constants.UNANCHORED_SENTENCE
+        in_sentence += slot.share * match.fit * is_new
     signals.words = words * question.per_bm25
-    signals.sentence = step.new_in_sentence * (floor + (1 - floor) * question.anchored)
+    signals.sentence = in_sentence * question.anchored
     signals.second = -1.0 * (depth == 1)
     signals.third = -1.0 * (depth == 2)
     signals.fourth = -1.0 * (depth == 3)
@@ -288,13 +285,9 @@ def add_edge(index: IndexArrays, buffers: Buffers, step: Array, signals: Array) 
         at = earlier.parent
     step.relation = step.edge_relation
     signals.names, signals.named, signals.both_named = names, named * named, named * named_before
-    step.beam_priority = signals.words + constants.BEAM_NAMED * named
-    step.beam_priority += constants.BEAM_MEANING * signals.meaning
-    signals.unlinked = -(step.parent >= 0) * (
-        1 - min(1.0, constants.COMPARISON * signals.both_named)
-    )
-    signals.forward = signals.lead = signals.arrival = signals.back = 0.0
-    signals.rare = signals.context = signals.mutual = signals.bridge = signals.fresh = 0.0
+    step.beam_priority = signals.words + constants.STEP_NAMED * named
+    step.beam_priority += constants.STEP_MEANING * signals.meaning
+    signals.forward = signals.arrival = signals.back = signals.rare = 0.0
 
 
 @helper
@@ -308,11 +301,7 @@ def add_link(
         buffers.targets[link.target],
         buffers.question[0],
     )
-    # Two passages on one topic share names too. If the second only repeats what the first has of
-    # the question, and the question names no document to start from, that is no hop.
-    own = buffers.bm25[step.passage] * question.per_bm25
-    repeated = (own - signals.words) / (own + constants.REPETITION_SMOOTHING)
-    trust = question.anchored * (1 - repeated * repeated * question.unnamed)
+    trust = question.anchored
     if link.relation <= SHARES:
         trust *= constants.TRUST_BY_PAGE_KIND[index.passages[out.passage].kind]
         trust *= constants.TRUST_BY_PAGE_KIND[index.passages[into.passage].kind]
@@ -320,22 +309,15 @@ def add_link(
     sure *= _against_namesakes(index.mentions, buffers, entity, into, target.ties)
     forward = sure * into.subject * (1 - out.subject) * entity.clarity
     strength = (forward + sure * entity.idf) / 2
-    firmness = min(1.0, strength / constants.FULL_STRENGTH)
 
     signals.forward = forward * buffers.named[out.passage]
-    signals.lead = strength * (link.relation > SHARES or out.segments & FIRST_SENTENCE != 0)
     signals.arrival = strength * (into.segments & (TITLE | FIRST_SENTENCE) != 0)
     signals.back = sure * out.subject
     signals.rare = sure * entity.idf * entity.idf
-    signals.mutual = trust * min(target.names_it, target.named_by_it)
-    context = _share_around(buffers, step, out, into)
-    signals.context = context * min(trust, firmness)
-    signals.bridge = firmness * step.new_in_sentence
-    signals.fresh = strength * (1 - repeated) * min(1.0, own / constants.FULL_MATCH)
-    signals.both_named = signals.unlinked = 0.0
+    signals.both_named = 0.0
     step.via, step.relation = out.name, link.relation
     step.tie = link.into if out.subject > into.subject else link.out
-    step.beam_priority += constants.BEAM_LINK * link.priority
+    step.beam_priority += constants.STEP_LINK * link.priority
 
 
 @helper
@@ -353,16 +335,3 @@ def _against_namesakes(
         if rival >= 0 and mentions[row].document != into.document:
             most = max(most, buffers.targets[rival].ties)
     return ties / most
-
-
-@helper
-def _share_around(buffers: Buffers, step: Array, out: Array, into: Array) -> float:
-    """The share of the question's terms in the sentences at either end of a link."""
-    share, before = 0.0, buffers.steps[step.parent]
-    for at in range(buffers.question[0].terms):
-        here, there = buffers.matches[before.matches, at], buffers.matches[step.matches, at]
-        share += buffers.slots[at].share * max(
-            here.fit * (here.segments & (out.segments | ABOVE_TEXT) != 0),
-            there.fit * (there.segments & (into.segments | ABOVE_TEXT) != 0),
-        )
-    return share

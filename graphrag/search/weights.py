@@ -18,7 +18,9 @@ from graphrag.search.signals import GROUPS, MULTIPLIERS, RERANKER, SIGNALS, chec
 BY_SIGNAL = np.dtype([(signal, "f4") for signal in SIGNALS])
 BY_GROUP = np.dtype([(group, "f4", (len(signals),)) for group, signals in GROUPS.items()])
 _NAMES = np.array(SIGNALS)
-_PARTS = np.array([group.removeprefix("own_") for group in GROUPS for _ in GROUPS[group]])
+_PARTS = np.array(
+    ["coverage" if group == "own" else group for group in GROUPS for _ in GROUPS[group]]
+)
 
 
 class Weights(NamedTuple):

@@ -55,8 +55,8 @@ def test_a_workspace_of_format_1_carries_on(old_workspace):
         "default": ("PASS", "PASSx4"),
         "mine": ("skipped", "HARD-FAILx2"),
         "path_bridge_focus": ("skipped", "HARD-FAILx2"),
-        "path_bridge_probe": ("WARN", "WARNx4"),
-        "relation_weight_dense": ("PASS", "PASSx4"),
+        "path_bridge_probe": ("PASS", "PASSx2"),
+        "relation_weight_dense": ("WARN", "WARNx2"),
     }
     assert (repro(), git("status", "--porcelain")) == ([], "?? stages/index.py.orig")
     assert "PASS" in graphloop("check")

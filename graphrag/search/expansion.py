@@ -79,7 +79,7 @@ class Expander:
         self._filter = np.zeros(_FILTER_SLOTS * len(self._dictionary.keys) + 1, bool)
         self._filter[self._dictionary.keys % np.uint64(len(self._filter))] = True
 
-    def may_be_words(self, forms: Iterable[str]) -> list[bool]:
+    def may_be_words(self, forms: Iterable[str]) -> list[int]:
         """For each form, whether the corpus may have it. A Bloom filter: seldom wrongly true."""
         slots, size = self._filter.data, len(self._filter)
         return [slots[hash_text(form if form.isascii() else fold(form)) % size] for form in forms]

@@ -1,6 +1,7 @@
 """From a word of a question to the corpus's terms for it: its own, or else its nearest."""
 
 import math
+import struct
 from bisect import bisect_left
 from collections.abc import Iterable
 from functools import lru_cache
@@ -9,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 from stopwordsiso import stopwords
+from xxhash import xxh3_64_intdigest
 
 from graphrag.index.dictionary import LONGEST_WORD
 from graphrag.index.tables import Tables
 from graphrag.search import constants
 from graphrag.text.languages import ENGLISH, term_maker
-from graphrag.text.words import KEYWORDS, STOP_WORDS, fold, hash_text
+from graphrag.text.words import KEYWORDS, LITERAL, STOP, STOP_WORDS, fold, hash_text
 
 _COMPOUNDING = {"af", "da", "de", "et", "fi", "hu", "is", "nl", "no", "sv"}
 _PARTICLES = ("in", "on")  # stop words, and so in no index
@@ -22,6 +24,10 @@ _LINKING_LETTERS = 2  # between the parts of a compound, as the s of "Urlaubsant
 _MOST_REMEMBERED = 100_000
 _FILTER_SLOTS = 16  # for each word
 _SHORTEST_NEIGHBOUR = 2  # letters
+
+
+VARIANT = np.dtype([("term", "i8"), ("weight", "f8")])
+_pack_variant = struct.Struct("=qd").pack
 
 
 class Variant(NamedTuple):
@@ -42,6 +48,8 @@ class Expansion(Struct, frozen=True, gc=False):
     is_ubiquitous: bool
     substitute: str
     """The likeliest word in its place, if the corpus lacks it."""
+    packed: bytes
+    """The variants as rows of `VARIANT`."""
 
 
 class Term(Struct, gc=False):
@@ -63,9 +71,13 @@ class Expander:
         self._rows = tables.postings.starts.data
         self._positions = tables.postings.position_starts.data
         self._passages = len(tables.owners)
+        self._ubiquitous = max(
+            constants.UBIQUITOUS_SHARE * self._passages, constants.UBIQUITOUS_COUNT
+        )
         self._languages = tables.languages.all()
         self._hashes = tables.postings.terms.data
         self._term_makers = [(code, term_maker(code)) for code in self._languages]
+        self._is_english = self._languages == [ENGLISH]
         self.keeps_stop_words = self._languages[0] != ENGLISH
         """Whether an English stop word in a question may be a word of another language."""
         sizes = dict(zip(self._languages, tables.language_sizes.tolist(), strict=True))
@@ -76,13 +88,17 @@ class Expander:
         self.keywords = self._titled_keywords()
         """By the hash of its form: each keyword that some page is about. A question may be about
         it too with no sign of that, as "what does with do" is, so it counts for a little."""
-        self._filter = np.zeros(_FILTER_SLOTS * len(self._dictionary.keys) + 1, bool)
-        self._filter[self._dictionary.keys % np.uint64(len(self._filter))] = True
+        keys = self._dictionary.keys
+        self._keys, self._word_terms = keys.data, self._dictionary.terms.data
+        self._length_starts = self._dictionary.length_starts.data
+        self._bounds = self._dictionary.forms.starts.data
+        slots = np.zeros(_FILTER_SLOTS * len(keys) + 1, bool)
+        slots[keys % np.uint64(len(slots))] = True
+        self._filter = slots.data
 
-    def may_be_words(self, forms: Iterable[str]) -> list[int]:
-        """For each form, whether the corpus may have it. A Bloom filter: seldom wrongly true."""
-        slots, size = self._filter.data, len(self._filter)
-        return [slots[hash_text(form if form.isascii() else fold(form)) % size] for form in forms]
+    def may_be_word(self, form: str) -> int:
+        """Whether the corpus has the word, marks aside. A Bloom filter: seldom wrongly true."""
+        return self._filter[xxh3_64_intdigest(fold(form).encode()) % len(self._filter)]
 
     def _with_joined(self, form: str, joined: str, marked: bool) -> list[Expansion]:
         """A word that, with its neighbour, spells one of the corpus's: "roll back" for "rollback".
@@ -94,7 +110,7 @@ class Expander:
             return []
         if any(form in listed for listed in self._stop_words.values()):
             return []
-        [own] = self.expand(form, False, True, marked)
+        [own] = self.expand(form, LITERAL, marked)
         return [self._expansion([*own.variants, *(Variant(term, 1.0) for term in terms)], 1.0)]
 
     def _titled_keywords(self) -> dict[int, list[Expansion]]:
@@ -105,12 +121,14 @@ class Expander:
             if term is not None and self._postings.is_in_title(term)
         }
 
-    def _expand(self, form: str, is_stop: bool, is_literal: bool, marked: bool) -> list[Expansion]:
+    def _expand(self, form: str, flags: int, marked: bool) -> list[Expansion]:
         """What the word means: nothing if it is a mistyped stop word, and two if a compound.
 
         `marked` is whether the question has any accent or tone.
         """
-        own = self.own_terms(form)
+        if self._is_english and (term := self._only_term(form)) >= 0:
+            return [self._weighed((Variant(term, 1.0),), self._frequency(term), 1.0)]  # most words
+        own, is_stop, is_literal = self.own_terms(form), flags & STOP != 0, flags & LITERAL != 0
         variants = [Variant(term, 1.0) for term in own.values()]
         if not is_stop:
             variants += self._other_marks(form, marked, is_known=bool(own))
@@ -127,6 +145,17 @@ class Expander:
                 variants += [variant._replace(substitute="") for variant in self._compounds(form)]
         # An English stop word is in nearly all the English passages, though not indexed there.
         return [self._expansion(variants, weight, self._english_passages * is_stop)]
+
+    def _only_term(self, form: str) -> int:
+        """The term of a word that the corpus has as it is, and with no other marks; or -1."""
+        if not form.isascii() or len(form) > LONGEST_WORD:
+            return -1
+        keys, key, stop = self._keys, hash_text(form), self._length_starts[len(form) + 1]
+        row = bisect_left(keys, key, self._length_starts[len(form)], stop)
+        if row == stop or keys[row] != key or (row + 1 < stop and keys[row + 1] == key):
+            return -1
+        has_marks = self._bounds[row + 1] - self._bounds[row] > len(form)
+        return -1 if has_marks else self._word_terms[row]
 
     def own_terms(self, form: str) -> dict[str, int]:
         """The word's term in each language that has it."""
@@ -180,10 +209,7 @@ class Expander:
     def _neighbours(self, form: str) -> list[Expansion]:
         """The two words that this one joins, as "auditlog" does "audit log"."""
         cuts = range(_SHORTEST_NEIGHBOUR, min(len(form), LONGEST_WORD) - _SHORTEST_NEIGHBOUR + 1)
-        for cut, is_known in zip(cuts, self.may_be_words(form[:cut] for cut in cuts), strict=True):
-            if not is_known:
-                continue
-            parts = form[:cut], form[cut:]
+        for parts in ((form[:cut], form[cut:]) for cut in cuts if self.may_be_word(form[:cut])):
             first, second = map(self.own_terms, parts)
             for language in filter(second.__contains__, first):
                 terms = first[language], second[language]
@@ -235,7 +261,7 @@ class Expander:
     def _burstiness(self, term: int) -> float:
         """Occurrences for each passage that has any. Words that carry a topic recur within it,
         and those that only frame a question do not (Church and Gale, 1995)."""
-        first, stop = self._rows[term : term + 2]
+        first, stop = self._rows[term], self._rows[term + 1]
         return (self._positions[stop] - self._positions[first]) / (stop - first)
 
     def _expansion(
@@ -246,14 +272,19 @@ class Expander:
         for variant in variants:
             distinct.setdefault(variant.term, variant)
         if not distinct:
-            return Expansion((), 0.0, False, "")
-        kept, passages = tuple(distinct.values()), self._passages
+            return Expansion((), 0.0, False, "", b"")
+        kept = tuple(distinct.values())
         best = max(variant.weight for variant in kept)
         frequency = unindexed + sum(self._frequency(v.term) for v in kept if v.weight == best)
+        return self._weighed(kept, frequency, weight)
+
+    def _weighed(self, variants: tuple[Variant, ...], frequency: int, weight: float) -> Expansion:
+        passages, likeliest = self._passages, variants[0]
         idf = math.log((passages + 1) / (min(frequency, passages) + 0.5))
-        weight *= self._burstiness(kept[0].term) ** constants.BURSTINESS_EXPONENT
-        most = max(constants.UBIQUITOUS_SHARE * passages, constants.UBIQUITOUS_COUNT)
-        return Expansion(kept, idf * weight, frequency > most, kept[0].substitute)
+        weight *= self._burstiness(likeliest.term) ** constants.BURSTINESS_EXPONENT
+        is_ubiquitous = frequency > self._ubiquitous
+        packed = b"".join([_pack_variant(term, fit) for term, fit, _ in variants])
+        return Expansion(variants, idf * weight, is_ubiquitous, likeliest.substitute, packed)
 
 
 def _is_mistyped_stop_word(word: str) -> bool:

@@ -4,29 +4,28 @@ The text is an indexed passage, a longer or shorter stretch around its best sent
 that was chosen for a budget.
 """
 
-from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
+from itertools import repeat
 
 import msgspec
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from graphrag.arrays import Records
+from graphrag.arrays import Ints, Records, pack_pairs
 from graphrag.index.tables import Tables
 from graphrag.model import EvidencePath, Hit, Passage, Step
 from graphrag.search.buffers import Rankings
 from graphrag.search.expansion import Term
 from graphrag.search.questions import Analyser
-from graphrag.text.passages import PASSAGE_CHARACTERS, Outline
+from graphrag.text.passages import PASSAGE_CHARACTERS
 
 MOST_REMEMBERED = 30_000
-"""Passages that are kept decoded, each with its document's metadata; and as many steps."""
+"""Passages that are kept decoded, each with its document's metadata."""
 Matcher = Callable[[str], list[tuple[int, int]]]
 """Where the words of a question stand in a text."""
 
-_STEP_FIELDS = "passage", "via", "relation", "tie_passage", "tie_sentence"
 _read_metadata = msgspec.json.Decoder().decode
 
 
@@ -35,78 +34,80 @@ class DecodedPassage(Struct, gc=False):
 
     id: str
     title: str
-    metadata: str
+    metadata: bytes
+    """As JSON, since each hit gets a dict of its own; empty if there is none."""
     text: str
     start: int
     end: int
-    heading: str
-    table_header: str
-    headings: tuple[str, ...]
-    """Of each sentence, if they are not all under `heading`."""
 
 
 class HitMaker:
+    """A search makes ten hits in about the time that it takes to find them. So this works on whole
+    columns where it can, and keeps what it has decoded."""
+
     def __init__(self, tables: Tables, analyser: Analyser) -> None:
         self._tables, self._analyser = tables, analyser
-        contents, outline = tables.contents, tables.outline
-        self._id, self._title = contents.ids.reader(), contents.titles.reader()
-        self._metadata, self._text = contents.metadata.reader(), contents.texts.reader()
-        self._spelling = tables.graph.spellings.reader()
-        self._relations = tables.graph.relations.all()
-        self._owners, self._starts = contents.owners.data, tables.passages["start"].data
+        outline, remember = tables.outline, lru_cache(MOST_REMEMBERED)
+        self._relations, self._starts = tables.graph.relations.all(), tables.passages["start"]
         self._first_sentences = tables.first_sentences.data
-        self._sentence_starts, self._places = tables.sentence_starts.data, outline.places.data
-        self._has_sections = len(outline.places) > contents.ids.size
-        self._heading = lru_cache(MOST_REMEMBERED)(outline.headings.reader())
-        self._table_header = lru_cache(MOST_REMEMBERED)(outline.table_headers.reader())
-        self._passage = lru_cache(MOST_REMEMBERED)(self._decode)
-        self._step = lru_cache(MOST_REMEMBERED)(self._make_step)
+        self._sentence_starts = tables.sentence_starts.data
+        self._spelling = remember(tables.graph.spellings.reader())
+        self._heading = remember(outline.headings.reader())
+        self._table_header = remember(outline.table_headers.reader())
+        self._passage = remember(_passage_decoder(tables))
 
     def paths(self, steps: Records, with_sentences: bool = False) -> list[EvidencePath]:
         """The path that ends at each of the steps."""
-        fields = _STEP_FIELDS if with_sentences else _STEP_FIELDS[:-2]
-        paths = list(map(self._step, *[steps[field].tolist() for field in fields]))
-        for at, parent in enumerate(steps["parent"].tolist()):
-            if parent >= 0:
-                paths[at] = paths[parent] + paths[at]
+        passage, spelling, relations = self._passage, self._spelling, self._relations
+        paths: list[EvidencePath] = []
+        for parent, number, via, relation, tie_passage, tie_sentence in steps.tolist():
+            if via < 0:
+                step = Step(passage(number).id)
+            elif tie_sentence < 0 or not with_sentences:
+                step = Step(passage(number).id, spelling(via), relations[relation])
+            else:
+                tie, row = passage(tie_passage), self._first_sentences[tie_passage] + tie_sentence
+                is_last = row + 1 == self._first_sentences[tie_passage + 1]
+                end = None if is_last else self._sentence_starts[row + 1]
+                sentence = tie.text[self._sentence_starts[row] : end].strip()
+                step = Step(
+                    passage(number).id, spelling(via), relations[relation], sentence, tie.id
+                )
+            paths.append((step,) if parent < 0 else (*paths[parent], step))
         return paths
 
     def hits(
         self, found: Rankings, texts: Sequence[str], terms: Sequence[Sequence[Term]], length: int
     ) -> list[list[Hit]]:
         """Each question's hits, for the first profile, with at most `length` characters each."""
-        if not len(found.steps):
-            return [[] for _ in texts]
-        paths, table = self.paths(found.steps, with_sentences=True), found.hits[0].ravel()
-        numbers, sentences = table["passage"].tolist(), table["sentence"].tolist()
+        table = found.hits[0]
+        is_hit = table["path"] >= 0
+        table = table.ravel() if is_hit.all() else table[is_hit]
+        paths, numbers = self.paths(found.steps, with_sentences=True), table["passage"].tolist()
         rows = zip(
-            table["path"].tolist(),
             map(self._passage, numbers),
-            sentences,
             table["score"].tolist(),
             *table["parts"].T.tolist(),
+            map(paths.__getitem__, table["path"].tolist()),
+            self._headings(table["passage"], table["sentence"]),
+            self._table_headers(table["passage"]),
             table["reranker"].tolist(),
-            strict=True,
+            strict=False,
         )
         hits = [
             Hit(
-                own.id, own.title, score, edge, path, coverage, paths[last],
-                own.text, own.start, own.end,
-                own.headings[sentence] if own.headings else own.heading,
-                own.table_header, _read_metadata(own.metadata), (), reranker,
-            ) if last >= 0 else None
-            for last, own, sentence, score, edge, path, coverage, reranker in rows
+                own.id, own.title, score, edge, path, coverage, evidence,
+                own.text, own.start, own.end, heading, header,
+                _read_metadata(own.metadata) if own.metadata else {}, (), reranker,
+            )
+            for own, score, edge, path, coverage, evidence, heading, header, reranker in rows
         ]  # fmt: skip
-        every, top_k = [], found.hits.shape[-1]
-        for number, question in enumerate(texts):
-            first = number * top_k
-            own_hits = list(filter(None, hits[first : first + top_k]))
-            if length != PASSAGE_CHARACTERS:
-                for at, hit in enumerate(own_hits, first):
-                    cut = self.excerpt(question, numbers[at], sentences[at], length)
-                    own_hits[at - first] = replace(hit, **asdict(cut))
-            every.append(self._corrected(own_hits, numbers[first : first + top_k], terms[number]))
-        return every
+        if length != PASSAGE_CHARACTERS:
+            asked = np.nonzero(is_hit)[0].tolist()
+            for at, sentence in enumerate(table["sentence"].tolist()):
+                cut = self.excerpt(texts[asked[at]], numbers[at], sentence, length)
+                hits[at] = replace(hits[at], **asdict(cut))
+        return self._by_question(hits, numbers, is_hit.sum(axis=1).tolist(), terms)
 
     def stretches(
         self,
@@ -122,101 +123,124 @@ class HitMaker:
         """
         paths = self.paths(found.steps, with_sentences=True)
         ranked = found.hits[0].ravel().take(stretches["hit"])
-        documents = zip(
-            ranked["path"].tolist(),
+        rows = zip(
+            stretches.tolist(),
             ranked["parts"].tolist(),
+            map(paths.__getitem__, ranked["path"].tolist()),
+            self._headings(stretches["passage"], stretches["sentence"]),
+            self._table_headers(stretches["first"], stretches["start"]),
             ranked["reranker"].tolist(),
-            strict=True,
+            strict=False,
         )
-        every: list[list[Hit]] = [[] for _ in texts]
-        numbers: list[list[int]] = [[] for _ in texts]
-        for stretch, document in zip(stretches.tolist(), documents, strict=True):
-            question, _, first, last, start, end, best, sentence, score = stretch
-            leaf, (edge, path, _), reranker = document
-            opening, own = self._passage(first), self._passage(best)
-            text = opening.text
+        hits, numbers, counts = [], [], [0] * len(texts)
+        for stretch, (edge, path, _), evidence, heading, header, reranker in rows:
+            question, _, first, last, start, end, best, _, score = stretch
+            own = self._passage(first)
+            text = own.text
             if last > first:
                 text += "".join(self._passage(at).text for at in range(first + 1, last + 1))
-            text = text[start - opening.start : end - opening.start].lstrip()
+            text = text[start - own.start : end - own.start].lstrip()
             start, text = end - len(text), text.rstrip()
             if len(text) > characters:
                 matches = self._analyser.matches(texts[question], text)
                 low, high = _within_sentence(text, matches, characters)
                 start, text = start + low, text[low:high]
             if text:
-                header = (
-                    self._table_header(self._section(first, start)) if self._has_sections else ""
-                )
                 hit = Hit(
-                    own.id, own.title, score, edge, path, score - edge - path, paths[leaf],
-                    text, start, start + len(text),
-                    own.headings[sentence] if own.headings else own.heading,
-                    header, _read_metadata(own.metadata), (), reranker,
+                    own.id, own.title, score, edge, path, score - edge - path, evidence,
+                    text, start, start + len(text), heading, header,
+                    _read_metadata(own.metadata) if own.metadata else {}, (), reranker,
                 )  # fmt: skip
-                every[question].append(hit)
-                numbers[question].append(best)
-        return list(map(self._corrected, every, numbers, terms))
+                hits.append(hit)
+                numbers.append(best)
+                counts[question] += 1
+        return self._by_question(hits, numbers, counts, terms)
 
     def excerpt(self, question: str, number: int, sentence: int, length: int) -> Passage:
         """At most `length` characters around one sentence of a passage."""
-        own = self._passage(number)
-        heading = own.headings[sentence] if own.headings else own.heading
-        if length == PASSAGE_CHARACTERS:
-            return Passage(own.text, own.start, own.end, heading, own.table_header)
-        focus = own.start + self._sentences(number)[sentence]
-        matcher = partial(self._analyser.matches, question)
-        text, start = _resize(self._tables, number, focus, length, matcher)
-        header = self._table_header(self._section(number, start))
+        numbers, sentences, own = np.array([number]), np.array([sentence]), self._passage(number)
+        text, start = own.text, own.start
+        if length != PASSAGE_CHARACTERS:
+            [focus] = self._sentence_offsets(numbers, sentences).tolist()
+            matcher = partial(self._analyser.matches, question)
+            text, start = _resize(self._tables, number, focus, length, matcher)
+        heading = next(self._headings(numbers, sentences))
+        header = next(self._table_headers(numbers, np.array([start])))
         return Passage(text, start, start + len(text), heading, header)
 
-    def _corrected(self, hits: list[Hit], numbers: list[int], terms: Sequence[Term]) -> list[Hit]:
-        """The hits, each with the words of its passage that stood in for words of the question."""
-        substitutes = [
-            (variant.term, (term.word, variant.substitute))
-            for term in terms
-            if term.expansion.substitute
-            for variant in term.expansion.variants
-        ]
-        within = self._tables.postings.within
-        for at, number in enumerate(numbers[: len(hits)] if substitutes else ()):
-            if found := [pair for term, pair in substitutes if within(term, number, number + 1)]:
-                hits[at] = replace(hits[at], corrections=tuple(found))
-        return hits
+    def _by_question(
+        self,
+        hits: list[Hit],
+        numbers: list[int],
+        counts: list[int],
+        terms: Sequence[Sequence[Term]],
+    ) -> list[list[Hit]]:
+        """Divide the hits, and note in each the words of its passage that stood in for others."""
+        every, first, within = [], 0, self._tables.postings.within
+        for count, own_terms in zip(counts, terms, strict=True):
+            substitutes = [
+                (variant.term, (term.word, variant.substitute))
+                for term in own_terms
+                if term.expansion.substitute
+                for variant in term.expansion.variants
+            ]
+            for at in range(first, first + count) if substitutes else ():
+                own = numbers[at]
+                if held := [pair for term, pair in substitutes if within(term, own, own + 1)]:
+                    hits[at] = replace(hits[at], corrections=tuple(held))
+            every.append(hits[first : first + count])
+            first += count
+        return every
 
-    def _make_step(
-        self, passage: int, via: int, relation: int, tie_passage: int = -1, tie_sentence: int = -1
-    ) -> EvidencePath:
-        """A path of one step."""
-        id_ = self._id(self._owners[passage])
-        if via < 0:
-            return (Step(id_),)
-        name, kind = self._spelling(via), self._relations[relation]
-        if tie_sentence < 0:
-            return (Step(id_, name, kind),)
-        tie = self._passage(tie_passage)
-        start, end = [*self._sentences(tie_passage), None][tie_sentence : tie_sentence + 2]
-        return (Step(id_, name, kind, tie.text[start:end].strip(), tie.id),)
+    def _headings(self, numbers: Ints, sentences: Ints) -> Iterator[str]:
+        """Of the section that holds each of these sentences of these passages."""
+        if not len(self._tables.outline.headings.utf8):
+            return repeat("")
+        return map(
+            self._heading, self._sections(numbers, self._sentence_offsets(numbers, sentences))
+        )
 
-    def _decode(self, number: int) -> DecodedPassage:
-        document, start, text = self._owners[number], self._starts[number], self._text(number)
-        end, heading, header, headings = start + len(text), "", "", tuple[str, ...]()
-        if self._has_sections:
-            section = self._section(number, start)
-            heading, header = self._heading(section), self._table_header(section)
-            if self._section(number, end) > section:
-                sections = (self._section(number, start + at) for at in self._sentences(number))
-                headings = tuple(map(self._heading, sections))
-        names = self._id(document), self._title(document), self._metadata(document)
-        return DecodedPassage(*names, text, start, end, heading, header, headings)
+    def _table_headers(self, numbers: Ints, offsets: Ints | None = None) -> Iterator[str]:
+        """Of the table at each offset of a passage's document; by default, the passage's start."""
+        if not len(self._tables.outline.table_headers.utf8):
+            return repeat("")
+        offsets = self._starts[numbers] if offsets is None else offsets
+        return map(self._table_header, self._sections(numbers, offsets))
 
-    def _sentences(self, number: int) -> Sequence[int]:
-        """Where each starts in the passage's text. A text with no words is one sentence."""
-        first, stop = self._first_sentences[number : number + 2]
-        return self._sentence_starts[first:stop] or [0]
+    def _sentence_offsets(self, numbers: Ints, sentences: Ints) -> Ints:
+        """Where each starts in its document. A passage with no words is one sentence."""
+        firsts, starts = self._tables.first_sentences, self._starts[numbers]
+        rows = firsts[numbers] + sentences
+        has_words = rows < firsts[numbers + 1]
+        starts[has_words] += self._tables.sentence_starts[rows[has_words]]
+        return starts
 
-    def _section(self, number: int, offset: int) -> int:
-        """The section that holds this offset of the passage's document."""
-        return bisect_right(self._places, Outline.place(self._owners[number], offset)) - 1
+    def _sections(self, numbers: Ints, offsets: Ints) -> list[int]:
+        places = pack_pairs(self._tables.owners[numbers], offsets)
+        return (self._tables.outline.places.searchsorted(places, "right") - 1).tolist()
+
+
+def _passage_decoder(tables: Tables) -> Callable[[int], DecodedPassage]:
+    contents, starts = tables.contents, tables.passages["start"].data
+    owners, columns = contents.owners.data, (contents.ids, contents.titles, contents.metadata)
+    (ids, id_at), (titles, title_at), (metadata, metadata_at), (texts, text_at) = (
+        (strings.utf8.data, strings.starts.data) for strings in (*columns, contents.texts)
+    )
+
+    def decode(number: int) -> DecodedPassage:
+        document, start = owners[number], starts[number]
+        text = texts[text_at[number] : text_at[number + 1]].tobytes().decode()
+        first, stop = metadata_at[document], metadata_at[document + 1]
+        return DecodedPassage(
+            ids[id_at[document] : id_at[document + 1]].tobytes().decode(),
+            titles[title_at[document] : title_at[document + 1]].tobytes().decode(),
+            metadata[first:stop].tobytes() if stop - first > len("{}") else b"",
+            text,
+            start,
+            start + len(text),
+        )
+
+    return decode
 
 
 def _resize(

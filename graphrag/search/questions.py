@@ -1,8 +1,8 @@
 """Query analysis: questions as the index's terms and entities, laid out for the compiled search."""
 
 import struct
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, compress, count, islice, pairwise
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate, count, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from graphrag.arrays import Ints, Records
 from graphrag.index.tables import Tables
 from graphrag.search import constants
-from graphrag.search.expansion import Expander, Expansion, Term
+from graphrag.search.expansion import VARIANT, Expander, Expansion, Term
 from graphrag.text.names import find_names
 from graphrag.text.tokens import Tokens, tokenize
 from graphrag.text.words import AFTER_PAUSE, LETTER, LITERAL, STOP, Words, fold, hash_text
@@ -24,9 +24,8 @@ TERM = np.dtype(
         ("reach", "i8"),  # how far after the term before it may stand in a phrase; 0 for no phrase
     ]
 )
-VARIANT = np.dtype([("term", "i8"), ("weight", "f8")])
 NAME = np.dtype([("entity", "i4"), ("certainty", "f4")])
-_pack_term, _pack_variant, _pack_name = (struct.Struct(f).pack for f in ("=qqdq", "=qd", "=if"))
+_pack_term, _pack_name = struct.Struct("=qqdq").pack, struct.Struct("=if").pack
 
 
 class Questions(NamedTuple):
@@ -45,18 +44,17 @@ def lay_out(terms: Sequence[Sequence[Term]], named: Sequence[Mapping[int, float]
     """`named` has each question's entities, each with its certainty."""
     rows: list[bytes] = []
     variants: list[bytes] = []
-    starts, widest = [0], 0
+    starts, widest, stop = [0], 0, 0
     for own, entities in zip(terms, named, strict=True):
-        before, follows = len(variants), False
+        before, follows = stop, False
         for term in own:
             if term.idf:
-                first = len(variants)
-                for number, weight, _ in term.expansion.variants:
-                    variants.append(_pack_variant(number, weight))
-                rows.append(_pack_term(first, len(variants), term.idf, term.reach * follows))
+                first, stop = stop, stop + len(term.expansion.variants)
+                variants.append(term.expansion.packed)
+                rows.append(_pack_term(first, stop, term.idf, term.reach if follows else 0))
             follows = term.idf > 0
         starts.append(len(rows))
-        widest = max(widest, len(variants) - before + len(entities))
+        widest = max(widest, stop - before + len(entities))
     names = [_pack_name(*name) for entities in named for name in entities.items()]
     return Questions(
         np.frombuffer(b"".join(rows), TERM),
@@ -70,6 +68,9 @@ def lay_out(terms: Sequence[Sequence[Term]], named: Sequence[Mapping[int, float]
 
 _Piece = tuple[int, ...]
 """Its place in the `Tokens`, its form, its extra form, its flags, its start and its end."""
+_READING = STOP | LITERAL
+"""The flags that a word's expansion depends on."""
+_NEVER_JOINED = LITERAL | LETTER
 _MOST_FORMS = 200_000  # that an analyser remembers
 
 
@@ -90,7 +91,7 @@ class Analyser:
         tokens, pieces, forms = self._tokenize(texts)
         mended: dict[int, str] = {}
         terms = [
-            _without_commonest(self._terms(text, islice(pieces, stop - first), forms, mended))
+            _without_commonest(self._terms(text, pieces[first:stop], forms, mended))
             for text, (first, stop) in zip(texts, pairwise(tokens.starts.tolist()), strict=True)
         ]
         for piece, word in mended.items():
@@ -98,62 +99,56 @@ class Analyser:
         return tokens, terms
 
     def _terms(
-        self, text: str, pieces: Iterable[_Piece], forms: dict[int, str], mended: dict[int, str]
+        self, text: str, pieces: list[_Piece], forms: dict[int, str], mended: dict[int, str]
     ) -> list[Term]:
         """One question's terms. `mended` gets the word in the place of each mistyped piece."""
-        expand, marked = self._expander.expand, not text.isascii() and fold(text) != text
+        expand, keywords = self._expander.expand, self._expander.keywords
+        marked = not text.isascii() and fold(text) != text
+        joined = self._joined(pieces, forms, marked)
         terms: dict[int, Term] = {}
         extras: dict[int, Term] = {}
         dropped = 0 if self._expander.keeps_stop_words else STOP
         previous = -1  # the piece of the last term, if a phrase may go on from it
-        pieces = list(pieces)
-        joined = self._joined(pieces, forms, marked)
         for at, form, extra, flags, start, end in pieces:
             if extra:
-                [expansion] = expand(forms[extra], False, True, marked)
-                key = expansion.variants[0].term if expansion.variants else extra
+                [expansion] = expand(forms[extra], LITERAL, marked)
+                key = expansion.variants[0][0] if expansion.variants else extra
                 extras[key] = Term(expansion, text[start:end], expansion.idf, is_extra=bool(form))
-            if not form:
-                continue
-            if flags & dropped:
-                expansions = self._expander.keywords.get(form, [])
+            if form and not flags & dropped:
+                expansions = joined.get(at) or expand(forms[form], flags & _READING, marked)
+            elif form in keywords:
+                expansions = keywords[form]
             else:
-                is_stop, is_literal = flags & STOP != 0, flags & LITERAL != 0
-                expansions = joined.get(at) or expand(forms[form], is_stop, is_literal, marked)
+                continue
             for expansion in expansions:
-                key = expansion.variants[0].term if expansion.variants else form
+                key = expansion.variants[0][0] if expansion.variants else form
                 if key in terms:
                     terms[key].idf += expansion.idf
                     previous = -1
                 else:
                     # Terms with stop words between them may have one more between them in a text.
                     reach = 0 if previous < 0 else at - previous + (at - previous > 1)
-                    terms[key], previous = (
-                        Term(expansion, text[start:end], expansion.idf, reach),
-                        at,
-                    )
+                    terms[key] = Term(expansion, text[start:end], expansion.idf, reach)
+                    previous = at
                 if expansion.substitute and len(expansions) == 1:
                     mended[at] = expansion.substitute
-        return [*terms.values(), *(term for key, term in extras.items() if key not in terms)]
+        for key, term in extras.items():
+            terms.setdefault(key, term)
+        return list(terms.values())
 
     def _joined(
         self, pieces: list[_Piece], forms: dict[int, str], marked: bool
     ) -> dict[int, list[Expansion]]:
         """By place: the words that spell one of the corpus's together with a neighbour."""
-        pairs = [
-            (first, second)
-            for first, second in pairwise(pieces)
-            if not (
-                first[3] & (STOP | LITERAL | LETTER) or second[3] & (AFTER_PAUSE | LITERAL | LETTER)
-            )
-        ]
-        words = [forms[first[1]] + forms[second[1]] for first, second in pairs]
-        found = {}
-        for word, pair in compress(
-            zip(words, pairs, strict=True), self._expander.may_be_words(words)
-        ):
-            for at, form, *_ in pair:
-                found[at] = self._expander.with_joined(forms[form], word, marked)
+        found, before, expander = {}, "", self._expander
+        for at, form, _, flags, _, _ in pieces:
+            if flags & _NEVER_JOINED:
+                before = ""
+                continue
+            if before and not flags & AFTER_PAUSE and expander.may_be_word(before + forms[form]):
+                for place, word in (at - 1, before), (at, forms[form]):
+                    found[place] = expander.with_joined(word, before + forms[form], marked)
+            before = "" if flags & STOP else forms[form]
         return found
 
     def matches(self, question: str, text: str) -> list[tuple[int, int]]:
@@ -175,14 +170,14 @@ class Analyser:
                 is_bigram = end - start == 1 and len(forms[form]) == 2
                 yield forms[form], start, end + is_bigram
 
-    def _tokenize(self, texts: Sequence[str]) -> tuple[Tokens, Iterator[_Piece], dict[int, str]]:
+    def _tokenize(self, texts: Sequence[str]) -> tuple[Tokens, list[_Piece], dict[int, str]]:
         words = self._words
         if len(words.forms) > _MOST_FORMS:
             words = self._words = Words()
         tokens, places = tokenize(texts, words)
         kinds = tokens.pieces.take(tokens.kinds)
         columns = kinds["form"], kinds["extra"], tokens.flags, places.starts, places.ends
-        return tokens, zip(count(), *map(np.ndarray.tolist, columns)), words.forms
+        return tokens, list(zip(count(), *map(np.ndarray.tolist, columns))), words.forms
 
     def _names(self, tokens: Tokens) -> list[dict[int, float]]:
         """Each question's distinct entities, each at its most certain."""

@@ -82,10 +82,6 @@ class Outline(NamedTuple):
             Strings.of([section.table_header for section in flat]),
         )
 
-    @staticmethod
-    def place(document: int, offset: int) -> int:
-        return document << 32 | offset
-
 
 PASSAGE_CHARACTERS = 2_000
 _MOST_OTHER_NAMES = 1_000  # characters of a document's aliases and anchor texts

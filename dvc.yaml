@@ -87,12 +87,13 @@ stages:
   compare:
     cmd: >-
       ${python} stages/compare.py
-      --params params.yaml --sweep data/build/sweep --table data/build/per_query.parquet
-      --diffs data/build/changes
+      --params params.yaml --index data/build/index --sweep data/build/sweep
+      --table data/build/per_query.parquet --diffs data/build/changes
     deps:
       - stages/compare.py
       - data/build/hashes/library.txt
       - data/build/hashes/judgments.txt
+      - data/build/index
       - data/build/sweep
     params: [gate]
     outs:
@@ -103,12 +104,13 @@ stages:
     cmd: >-
       ${python} stages/aggregate.py
       --params params.yaml --table data/build/per_query.parquet --timing reports/timing.json
-      --out data/build/verdicts.json
+      --selection data/build/selection.json --out data/build/verdicts.json
     deps:
       - stages/aggregate.py
       - data/build/hashes/library.txt
       - data/build/per_query.parquet
       - reports/timing.json
+      - data/build/selection.json
     params: [gate]
     outs:
       - data/build/verdicts.json: *built

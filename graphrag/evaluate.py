@@ -100,7 +100,7 @@ def evaluate(
         else Collection(documents, None, questions_file, document_columns),
         convert(top_k, Count, "top_k", _WHOLE),
         gate if isinstance(gate, Gate) else convert(gate or {}, Gate, "gate"),
-        read_judgments(Path(judgments)) if judgments else {},
+        read_judgments(Path(judgments)) if judgments else (),
         max_tokens if max_tokens is None else convert(max_tokens, Count, "max_tokens", _WHOLE),
     )
 

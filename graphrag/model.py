@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -136,17 +137,29 @@ class Profile(Struct, frozen=True, kw_only=True):
 
 
 class Judgment(Struct, frozen=True, gc=False):
-    """What was made of one document for one question."""
+    """What a judge made of one hit for one question."""
 
+    question: str
+    """Its `Query.key`."""
+    document: str
     grade: int | None
     """None where the judge could not tell."""
     by: str
-    by_model: bool
-    """Whether a function judged, rather than a person."""
+    by_model: bool = False
+    """Whether a model or a function judged, rather than a person."""
+    chunk: str | None = None
+    """For a judgment of one chunk: a hash of its text."""
+    content: str | None = None
+    """For a judgment of the document: a hash of its text then."""
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether `label` drew the hit at random. Any other judgment counts as a label."""
+        return bool(self.chunk or self.content)
 
 
-Judgments = dict[str, dict[str, Judgment]]
-"""By `Query.key`, then by document id."""
+Judgments = Sequence[Judgment]
+"""In the order in which they were made."""
 
 
 class Step(Struct, frozen=True, gc=False):

@@ -90,31 +90,32 @@ def retrieve(
     write_json(timing, runs.timing)
 
 
-def compare(*, params: Path, sweep: Path, table: Path, diffs: Path) -> None:
+def compare(*, params: Path, index: Path, sweep: Path, table: Path, diffs: Path) -> None:
     """Compare each run with the baseline's, query by query."""
     from graphrag.evaluation.per_query import PerQuery
     from graphrag.io.sweeps import load_sweep
-    from graphrag.labelling.judgment_log import read_judgments
     from graphrag.loop.params import read_params
+    from graphrag.loop.workspace import Workspace
     from graphrag.report.shifts import write_shifts
 
     settings = read_params(params)
-    judgments = read_judgments(Path(settings.judgments))
+    judgments = Workspace(settings).current_judgments(index)
     rows = PerQuery.of(load_sweep(sweep), judgments, settings.gate.relevant_from)
     rows.save(table)
     write_shifts(rows, diffs)
 
 
-def aggregate(*, params: Path, table: Path, timing: Path, out: Path) -> None:
+def aggregate(*, params: Path, table: Path, timing: Path, selection: Path, out: Path) -> None:
     """Give each profile a status in every scope."""
     from graphrag.evaluation.aggregate import aggregate
     from graphrag.evaluation.per_query import PerQuery
     from graphrag.io.files import read_json, write_json
+    from graphrag.loop.exclusion import Selection
     from graphrag.loop.params import read_params
     from graphrag.model import Timing
 
-    times = read_json(timing, dict[str, Timing])
-    write_json(out, aggregate(PerQuery.load(table), read_params(params).gate, times))
+    times, tried = read_json(timing, dict[str, Timing]), read_json(selection, Selection).tried
+    write_json(out, aggregate(PerQuery.load(table), read_params(params).gate, times, tried=tried))
 
 
 def baseline(
@@ -180,15 +181,16 @@ def report(
     metrics: Path,
 ) -> None:
     """Write what a person reads, and the metrics and plots. End with the verdict."""
+    from graphrag.evaluation.judged import agreement
     from graphrag.evaluation.per_query import PerQuery
     from graphrag.evaluation.verdicts import BaselineChange, Verdict
     from graphrag.io.files import read_json
     from graphrag.io.sweeps import load_sweep
-    from graphrag.labelling.judgment_log import read_judgments
     from graphrag.loop.exclusion import Selection
     from graphrag.loop.history import History
     from graphrag.loop.params import read_params
     from graphrag.loop.records import read_action_report
+    from graphrag.loop.workspace import Workspace
     from graphrag.model import Timing
     from graphrag.report.files import write_summary
     from graphrag.report.inputs import ReportInputs
@@ -199,17 +201,18 @@ def report(
 
     runs = replace(load_sweep(sweep), timing=read_json(timing, dict[str, Timing]))
     streaks = read_json(history, History)
+    workspace, rows = Workspace(read_params(params)), PerQuery.load(table)
+    judgments = workspace.current_judgments(index)
     summary = summarise(
         runs,
+        rows,
+        agreement(judgments, workspace.params.gate.relevant_from),
         read_json(verdicts, dict[str, Verdict]),
         read_json(selection, Selection),
         read_action_report(actions),
         read_json(change, BaselineChange | None),  # type: ignore[arg-type]
     )
-    judgments = read_judgments(Path(read_params(params).judgments))
-    inputs = ReportInputs(
-        summary, runs, PerQuery.load(table), judgments, Index.open(index), streaks
-    )
+    inputs = ReportInputs(summary, runs, rows, judgments, Index.open(index), streaks)
     write_summary(inputs, reports)
     write_metrics(summary, streaks, metrics)
-    print("\n".join(closing_lines(summary, reports)))
+    print("\n".join(closing_lines(summary, streaks, reports)))

@@ -3,8 +3,15 @@
 from graphrag.stages import PathOption, aggregate, run_stage
 
 
-def main(*, params: PathOption, table: PathOption, timing: PathOption, out: PathOption) -> None:
-    aggregate(params=params, table=table, timing=timing, out=out)
+def main(
+    *,
+    params: PathOption,
+    table: PathOption,
+    timing: PathOption,
+    selection: PathOption,
+    out: PathOption,
+) -> None:
+    aggregate(params=params, table=table, timing=timing, selection=selection, out=out)
 
 
 if __name__ == "__main__":

@@ -3,8 +3,15 @@
 from graphrag.stages import PathOption, compare, run_stage
 
 
-def main(*, params: PathOption, sweep: PathOption, table: PathOption, diffs: PathOption) -> None:
-    compare(params=params, sweep=sweep, table=table, diffs=diffs)
+def main(
+    *,
+    params: PathOption,
+    index: PathOption,
+    sweep: PathOption,
+    table: PathOption,
+    diffs: PathOption,
+) -> None:
+    compare(params=params, index=index, sweep=sweep, table=table, diffs=diffs)
 
 
 if __name__ == "__main__":

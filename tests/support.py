@@ -135,7 +135,7 @@ def write_run(path, rankings):
 def verdicts(queries, runs, top_k=3, judgments=None):
     """The verdict on each set of rankings, by name, against the first."""
     found = run_profiles(None, queries, [run_file(*named) for named in runs.items()], top_k)
-    return aggregate(PerQuery.of(found, judgments or {}), Gate())
+    return aggregate(PerQuery.of(found, judgments or ()), Gate())
 
 
 def judge(queries, baseline, profile, top_k=3, judgments=None):

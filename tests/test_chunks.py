@@ -112,9 +112,7 @@ def test_a_gain_says_what_it_costs_and_a_limit_on_tokens_fails_it():
 @pytest.mark.parametrize("limit", [{"max_tokens": 9}, {"gate": {"max_tokens": 9}}])
 def test_chunks_of_unknown_length_pass_no_budget(limit):
     with pytest.raises(InputError, match="has hits with no text"):
-        evaluate(
-            ["why"], {"mine": lambda t, k: ["a#1"]}, documents=[Document("a")], **limit
-        ).summary
+        repr(evaluate(["why"], {"m": lambda t, k: ["a#1"]}, documents=[Document("a")], **limit))
 
 
 def test_chunk_ids_with_no_text_are_scored_by_their_pages_and_get_no_evidence_recall():

@@ -203,7 +203,7 @@ def test_reasons_come_from_the_first_rank_that_differs(change, reasons):
     )
     profiles = [ProfileInfo(name, GRAPH) for name in ("base", "new")]
     sweep = Sweep([Query("q", "?")], 2, None, profiles, run, dict.fromkeys("abc", ""))
-    table = PerQuery.of(sweep, {})
+    table = PerQuery.of(sweep)
     assert table.frame["reasons"].to_list() == [["stable"], [*reasons, "rank-shift"]]
 
 

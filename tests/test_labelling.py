@@ -1,20 +1,15 @@
-"""`graphloop label`: by keys, by a sheet and by a function, and when it stops."""
+"""`graphloop label`: by keys, by a sheet and by a function."""
 
 import csv
 import json
-import random
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from support import graphloop, judge, load, refused, repro, run_file, run_profiles, write, write_run
+from support import edit, graphloop, load, refused, repro, write, write_run
 
-from graphrag import Query
-from graphrag.evaluation.verdicts import Gate
+from graphrag.evaluation.judged import in_force
 from graphrag.labelling.judgment_log import read_judgments
-from graphrag.labelling.labelling import Labelling, in_random_order
-from graphrag.labelling.pool import Pool
-from graphrag.model import Judgment
 
 LOG = Path("data/judgments.jsonl")
 JUDGE = """
@@ -22,63 +17,6 @@ def judge(question, document):
     open("calls", "a").write(".")
     return None if document.id == "=odd" else int(question.split()[-1] in document.text.split())
 """
-
-
-def label(queries, rankings, judgments):
-    """Add to the judgments until the last profile is settled. Only "answer" is relevant."""
-    sweep = run_profiles(None, queries, [run_file(*named) for named in rankings.items()], 1)
-    labelling = Labelling(
-        [Pool(sweep, list(rankings)[-1:], set(sweep.titles), Gate())], queries, None
-    )
-    labelling.restart(judgments)
-    while item := labelling.next(judgments):
-        query, id_ = item
-        judgments.setdefault(query.key(), {})[id_] = Judgment(int(id_ == "answer"), "me", False)
-        labelling.answered(query, judgments)
-    return labelling.comparisons(judgments)[0].outcome
-
-
-def simulate(seed, rates, size=80):
-    """Label two runs that each find the answer at a given rate. Return the result and its cost."""
-    draw, queries = random.Random(seed), [Query(f"q{n}", f"{seed} {n}") for n in range(size)]
-    rankings = {
-        name: {q.label: ["answer" if draw.random() < rate else name] for q in queries}
-        for name, rate in zip(("base", "new"), rates, strict=True)
-    }
-    judgments = {}
-    return label(queries, rankings, judgments), sum(map(len, judgments.values()))
-
-
-def test_equal_profiles_are_seldom_called_different_although_it_keeps_looking():
-    outcomes = Counter(simulate(seed, (0.6, 0.6), 50)[0] for seed in range(40))
-    assert outcomes["better"] + outcomes["worse"] <= 2
-
-
-@pytest.mark.parametrize(("rates", "expected"), [((0.3, 0.9), "better"), ((0.9, 0.3), "worse")])
-def test_a_clear_gap_is_settled_early(rates, expected):
-    outcomes, costs = zip(*(simulate(seed, rates) for seed in range(5)), strict=True)
-    assert set(outcomes) == {expected}
-    assert sorted(costs)[2] < 50
-
-
-@pytest.mark.parametrize("agreeing", ["answer", "miss"])
-def test_a_later_profile_is_not_credited_for_the_questions_that_happen_to_be_judged(agreeing):
-    """Where its hits were judged it wins or ties. On the other half, it loses every answer."""
-    queries = [Query(f"q{n}", f"question {n}") for n in range(120)]
-    base = {q.label: ["answer" if n % 4 else "miss"] for n, q in enumerate(queries)}
-    found = [agreeing, "junk", "answer", "junk"]
-    later = {q.label: [found[n % 4]] for n, q in enumerate(queries)}
-    grades = {"answer": Judgment(1, "me", False), "miss": Judgment(0, "me", False)}
-    judgments = {q.key(): dict(grades) for q in queries}
-    assert not judge(queries, base, later, 1, judgments).gains
-    assert label(queries, {"base": base, "later": later}, judgments) in ("worse", "unclear")
-
-
-def test_the_order_is_spread_over_clusters_and_follows_the_text():
-    queries = [Query(f"q{n}", f"question {n}", "rare" if n < 20 else "common") for n in range(100)]
-    order = in_random_order(queries)
-    assert [sum(q.cluster == "rare" for q in order[:n]) for n in (10, 20, 50)] == [2, 4, 10]
-    assert in_random_order(queries[::-1]) == order
 
 
 @pytest.fixture
@@ -119,7 +57,7 @@ def test_a_function_judges_within_its_budget_until_the_verdict_is_settled(unlabe
     write("data/q.json", load("data/q.json")[::-1])
     repro()
     assert load("reports/summary.json")["profiles"]["better"]["better"]
-    assert "100% model-labelled" in " ".join(Path("reports/summary.txt").read_text().split())
+    assert "by a model alone" in " ".join(Path("reports/summary.txt").read_text().split())
 
 
 def test_keys_grade_skip_and_undo_and_a_rerun_goes_on(unlabelled):
@@ -134,7 +72,7 @@ def test_keys_grade_skip_and_undo_and_a_rerun_goes_on(unlabelled):
     assert len({(line["question"], line["document"]) for line in lines()}) == len(lines()) == 3
 
 
-def test_a_sheet_comes_back_as_a_spreadsheet_saves_it_and_overrides_a_function(unlabelled):
+def test_a_sheet_comes_back_as_a_spreadsheet_saves_it(unlabelled):
     graphloop("label", "--export", "sheet.csv", "--budget", 0)
     graphloop("label", "--export", "sheet.csv", "--budget", 11)
     assert "exists" in refused("label", "--export", "sheet.csv")
@@ -158,7 +96,7 @@ def test_a_sheet_comes_back_as_a_spreadsheet_saves_it_and_overrides_a_function(u
     for _ in range(2):
         assert "1 row had no grade" in graphloop("label", "--import", "back.csv")
     assert len(lines()) == 14
-    final = [judgment for own in read_judgments(LOG).values() for judgment in own.values()]
+    final = in_force(read_judgments(LOG))
     assert Counter(j.grade for j in final if not j.by_model) == {3: 3}
 
 
@@ -178,3 +116,92 @@ def test_a_judge_that_could_tell_nothing_is_asked_again_once_it_is_mended(unlabe
     assert "settled: better" not in graphloop("label", "--judge", "down.py:ask")
     write("up/now", "")
     assert "better: settled: better than old" in graphloop("label", "--judge", "down.py:ask")
+
+
+def fill(sheet, grade, columns=None):
+    """Grade each row, and keep only these columns. Return the rows."""
+    with Path(sheet).open(encoding="utf-8-sig", newline="") as file:
+        rows = [row | {"grade": grade(row)} for row in csv.DictReader(file)]
+    with Path(sheet).open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, columns or list(rows[0]), extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(rows)
+    return rows
+
+
+def truly(row):
+    return int(row["question"].split()[-1] in row["passage"].split())
+
+
+def test_people_audit_a_model_and_overturn_it(unlabelled):
+    write("wrong.py", "def judge(question, document):\n    return int(document.id == '007')")
+    said = " ".join(graphloop("label", "--judge", "wrong.py:judge").split())
+    assert "worse than old" in said
+    assert "by a model alone" in said
+    graphloop("label", "--export", "sheet.csv")
+    fill("sheet.csv", truly)
+    said = " ".join(graphloop("label", "--import", "sheet.csv").split())
+    assert "better: settled: better than old" in said
+    assert "by a model alone" not in said
+    assert "People and the model agree on" in said
+    graphloop("label", "--export", "more.csv")
+    assert not Path("more.csv").exists()
+
+
+def test_judgments_lapse_when_the_text_changes(unlabelled):
+    graphloop("label", "--judge", "judge.py:judge")
+    judged = len(lines())
+    write(
+        "data/d.json", [d | {"text": "gutted"} if "title" in d else d for d in load("data/d.json")]
+    )
+    repro()
+    assert load("reports/summary.json")["profiles"]["better"]["outcome"] == "open"
+    assert "settled: better" not in graphloop("label", "--judge", "judge.py:judge")
+    again = {line["document"] for line in lines()[judged:]}
+    assert again >= {line["document"] for line in lines()[:judged]} - {"007", "=odd"}
+
+
+CHUNKS = """
+def build(documents, right):
+    def search(text, k):
+        word = text.split()[-1]
+        return [{"id": f"d{word[1:]}#0", "text": word if right else "about"}]
+    return search
+"""
+
+
+@pytest.mark.parametrize("by_sheet", [False, True])
+def test_chunks_of_one_page_are_judged_by_their_own_text_and_the_history(unlabelled, by_sheet):
+    Path("configs/better.trec").unlink()
+    write("configs/chunks.py", CHUNKS)
+    for name, right in ("wrong", False), ("right", True):
+        write(f"configs/{name}.json", {"retriever": "chunks.py:build", "options": {"right": right}})
+    edit("params.yaml", "old.trec", "wrong.json")
+    Path("configs/old.trec").unlink()
+    write("data/q.json", [q | {"history": ["Hello"]} for q in load("data/q.json")])
+    if by_sheet:
+        graphloop("label", "--export", "sheet.csv")
+        assert {row["earlier"] for row in fill("sheet.csv", truly)} == {"Hello"}
+        said = graphloop("label", "--import", "sheet.csv")
+    else:
+        code = "    return int(history == ('Hello',) and passage in question.split())"
+        write("reads.py", f"def judge(question, document, passage, history):\n{code}")
+        said = graphloop("label", "--judge", "reads.py:judge")
+    assert "right: settled: better than wrong" in said
+    assert all(line["chunk"] and "question" not in line for line in lines())
+
+
+def test_a_sheet_that_lost_its_keys_is_known_by_its_texts(unlabelled):
+    graphloop("label", "--export", "sheet.csv")
+    fill("sheet.csv", truly, ["question", "grade", "passage", "document"])
+    assert "better: settled: better than old" in graphloop("label", "--import", "sheet.csv")
+
+
+def test_a_promotion_says_when_nothing_shows_a_gain_and_the_sample_then_clears_the_check(
+    unlabelled,
+):
+    graphloop("next")
+    assert "Nothing shows a gain: better: open" in graphloop("promote", "better")
+    assert "`graphloop label` settles" in graphloop("check", expect=1)
+    assert "better than old in iteration 1" in graphloop("label", "--judge", "judge.py:judge")
+    graphloop("check", "--fail-on", "warn")

@@ -235,9 +235,10 @@ def test_the_entries_of_two_branches_do_not_mix(tmp_path):
 
 
 def judged(path, *ids):
-    made = [(Query("q", "Où ça?"), id_, Judgment(1, "Zoë", by_model=False)) for id_ in ids]
+    query = Query("q", "Où ça?")
+    made = [(query, Judgment(query.key(), id_, 1, "Zoë")) for id_ in ids]
     JudgmentLog(path, quotes_questions=True).add(made)
-    return list(*read_judgments(path).values())
+    return [judgment.document for judgment in read_judgments(path)]
 
 
 def test_half_a_judgment_is_dropped_wherever_it_was_cut(tmp_path):
@@ -247,7 +248,7 @@ def test_half_a_judgment_is_dropped_wherever_it_was_cut(tmp_path):
     for cut in range(whole.index(b"\n") + 1, len(whole)):
         write(log, whole[:cut])
         kept = ["a", "b"] if cut == len(whole) - 1 else ["a"]
-        assert list(*read_judgments(log).values()) == kept
+        assert [judgment.document for judgment in read_judgments(log)] == kept
         assert judged(log, "c") == [*kept, "c"]
     write(log, whole[:20] + b"\n" + whole)
     with pytest.raises(InputError, match="line 1"):

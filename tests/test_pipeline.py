@@ -323,7 +323,7 @@ def test_two_branches_that_each_add_judgments_merge(workspace):
     def judge_on(branch, question):
         git("switch", "--create", branch, "main")
         log = JudgmentLog(Path("data/judgments.jsonl"), quotes_questions=True)
-        log.add([(question, "svc-payment", Judgment(2, branch, by_model=False))])
+        log.add([(question, Judgment(question.key(), "svc-payment", 2, branch))])
         repro()
         git("add", "--all")
         git("commit", "-m", "Judge")
@@ -336,5 +336,8 @@ def test_two_branches_that_each_add_judgments_merge(workspace):
     assert all(name.startswith(("dvc.lock", "reports/", "metrics/")) for name in in_conflict)
     repro()
     git("commit", "--all", "--no-edit")
-    assert read_judgments(Path("data/judgments.jsonl")).keys() == {first.key(), second.key()}
+    assert {j.question for j in read_judgments(Path("data/judgments.jsonl"))} == {
+        first.key(),
+        second.key(),
+    }
     assert (repro(), git("status", "--porcelain")) == ([], "")

@@ -26,6 +26,11 @@ def ranked(queries, ranking=lambda n: GOOD):
     return {query.label: ranking(n) for n, query in enumerate(queries)}
 
 
+def judged(queries, grades, by_model=False):
+    """As release 0.2.0 saved them: whole questions, with no hash of the text."""
+    return [Judgment(q.key(), *pair, "Ada", by_model) for q in queries for pair in grades.items()]
+
+
 def against_good(queries, ranking, **options):
     return judge(queries, ranked(queries), ranked(queries, ranking), **options)
 
@@ -176,10 +181,11 @@ def test_a_baseline_that_was_cut_short_promotes_nothing(cut):
 
 def test_judged_questions_that_did_not_move_do_not_excuse_those_that_broke():
     queries = asked(100, cluster=lambda n: "broken" if n < 15 else "rest")
-    grades = {"a": Judgment(0, "Ada", False)} | dict.fromkeys("bc", Judgment(1, "Ada", False))
-    judged = {query.key(): grades for query in queries}
+    judgments = judged(queries, {"a": 0, "b": 1, "c": 1})
     for rest in GOOD, GOOD[::-1]:
-        verdict = against_good(queries, lambda n, r=rest: JUNK if n < 15 else r, judgments=judged)
+        verdict = against_good(
+            queries, lambda n, r=rest: JUNK if n < 15 else r, judgments=judgments
+        )
         assert (verdict.status, verdict.outcome, verdict.quality_known) == ("WARN", "open", False)
         assert "cluster:broken" in verdict.unproven_scopes
 
@@ -230,9 +236,8 @@ def test_a_few_ties_are_not_level_and_many_are():
 def test_questions_judged_whole_with_nothing_relevant_are_ties_and_not_drift():
     queries = asked(40, labelled=20)
 
-    def verdict(judged):
-        grades = dict.fromkeys(judged, Judgment(0, "Ada", False))
-        judgments = {query.key(): grades for query in queries[20:]}
+    def verdict(ids):
+        judgments = judged(queries[20:], dict.fromkeys(ids, 0))
         return against_good(queries, lambda n: GOOD if n < 20 else JUNK, judgments=judgments)
 
     assert (verdict(GOOD).status, verdict(GOOD).quality_known) == ("WARN", False)
@@ -243,12 +248,10 @@ def test_questions_judged_whole_with_nothing_relevant_are_ties_and_not_drift():
 
 def test_half_judged_questions_bias_no_verdict():
     queries = asked(40)
-    one_side = {q.key(): dict.fromkeys(GOOD, Judgment(1, "Ada", False)) for q in queries}
+    one_side = judged(queries, dict.fromkeys(GOOD, 1))
     verdict = against_good(queries, lambda _: ["a", "x", "y"], judgments=one_side)
     assert (verdict.outcome, verdict.half_judged, verdict.quality_known) == ("open", 40, False)
-    whole = {
-        key: own | dict.fromkeys("xy", Judgment(0, "f", True)) for key, own in one_side.items()
-    }
+    whole = one_side + judged(queries, {"x": 0, "y": 0}, by_model=True)
     verdict = against_good(queries, lambda _: ["a", "x", "y"], judgments=whole)
     assert (verdict.status, verdict.gate, verdict.model_labelled) == ("HARD-FAIL", "quality", 40)
 

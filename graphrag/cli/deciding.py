@@ -123,6 +123,7 @@ def label(
         progress_lines,
     )
     from graphrag.errors import counted
+    from graphrag.loop.handouts import export_sheet, import_sheet
     from graphrag.loop.label import Session
     from graphrag.loop.workspace import enter_workspace
     from graphrag.profiles.user_code import UserFunction
@@ -132,10 +133,10 @@ def label(
     function = UserFunction(judge, Path.cwd(), "--judge") if judge else None
     export, sheet = export and export.absolute(), sheet and sheet.absolute()
     workspace = enter_workspace()
-    session = Session(workspace, profile or [], function.label if function else None)
-    if export and (rows := session.export_sheet(export, budget)):
+    session = Session(workspace, profile or [])
+    if export and (rows := export_sheet(session, export, budget)):
         say([f"Wrote {counted(rows, 'row')} to {export.name}.", *SHEET_INSTRUCTIONS])
-    elif sheet and (blank := session.import_sheet(sheet)):
+    elif sheet and (blank := import_sheet(session, sheet)):
         say([f"{counted(blank, 'row')} had no grade."])
     elif function:
         grade_by_function(session, function, budget)
@@ -189,5 +190,8 @@ def promote(profile: ProfileName) -> None:
     """Make a profile the baseline. The old baseline stays as a profile."""
     from graphrag.loop.promotion import promote
     from graphrag.loop.workspace import enter_workspace
+    from graphrag.report.standings import grounds_for_promotion
 
-    say(promote(enter_workspace(), profile))
+    workspace = enter_workspace()
+    grounds = grounds_for_promotion(workspace, profile)
+    say([*grounds, *promote(workspace, profile)])

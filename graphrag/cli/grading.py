@@ -7,87 +7,78 @@ import typer
 
 from graphrag.cli.common import say
 from graphrag.errors import counted
-from graphrag.labelling.pool import Comparison
-from graphrag.loop.label import Session
+from graphrag.labelling.sampling import Item
+from graphrag.loop.label import Session, person
 from graphrag.loop.params import Params
-from graphrag.model import Query
 from graphrag.profiles.user_code import UserFunction
 from graphrag.report.hits import passage_lines
 from graphrag.report.layout import WIDTH, fold
-from graphrag.report.verdict import gap_text
+from graphrag.report.verdict import agreement_text, outcome_text
 
 SHEET_INSTRUCTIONS = (
     "Under grade, write 0 (not relevant), 1 (partly), 2 (relevant) or ? (can't tell).",
-    "Then run `graphloop label --import FILE`.",
+    "Go from the top, and then run `graphloop label --import FILE`.",
 )
 _GRADES: dict[str, int | None] = {"0": 0, "1": 1, "2": 2, "3": 3, "s": None}
 _UNDO, _QUIT = "u", "q"
 _PROMPT = "0 not relevant, 1 partly, 2 relevant, 3 the very answer, s skip, u undo, q quit: "
-_PASSAGE_CHARACTERS = 1_200
-_REPORT_EVERY = 10  # questions
-_OUTCOMES = {
-    "better": "settled: better than {baseline}",
-    "worse": "settled: worse than {baseline}",
-    "level": "settled: level with {baseline}",
-    "identical": "settled: the same hits as {baseline}",
-    "unclear": "no clear difference from {baseline}, and nothing is left to judge",
-    "open": "open against {baseline}, with {amount} to go",
-}
 
 
 def grade_by_keys(session: Session, budget: int | None) -> None:
     """Nothing that is shown tells which profile found a document, or at what rank."""
-    while session.made != budget and (item := session.next()):
-        _show(session, *item)
-        key = _read_key()
-        if key == _QUIT:
+    judge, done = person(), list[Item]()
+    waiting = session.next_items(judge)
+    while waiting and session.made != budget:
+        _show(session, waiting[0])
+        if (key := _read_key()) == _QUIT:
             return
-        if key == _UNDO:
+        if key != _UNDO:
+            session.answer(waiting[0], _GRADES[key], judge)
+            done.append(waiting.pop(0))
+        elif done:
             session.undo()
-        elif session.answer(*item, _GRADES[key]):
+            waiting.insert(0, done.pop())
+        if not waiting:
             say(["", _tally(session)])
+            waiting = session.next_items(judge)
 
 
 def grade_by_function(session: Session, judge: UserFunction, budget: int | None) -> None:
-    for finished, _ in enumerate(session.ask(judge, budget), 1):
-        if finished % _REPORT_EVERY == 0:
-            print(_tally(session), file=sys.stderr)
+    for _ in session.ask(judge, budget):
+        print(f"{session.made:,} judged", file=sys.stderr)
 
 
 def progress_lines(session: Session, params: Params) -> list[str]:
-    notes = [f"note: {note}" for note in session.notes]
-    lines = [_described(found, params.top_k) for found in session.comparisons()]
+    lines = [
+        f"{profile}: {'' if verdict.outcome == 'open' else 'settled: '}"
+        f"{outcome_text(verdict, baseline, params.top_k)}"
+        for profile, baseline, verdict in session.progress()
+    ] or ["There is no profile to compare with the baseline; add one."]
+    if agreement := session.agreement():
+        lines.append(agreement_text(agreement))
+    if session.ungraded:
+        lines.append(f"The judge gave no grade for {counted(session.ungraded, 'hit')}.")
     if session.made:
         saved = f"Saved {counted(session.made, 'judgment')} in {params.judgments}"
         lines.append(f"{saved}; `dvc repro` brings the report up to date.")
-    lines = lines or ["There is no profile to compare with the baseline; add one."]
+    notes = [f"note: {note}" for note in session.notes]
     return [line for sentence in notes + lines for line in fold(sentence)]
 
 
-def _described(found: Comparison, top_k: int) -> str:
-    outcome = _OUTCOMES[found.outcome].format(baseline=found.baseline, amount=_amount(found))
-    if found.versus and found.outcome != "identical":
-        outcome += f"; {gap_text(found.versus, 'nDCG', top_k)}"
-    return f"{found.profile}: {outcome}"
-
-
-def _amount(found: Comparison) -> str:
-    return f"{'about' if found.is_estimate else 'at most'} {counted(found.remaining, 'judgment')}"
-
-
 def _tally(session: Session) -> str:
-    found = session.comparisons()
-    left = [comparison for comparison in found if comparison.outcome == "open"]
-    more = f", the nearest {_amount(min(left, key=lambda c: c.remaining))} away" if left else ""
+    found = session.progress()
+    left = [verdict.judgments_to_go for *_, verdict in found if verdict.judgments_to_go]
+    more = f", the nearest about {counted(min(left), 'judgment')} away" if left else ""
     return f"{session.made:,} judged; {len(left)} of {counted(len(found), 'comparison')} open{more}"
 
 
-def _show(session: Session, query: Query, id_: str) -> None:
-    index = session.index
-    passage = index.passage(query.query, id_, _PASSAGE_CHARACTERS)
+def _show(session: Session, item: Item) -> None:
+    query, index = item.query, session.collection.index
     marker = partial(index.matches, query.query) if sys.stdout.isatty() else None
-    lines = ["", "-" * WIDTH, *fold(f"Question: {query.query}"), ""]
-    lines += [*fold(index.document(id_).title or id_), *passage_lines(passage, WIDTH, marker)]
+    asked = [*(f"Earlier: {turn}" for turn in query.history), f"Question: {query.query}"]
+    lines = ["", "-" * WIDTH, *(line for text in asked for line in fold(text)), ""]
+    lines += fold(session.document(item).title or item.document)
+    lines += passage_lines(session.passage(item), WIDTH, marker)
     print("\n".join([*lines, "", _PROMPT]), end="", flush=True)
 
 

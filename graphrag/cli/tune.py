@@ -123,7 +123,7 @@ def _trials(
         moved = (centre + stride * (weights - centre) for weights in fits)
         profiles = [with_weights(start, weights, f"fit/{at}") for at, weights in enumerate(moved)]
         retrievers = [GraphRetriever(profile) for profile in (start, *profiles)]
-        measures = PerQuery.of(run_profiles(retrievers, queries, collection, top_k), {})
+        measures = PerQuery.of(run_profiles(retrievers, queries, collection, top_k))
         scores = np.stack([measures[f"ndcg@{top_k}"], measures[f"recall@{top_k}"]])
         held_out = scores[:, 1 + fold_of, np.arange(len(queries))]
         yield _Trial(profiles[-1], np.stack([scores[:, 0], held_out, scores[:, -1]], axis=1))

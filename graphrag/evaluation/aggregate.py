@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 from graphrag.errors import InputError
 from graphrag.evaluation.compare import REASONS
 from graphrag.evaluation.findings import find, significant_gains
-from graphrag.evaluation.gate import Decision, Findings, Rules, worst_of
+from graphrag.evaluation.gate import TYPICAL_JUDGMENTS, Decision, Findings, Rules, worst_of
 from graphrag.evaluation.measures import cutoffs, rounded
 from graphrag.evaluation.per_query import PerQuery
 from graphrag.evaluation.verdicts import (
@@ -41,83 +41,115 @@ def aggregate(
     timing: Mapping[str, Timing] | None = None,
     *,
     fail_closed: bool = False,
+    tried: int = 0,
 ) -> dict[str, Verdict]:
-    """`fail_closed` is for a change to what ships, and not for an experiment."""
+    """`fail_closed` is for a change to what ships, and not for an experiment. `tried` is how many
+    profiles have been tried on these questions, if that is more than the table has."""
     names, timing = table.scopes.names, timing or {}
     findings, figures = find(table, gate, fail_closed), _figures(table)
-    gains = significant_gains(table, [found[0] for found in findings], gate)
-    shorter, outside = _has_shorter_chunks(table), table["outside_filter"].sum(axis=1).tolist()
+    gains = significant_gains(table, [found[0] for found in findings], gate, tried)
+    shorter = _has_shorter_chunks(table)
+    outside, written = (table[c].sum(axis=1).tolist() for c in ("outside_filter", "model_written"))
     verdicts = {}
     for at, profile in enumerate(table.profiles):
         by_scope = dict(zip(names, findings[at], strict=True))
-        rules = Rules(gate, by_scope[OVERALL], table["drift_can_fail"][at, 0], fail_closed)
-        decisions = {name: rules.decide(found) for name, found in by_scope.items()}
-        tokens = figures[at][0]["cost"].get("tokens")
-        broken = _broken_limits(profile, gate, tokens, timing.get(profile), outside[at])
-        doubts = [Decision("WARN", "chunks", needs_labels=True)] if shorter[at] else []
-        decisions[OVERALL] = worst_of(*broken, decisions[OVERALL], *doubts)
+        rules = Rules(gate, by_scope, table["drift_can_fail"][at, 0], fail_closed)
         groups = {
-            name: Group(
-                **decisions[name]._asdict(),
-                **plain,
-                outcome=_outcome(rules, found, shorter[at]),
-                versus_baseline=found.labels and found.labels.versus,
-                drift=found.drift,
-            )
+            name: _group(rules, found, plain)
             for (name, found), plain in zip(by_scope.items(), figures[at], strict=True)
         }
+        tokens = groups[OVERALL].cost.get("tokens")
         verdicts[profile] = _verdict(
+            rules,
             groups,
-            harmed=[name for name, found in by_scope.items() if rules.shows_harm(found)],
-            unproven=[
-                name
-                for name, found in by_scope.items()
-                if not name.startswith(TAG) and not rules.rules_out_large_loss(found)
-            ],
+            _broken_limits(profile, gate, tokens, timing.get(profile), outside[at]),
             gains=gains[at],
-            hits_outside_filter=outside[at],
             shorter_chunks=shorter[at],
+            hits_outside_filter=outside[at],
             much_slower=_is_much_slower(timing.get(profile), timing.get(table.profiles[0])),
+            by_model_alone=bool(table["sample_by_model"][at, 0]),
+            model_written=written[at],
         )
     return verdicts
 
 
-def _outcome(rules: Rules, found: Findings, has_shorter_chunks: bool) -> Outcome:
+def _group(rules: Rules, found: Findings, figures: dict[str, Any]) -> Group:
     outcome = rules.outcome(found)
-    return "open" if has_shorter_chunks and outcome != "worse" else outcome
+    if found.sample:
+        figures = figures | {"measure": "estimated DCG", "score": None, "baseline_score": None}
+    return Group(
+        **rules.decide(found)._asdict(),
+        **figures,
+        outcome=outcome,
+        judgments_to_go=rules.judgments_to_go(found) if outcome == "open" else 0,
+        sampled_judgments=found.sample.sampled if found.sample else 0,
+        versus_baseline=found.comparison.versus if found.comparison else None,
+        drift=found.drift,
+    )
 
 
 def _verdict(
-    scopes: dict[str, Group], harmed: list[str], unproven: list[str], gains: bool, **facts: Any
+    rules: Rules,
+    scopes: dict[str, Group],
+    broken: list[Decision],
+    gains: bool,
+    shorter_chunks: bool,
+    **facts: Any,
 ) -> Verdict:
-    overall = scopes[OVERALL]
+    outcome, to_go = _outcome(rules, scopes, gains)
+    overall, doubts = scopes[OVERALL], [Decision("WARN", "chunks", True)] * shorter_chunks
+    decision = worst_of(
+        *broken, Decision(overall.status, overall.gate, overall.needs_labels), *doubts
+    )
+    scopes = scopes | {OVERALL: (overall := replace(overall, **decision._asdict()))}
+    if shorter_chunks:
+        outcome = outcome if outcome == "worse" else "open"
+        scopes = {
+            n: g if g.outcome == "worse" else replace(g, outcome="open") for n, g in scopes.items()
+        }
+
     status = worst(group.status for group in scopes.values())
     if status not in FAILING:
         status = overall.status  # one scope that passes can't vouch for a set too small to tell
     blocking = [name for name, group in scopes.items() if group.status == status in FAILING]
     needs_labels = bool(blocking) and all(scopes[name].needs_labels for name in blocking)
-    outcome = overall.outcome
-    if any(group.outcome == "worse" for group in scopes.values()):
-        outcome = "worse"
-    elif harmed or unproven or (outcome == "better" and not gains):
-        outcome = "open"
 
     def of_kind(prefix: str) -> dict[str, Group]:
         return {n.removeprefix(prefix): g for n, g in scopes.items() if n.startswith(prefix)}
 
     return Verdict(
-        **asdict(replace(overall, status=status, outcome=outcome)),
+        **asdict(replace(overall, status=status, outcome=outcome, judgments_to_go=to_go)),
         **facts,
         overall_status=overall.status,
         blocking_scopes=blocking,
         quality_known=not needs_labels,
-        harmed_scopes=harmed,
-        unproven_scopes=unproven,
+        harmed_scopes=rules.harmed,
+        unproven_scopes=rules.unproven,
         gains=gains,
-        better=outcome == "better" and overall.gate not in LIMITS,
+        better=outcome == "better" and not broken,
+        shorter_chunks=shorter_chunks,
         cluster_summaries=of_kind(CLUSTER),
         tag_summaries=of_kind(TAG),
     )
+
+
+def _outcome(rules: Rules, scopes: dict[str, Group], gains: bool) -> tuple[Outcome, int]:
+    """A profile's outcome over all its scopes, and the judgments to go if that is open."""
+    if any(group.outcome == "worse" for group in scopes.values()):
+        return "worse", 0
+    outcome = scopes[OVERALL].outcome
+    is_clear = outcome == "level" or (outcome == "better" and gains)
+    if is_clear and not rules.harmed and not rules.unproven:
+        return outcome, 0
+    in_scopes = sum(
+        rules.judgments_to_go(rules.scopes[name], only_large_loss=name not in rules.harmed)
+        for name in {*rules.harmed, *rules.unproven} - {OVERALL}
+    )
+    if rules.overall.sample is None:
+        in_scopes = min(in_scopes, TYPICAL_JUDGMENTS)
+    is_enough = is_clear and OVERALL not in rules.unproven
+    to_go = max(in_scopes, 0 if is_enough else rules.judgments_to_go(rules.overall))
+    return "open", min(to_go, rules.overall.ungraded)
 
 
 def _broken_limits(
@@ -143,13 +175,14 @@ def _is_much_slower(own: Timing | None, baseline: Timing | None) -> bool:
 
 
 def _has_shorter_chunks(table: PerQuery) -> list[bool]:
-    """For each profile: whether its hits are much shorter, with no evidence to tell the cost."""
+    """For each profile: whether its hits are much shorter, and only pages have grades."""
     has_chunks = table["chunks"].sum(axis=1) > 0
     if not has_chunks.any():
         return [False] * len(table.profiles)
     hits = np.maximum(table[pl.col("hits").list.len()].sum(axis=1), 1)
     lengths = table[f"tokens@{table.top_k}"].sum(axis=1) / hits
     is_told = 2 * table["by_evidence"].sum(axis=1) > table["labelled"].sum(axis=1)
+    is_told |= table["by_passage"][:, 0] & ~np.isnan(table["estimate"][:, 0])
     return ((has_chunks | has_chunks[0]) & (lengths < SHORTER * lengths[0]) & ~is_told).tolist()
 
 

@@ -75,8 +75,8 @@ def _other_chunks(sweep: Sweep) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     return differs, differs & is_apart
 
 
-def differing_hits(sweep: Sweep, hits: pl.DataFrame, identity: list[str]) -> pl.DataFrame:
-    """The hits that make a profile's DCG differ from the baseline's, whatever their grades.
+def paired_hits(sweep: Sweep, hits: pl.DataFrame, identity: list[str]) -> pl.DataFrame:
+    """For each profile, the hits that it or the baseline has.
 
     A row has the `profile`, the `query` and the columns of `identity`, which tell hits apart.
     `own` and `baseline` are its discount on each side, or 0, and `weight` is their difference: the
@@ -94,6 +94,5 @@ def differing_hits(sweep: Sweep, hits: pl.DataFrame, identity: list[str]) -> pl.
         .join(theirs.rename({"discount": "baseline"}), key, "full", nulls_equal=True, coalesce=True)
         .with_columns(pl.col("own", "baseline").fill_null(0))
         .with_columns(weight=pl.col("own") - pl.col("baseline"))
-        .filter(pl.col("weight") != 0)
         .sort(key)
     )

@@ -3,12 +3,17 @@
 Labelled questions go by quality, and the rest by drift. docs/gates.md has the rules in words.
 """
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from graphrag.evaluation.verdicts import (
     FAILING,
+    OVERALL,
     STATUSES,
+    TAG,
     Difference,
     Drift,
     Gate,
@@ -28,8 +33,10 @@ LARGE_LOSS = 0.2
 """A profile is neither better nor level until every cluster is known to lose less than this."""
 _RARE_LOSS = 1.5
 """By the rule of three, n questions may all miss what costs 3 / n of them half their score."""
+TYPICAL_JUDGMENTS = 400
+"""About what settles a comparison, for one of which nothing is known yet."""
 _DRIFT_ALPHA = 0.05
-_ONE_SIDED_Z, _TWO_SIDED_Z = 1.645, 1.96
+_ONE_SIDED_Z, _TWO_SIDED_Z, _SEQUENTIAL_Z = 1.645, 1.96, 2.81
 
 
 class Comparison(NamedTuple):
@@ -42,6 +49,8 @@ class Comparison(NamedTuple):
     """Whether grades came from `graphloop label`, which stops when it likes the result."""
     doubt: float
     """The standard error of the gap on these very questions, which judging them all would end."""
+    sampled: int = 0
+    """How many judgments it rests on, if it is an estimate."""
 
     def p_value(self, found: Difference) -> float:
         """Corrected across scopes, and for repeated looks if there were any."""
@@ -56,7 +65,13 @@ class Findings(NamedTuple):
     ungraded: int
     """How many of the hits that make the gap could still be judged."""
     labels: Comparison | None
+    sample: Comparison | None
+    """The estimate for all of its questions, which takes the labels into account too."""
     drift: Drift | None
+
+    @property
+    def comparison(self) -> Comparison | None:
+        return self.sample or self.labels
 
 
 class Decision(NamedTuple):
@@ -76,28 +91,35 @@ class Rules:
     """The gates, as they apply to one profile."""
 
     gate: Gate
-    overall: Findings
+    scopes: Mapping[str, Findings]
     drift_can_fail: bool
     """False where other hits are the very purpose of the profile."""
     fail_closed: bool
     """For what ships: a change fails unless grades show that it does no harm."""
 
+    @property
+    def overall(self) -> Findings:
+        return self.scopes[OVERALL]
+
     def decide(self, scope: Findings) -> Decision:
         if scope.questions < FEWEST_QUESTIONS:
-            return Decision("too-small", "quality" if scope.labels else "drift")
-        quality, drift = self._by_quality(scope), self._by_drift(scope)
+            return Decision("too-small", "quality" if scope.comparison else "drift")
+        if self._is_settled:
+            return self._by_quality(scope, scope.sample)
+        quality = worst_of(*(self._by_quality(scope, c) for c in (scope.sample, scope.labels)))
+        drift, found = self._by_drift(scope), scope.comparison
         if drift == "HARD-FAIL" and not self.fail_closed and self._excuses_drift():
             drift = "WARN"
-        if drift == "PASS" and scope.labels and scope.labels.versus.delta < -self.gate.tolerance:
+        if drift == "PASS" and found and found.versus.delta < -self.gate.tolerance:
             return quality  # steady hits on other questions don't explain an unclear loss away
         return worst_of(quality, Decision(drift, "drift", drift in FAILING))
 
     def outcome(self, scope: Findings) -> Outcome:
         if not scope.shifted:
             return "level"
-        if (found := scope.labels) is None:
+        if (found := scope.comparison) is None:
             return "open"
-        if self._by_test(found, found.at_best) == "HARD-FAIL":
+        if any(self._by_test(c, c.at_best) == "HARD-FAIL" for c in self._comparisons(scope)):
             return "worse"
         if found.at_worst.delta > 0 and found.p_value(found.at_worst) < self.gate.hard_fail_p:
             return "better"
@@ -106,30 +128,68 @@ class Rules:
         is_close = max(*ends, abs(found.versus.delta) + unseen) <= self.gate.tolerance
         return "level" if is_close else "open"
 
-    def shows_harm(self, scope: Findings) -> bool:
-        """Whether the labels give even a weak sign of loss."""
-        if (found := scope.labels) is None:
-            return False
-        best = found.at_best
-        is_loss = best.delta < 0 and best.p_value < self.gate.hard_fail_p
-        return is_loss or self._by_test(found, best) != "PASS"
+    @cached_property
+    def harmed(self) -> list[str]:
+        """The scopes with even a weak sign of loss."""
 
-    def rules_out_large_loss(self, scope: Findings) -> bool:
-        """Or has nothing left to judge, and so goes by its test alone."""
-        found = scope.labels
-        bound = found.at_worst.delta - _ONE_SIDED_Z * found.doubt if found else -1
-        return not scope.ungraded or bound > -LARGE_LOSS
+        def shows_harm(found: Comparison) -> bool:
+            best = found.at_best
+            is_loss = best.delta < 0 and best.p_value < self.gate.hard_fail_p
+            return is_loss or self._by_test(found, best) != "PASS"
+
+        return [n for n, s in self.scopes.items() if any(map(shows_harm, self._comparisons(s)))]
+
+    @cached_property
+    def unproven(self) -> list[str]:
+        """The clusters that may yet hide a large loss. One known in full goes by its test."""
+
+        def is_proven(scope: Findings) -> bool:
+            if (found := scope.comparison) is None:
+                return not scope.ungraded
+            is_known = not scope.ungraded and found.at_worst.delta == found.versus.delta
+            return is_known or found.at_worst.delta - _ONE_SIDED_Z * found.doubt > -LARGE_LOSS
+
+        return [n for n, s in self.scopes.items() if not n.startswith(TAG) and not is_proven(s)]
+
+    def judgments_to_go(self, scope: Findings, only_large_loss: bool = False) -> int:
+        """To settle the scope, or just to rule out a large loss, if its gap stays as it seems.
+
+        A sample's variance falls as 1 / its size, and is 0 once it leaves nothing out.
+        """
+        found = scope.sample
+        if found is None or not found.doubt or not found.sampled or not scope.ungraded:
+            return min(scope.ungraded, TYPICAL_JUDGMENTS)
+        gap, whole = found.versus.delta, found.sampled + scope.ungraded
+        error = max(abs(gap) / _SEQUENTIAL_Z, (self.gate.tolerance - abs(gap)) / _TWO_SIDED_Z)
+        allowed = error**2 - max(found.versus.standard_error**2 - found.doubt**2, 0)
+        if only_large_loss:
+            allowed = max(allowed, (max(gap + LARGE_LOSS, 0) / _ONE_SIDED_Z) ** 2)
+        room = (1 / found.sampled - 1 / whole) * max(allowed, 0) / found.doubt**2
+        return min(max(math.ceil(1 / (room + 1 / whole)) - found.sampled, 1), scope.ungraded)
+
+    @cached_property
+    def _is_settled(self) -> bool:
+        """Whether a sample shows enough of the questions to make their drift beside the point."""
+        found = self.overall.sample
+        if found is None or self.unproven:
+            return False
+        return not self.overall.ungraded or found.at_worst.interval[0] >= -self.gate.tolerance
+
+    def _comparisons(self, scope: Findings) -> list[Comparison]:
+        """A sample that is still too small to tell hides nothing that the labels show."""
+        both = [scope.sample] if self._is_settled else [scope.sample, scope.labels]
+        return [found for found in both if found]
 
     def _excuses_drift(self) -> bool:
-        labels = self.overall.labels
-        is_enough = labels is not None and labels.versus.questions >= ENOUGH_LABELS
+        found = self.overall.comparison
+        is_enough = found is not None and found.versus.questions >= ENOUGH_LABELS
         return not self.drift_can_fail or (
-            is_enough and self._by_quality(self.overall).status == "PASS"
+            is_enough and self._by_quality(self.overall, found).status == "PASS"
         )
 
-    def _by_quality(self, scope: Findings) -> Decision:
-        if (found := scope.labels) is None:
-            return Decision("too-small", "drift")
+    def _by_quality(self, scope: Findings, found: Comparison | None) -> Decision:
+        if found is None:
+            return Decision("too-small", "quality" if scope.comparison else "drift")
         status, at_best = (self._by_test(found, d) for d in (found.versus, found.at_best))
         if STATUSES.index(at_best) < STATUSES.index(status):
             return Decision(status if self.fail_closed else "WARN", "quality", needs_labels=True)

@@ -9,28 +9,16 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
-from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from graphrag.evaluation.compare import Columns, differing_hits
+from graphrag.evaluation.compare import Columns, paired_hits
+from graphrag.evaluation.judged import with_judgments
 from graphrag.evaluation.measures import Measures, ideal_dcg, is_relevant
 from graphrag.evaluation.scopes import Table
 from graphrag.model import RUN_FILE, Judgments, Query, Sweep
 
 _POOLED_SHARE = 0.5
 """Where this share of the labelled queries says what is not relevant, all are taken to."""
-
-
-def with_judgments(query: Query, judgments: Judgments) -> Query:
-    """A person's judgment overrides the query's own labels, and those override a model's."""
-    if not judgments:
-        return query
-    graded = {
-        id_: judgment.grade
-        for id_, judgment in judgments.get(query.key(), {}).items()
-        if judgment.grade is not None and not (judgment.by_model and id_ in query.relevant)
-    }
-    return replace(query, relevant=query.relevant | graded) if graded else query
 
 
 def can_tell(query: Query, unknown: dict[str, list[str]]) -> bool:
@@ -58,7 +46,7 @@ def label_columns(
     relevant_from: float | None,
 ) -> Columns:
     """`moved` is how many hits differ. Figures are NaN where a query is not labelled."""
-    queries = [with_judgments(query, judgments) for query in sweep.queries]
+    queries = with_judgments(sweep.queries, judgments)
     is_judged = np.array([new is not old for new, old in zip(queries, sweep.queries, strict=True)])
     has_evidence = np.array([query.label in sweep.evidence for query in queries])
     is_complete = has_complete_labels(sweep, relevant_from) & (has_evidence | ~is_judged)
@@ -78,7 +66,10 @@ def label_columns(
     ungraded, may_lose, may_gain = _unknowns(sweep, measures, queries, grades, is_partial)
     at_worst = np.maximum(gap - may_lose, -1)
     labelled = np.broadcast_to(tells, gap.shape)
-    by_model = [_rests_on_a_model(query, judgments) for query in sweep.queries]
+    by_people = with_judgments(sweep.queries, [j for j in judgments if not j.by_model])
+    by_model = [
+        len(q.relevant) > len(own.relevant) for q, own in zip(queries, by_people, strict=True)
+    ]
     return figures | {
         f"judged@{sweep.top_k}": 1 - (hits - with_grade) / np.maximum(hits, 1),
         "baseline_ndcg": np.broadcast_to(ndcg[0], ndcg.shape),
@@ -93,7 +84,7 @@ def label_columns(
         "labelled": labelled,
         "complete_labels": np.broadcast_to(is_complete, gap.shape),
         "from_judgments": labelled & is_judged,
-        "model_labelled": labelled & by_model,
+        "model_labelled": labelled & (np.array(by_model) | [bool(q.written_by) for q in queries]),
         "half_judged": is_partial & (ungraded > 0),
         "known_tie": is_partial & ~labelled & (ungraded == 0),
         "ungraded": np.where(is_partial, ungraded, moved * ~is_complete).astype(np.int32),
@@ -133,7 +124,7 @@ def _unknowns(
         nothing = np.zeros((len(sweep.profiles), len(queries)))
         return nothing, nothing, nothing
     hits = sweep.hits.filter(is_partial[sweep.hits["query"]])
-    unknown = differing_hits(sweep, hits, ["document"]).join(grades, ["query", "document"], "anti")
+    unknown = paired_hits(sweep, hits, ["document"]).join(grades, ["query", "document"], "anti")
     weight, unknown = pl.col("weight"), unknown.with_columns(rank=1)
     scale = [max([0, *q.relevant.values()]) / ideal_dcg(q, [sweep.top_k])[0] for q in queries]
     count, losses, gains = (
@@ -162,10 +153,3 @@ def was_tuned_on(sweep: Sweep) -> NDArray[np.bool_]:
         return np.zeros((len(sweep.profiles), len(sweep.queries)), bool)
     keys = [query.key() for query in sweep.queries]
     return np.array([np.isin(keys, profile.fitted_on) for profile in sweep.profiles])
-
-
-def _rests_on_a_model(query: Query, judgments: Judgments) -> bool:
-    return bool(judgments) and any(
-        judgment.by_model and judgment.grade is not None and id_ not in query.relevant
-        for id_, judgment in judgments.get(query.key(), {}).items()
-    )

@@ -1,6 +1,7 @@
 """The per-query table: a row for each profile and query. Every scope and view derives from it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -10,10 +11,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from graphrag.evaluation.compare import REASONS, shifts
-from graphrag.evaluation.labelled import label_columns, with_judgments
+from graphrag.evaluation.estimates import estimate_columns
+from graphrag.evaluation.judged import graded_hits, with_judgments
+from graphrag.evaluation.labelled import label_columns, was_tuned_on
 from graphrag.evaluation.measures import Measures, is_relevant
 from graphrag.evaluation.scopes import Scopes
-from graphrag.model import RUN_FILE, Judgments, Query, Sweep
+from graphrag.model import RUN_FILE, Judgment, Judgments, Query, Sweep
 
 _ASKED = pl.Schema(
     dict.fromkeys(["label", "query", "question", "cluster"], pl.String())
@@ -31,11 +34,26 @@ class PerQuery:
         self._length = len(frame) // len(self.profiles)
 
     @classmethod
-    def of(cls, sweep: Sweep, judgments: Judgments, relevant_from: float | None = None) -> Self:
-        """Compare every run with the baseline. docs/python.md lists the columns."""
+    def of(
+        cls,
+        sweep: Sweep,
+        judgments: Judgments = (),
+        relevant_from: float | None = None,
+        as_labels: Judgments = (),
+    ) -> Self:
+        """Compare every run with the baseline. docs/python.md lists the columns.
+
+        A sample of hits says little of any one question, so its judgments count as labels only on
+        questions that have some already, or if they are in `as_labels` too.
+        """
         queries, profiles, measures = sweep.queries, sweep.profiles, Measures(sweep)
         figures, holds = shifts(sweep, measures)
-        figures |= label_columns(sweep, measures, figures.pop("moved"), judgments, relevant_from)
+        labels = [*as_labels, *_among_labels(queries, judgments)]
+        figures |= label_columns(sweep, measures, figures.pop("moved"), labels, relevant_from)
+        figures |= estimate_columns(sweep, judgments, relevant_from, figures)
+        figures["tuned_on"] = was_tuned_on(sweep)
+        figures["model_written"] = np.array([bool(query.written_by) for query in queries])
+        relevant, figures["unanswered"] = _answers(sweep, measures, judgments, relevant_from)
         if sweep.terms_covered:
             figures[f"terms_covered@{sweep.top_k}"] = np.array(sweep.terms_covered)
         figures |= measures.cost()
@@ -46,13 +64,11 @@ class PerQuery:
             profiles[0].is_graph or profiles[0].kind == RUN_FILE
         )
 
-        def described(query: Query) -> tuple[object, ...]:
-            grades = with_judgments(query, judgments).relevant
-            relevant = [id_ for id_, grade in grades.items() if is_relevant(grade, relevant_from)]
+        def described(query: Query, relevant: list[str]) -> tuple[object, ...]:
             scopes = query.cluster, list(query.tags)
             return query.label, query.query, query.key(), *scopes, relevant, query.count
 
-        asked = pl.DataFrame(list(map(described, queries)), _ASKED, orient="row")
+        asked = pl.DataFrame(list(map(described, queries, relevant)), _ASKED, orient="row")
         names = pl.Series("profile", [profile.name for profile in profiles])
         frame = pl.concat([asked] * len(profiles), rechunk=True).select(
             names.gather(np.arange(len(profiles)).repeat(len(queries))),
@@ -104,6 +120,37 @@ class PerQuery:
     @cached_property
     def top_k(self) -> int:
         return int(self.measures[0].partition("@")[2])
+
+
+def _among_labels(queries: Sequence[Query], judgments: Judgments) -> list[Judgment]:
+    labelled = {judgment.question for judgment in judgments if not judgment.is_sampled}
+    labelled |= {query.key() for query in queries if query.relevant} if judgments else set()
+    return [judgment for judgment in judgments if judgment.question in labelled]
+
+
+def _answers(
+    sweep: Sweep, measures: Measures, judgments: Judgments, relevant_from: float | None
+) -> tuple[list[list[str]], NDArray[np.bool_]]:
+    """Each query's relevant documents; and where it has none, though every hit has a grade."""
+    grades = [dict(query.relevant) for query in with_judgments(sweep.queries, judgments)]
+    if any(judgment.chunk for judgment in judgments):
+        hits = graded_hits(sweep, judgments).drop_nulls("grade").sort("grade", "document")
+        for number, id_, grade in hits.select("query", "document", "grade").iter_rows():
+            grades[number][id_] = grade
+    relevant = [[id_ for id_, g in own.items() if is_relevant(g, relevant_from)] for own in grades]
+    is_unanswered = np.zeros((len(sweep.profiles), len(grades)), bool)
+    suspects = [n for n, own in enumerate(grades) if own and not relevant[n]]
+    if suspects:
+        hits = graded_hits(
+            replace(sweep, run=sweep.hits.filter(pl.col("query").is_in(suspects))), judgments
+        )
+        pairs = hits.select("query", "document").iter_rows()
+        is_labelled = pl.Series(
+            [id_ in sweep.queries[n].relevant for n, id_ in pairs], dtype=pl.Boolean
+        )
+        ungraded = measures.total(pl.col("grade").is_null() & ~is_labelled, hits)
+        is_unanswered[:, suspects] = ungraded[:, suspects] == 0
+    return relevant, is_unanswered
 
 
 def _flat(figures: Mapping[str, NDArray[Any]], shape: tuple[int, ...]) -> dict[str, pl.Series]:

@@ -13,7 +13,7 @@ GateName = Literal["drift", "quality", "chunks", "tokens", "latency", "filter"]
 LIMITS: tuple[GateName, ...] = ("tokens", "latency", "filter")
 """The gates that fail a profile whatever its quality."""
 Outcome = Literal["better", "level", "worse", "open"]
-Measure = Literal["nDCG", "evidence recall", "evidence recall or nDCG"]
+Measure = Literal["nDCG", "evidence recall", "evidence recall or nDCG", "estimated DCG"]
 OVERALL, CLUSTER, TAG = "overall", "cluster:", "tag:"
 QUALITY_UNKNOWN = "changed, quality unknown"
 
@@ -62,6 +62,13 @@ class Difference(Struct, frozen=True):
         return self.wins + self.ties + self.losses
 
 
+class Agreement(Struct, frozen=True):
+    """Between people and models, on whether a hit is relevant."""
+
+    judgments: int
+    share: float
+
+
 class Drift(Struct, frozen=True):
     """How far the first three hits moved, over a scope's unlabelled questions."""
 
@@ -79,6 +86,10 @@ class Group(Struct, kw_only=True):
     """The one that gave the status."""
     needs_labels: bool
     outcome: Outcome
+    judgments_to_go: int
+    """An estimate of how many would settle an open outcome; 0 if none is left that could."""
+    sampled_judgments: int
+    """How many an estimated gap rests on."""
     queries: int
     labelled: int
     unlabelled: int
@@ -94,7 +105,7 @@ class Group(Struct, kw_only=True):
     quality: dict[str, float]
     cost: dict[str, float]
     measure: Measure
-    """What `score`, `baseline_score` and `versus_baseline` are in."""
+    """What `score`, `baseline_score` and `versus_baseline` are in. An estimate has no score."""
     score: float | None
     baseline_score: float | None
     baseline_ndcg: float | None
@@ -121,6 +132,10 @@ class Verdict(Group, kw_only=True):
     shorter_chunks: bool
     """Whether its hits are much shorter than the baseline's, and the labels name only documents."""
     much_slower: bool
+    by_model_alone: bool
+    """Whether a model gave the grades of its sample, and no person has checked enough of them."""
+    model_written: int
+    """How many of the queries a model wrote, evidence and all."""
     cluster_summaries: dict[str, Group]
     tag_summaries: dict[str, Group]
 

@@ -14,6 +14,7 @@ from graphrag.errors import InputError
 from graphrag.io import limits
 from graphrag.io.files import append_lines, convert, parse_json, replace_text
 from graphrag.model import Judgment, Judgments, Query, question_key
+from graphrag.profiles.collection import Collection
 
 Grade = Annotated[int, msgspec.Meta(ge=-limits.WEIGHT, le=limits.WEIGHT)]
 _REMEDY = 'a line has "question", "document", "grade", "by", and "kind" as "person" or "model"'
@@ -28,31 +29,35 @@ class _Line(msgspec.Struct, kw_only=True, omit_defaults=True):
     grade: Grade | None
     by: str
     kind: Literal["person", "model"]
+    chunk: str | None = None
+    content: str | None = None
 
 
-def read_judgments(path: Path) -> Judgments:
-    judgments: Judgments = {}
+def read_judgments(path: Path) -> list[Judgment]:
+    judgments = []
     for number, written in enumerate(_whole_lines(path).split("\n"), 1):
         if written.strip():
             place = f"{path}, line {number}"
             line = convert(parse_json(written, place), _Line, place, _REMEDY)
             if not (key := line.key or question_key(line.question)):
                 raise InputError(f'{place}: names no question; add "question"')
-            judgment = Judgment(line.grade, line.by, line.kind == "model")
-            _merge(judgments, key, line.document, judgment)
-    return judgments
+            fields = line.grade, line.by, line.kind == "model", line.chunk, line.content
+            judgments.append(Judgment(key, line.document, *fields))
+    return list(filter(_lasts, judgments))
+
+
+def current(judgments: Judgments, collection: Collection | None) -> list[Judgment]:
+    """Without those of documents whose text has changed since. A chunk is known by its text."""
+    judged = {judgment.document for judgment in judgments if judgment.content}
+    if not (judged and collection):
+        return list(judgments)
+    contents = collection.content_hashes(judged)
+    return [j for j in judgments if j.content in (None, contents.get(j.document, j.content))]
 
 
 def _lasts(judgment: Judgment) -> bool:
     """A function's "can't tell" holds for one run, since it may come from a passing fault."""
     return judgment.grade is not None or not judgment.by_model
-
-
-def _lasting(judgments: Judgments) -> Judgments:
-    return {
-        key: {id_: judgment for id_, judgment in own.items() if _lasts(judgment)}
-        for key, own in judgments.items()
-    }
 
 
 def _whole_lines(path: Path) -> str:
@@ -79,27 +84,29 @@ def _torn_bytes(content: bytes) -> int:
 
 class JudgmentLog:
     def __init__(self, path: Path, quotes_questions: bool) -> None:
-        self.judgments = _lasting(read_judgments(path))
+        self.judgments = read_judgments(path)
         self._path, self._quotes_questions = path, quotes_questions
         self._added: list[bytes] = []
         self._drop_torn_line()
 
-    def add(self, made: Iterable[tuple[Query, str, Judgment]]) -> None:
-        """Each is a question, a document's id and the judgment. They are saved at once."""
+    def add(self, made: Iterable[tuple[Query, Judgment]]) -> None:
+        """Each is a judgment, after its question. They are saved at once."""
         lines = []
-        for query, id_, judgment in made:
-            _merge(self.judgments, query.key(), id_, judgment)
+        for query, judgment in made:
             if not _lasts(judgment):
                 continue
-            quoted = self._quotes_questions and question_key(query.query)
+            self.judgments.append(judgment)
+            quoted = self._quotes_questions and question_key(query.query) == query.key()
             lines.append(
                 _Line(
                     question=query.query if quoted else "",
                     key="" if quoted else query.key(),
-                    document=id_,
+                    document=judgment.document,
                     grade=judgment.grade,
                     by=judgment.by,
                     kind="model" if judgment.by_model else "person",
+                    chunk=judgment.chunk,
+                    content=judgment.content,
                 )
             )
         if lines:
@@ -119,15 +126,4 @@ class JudgmentLog:
         """Take back the last `add`, and keep what anyone else has added since."""
         before, _, after = self._path.read_bytes().rpartition(self._added.pop())
         replace_text(self._path, (before + after).decode())
-        self.judgments = _lasting(read_judgments(self._path))
-
-
-def _merge(judgments: Judgments, key: str, id_: str, new: Judgment) -> None:
-    """A grade outranks "can't tell", and a person a function. Between equals, the later holds."""
-
-    def rank(judgment: Judgment) -> tuple[bool, bool]:
-        return judgment.grade is not None, not judgment.by_model
-
-    known = judgments.setdefault(key, {})
-    if id_ not in known or rank(new) >= rank(known[id_]):
-        known[id_] = new
+        self.judgments = read_judgments(self._path)

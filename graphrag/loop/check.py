@@ -110,7 +110,7 @@ def _output_kept_apart() -> Iterator[None]:
 
 def _within_limits(verdict: Verdict, sweep: Sweep, gate: Gate) -> Verdict:
     """The limits on cost and on filters hold for all of today's hits, whatever is compared."""
-    [today] = aggregate(PerQuery.of(sweep, {}), gate, sweep.timing).values()
+    [today] = aggregate(PerQuery.of(sweep), gate, sweep.timing).values()
     verdict = structs.replace(
         verdict, cost=today.cost, hits_outside_filter=today.hits_outside_filter
     )

@@ -55,6 +55,8 @@ class Selection(Struct, frozen=True):
     readmitted: list[Readmitted]
     consulted: Consulted | None
     context: Context
+    tried: int = 0
+    """How many profiles, besides the baseline, have been tried on these questions so far."""
 
 
 def select(

@@ -1,17 +1,19 @@
 """An experiment's inputs, and the steps from them to runs. `evaluate` and the stages share them."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from msgspec import Struct
+from msgspec import Struct, structs
 from msgspec.structs import asdict
 
 from graphrag import __version__
 from graphrag.errors import InputError
 from graphrag.evaluation.verdicts import Gate
 from graphrag.hashing import hash_value
+from graphrag.labelling.judgment_log import current
 from graphrag.loop.exclusion import Selection, select
 from graphrag.loop.ledger import Entry, latest, recorded_fingerprints
 from graphrag.loop.numbering import check_numbering
@@ -35,7 +37,8 @@ class Experiment:
     collection: Collection | None
     top_k: int
     gate: Gate = field(default_factory=Gate)
-    judgments: Judgments = field(default_factory=dict)
+    judgments: Judgments = ()
+    """All that have been made, lapsed or not."""
     max_tokens: int | None = None
 
     @classmethod
@@ -67,8 +70,14 @@ class Experiment:
         )
 
     def context(self) -> Context:
+        labels: dict[str, dict[str, int | None]] = defaultdict(dict)
+        for judgment in sorted(self.judgments, key=lambda j: (j.grade is not None, not j.by_model)):
+            if not judgment.is_sampled:
+                labels[judgment.question][judgment.document] = judgment.grade
+        sampled = sorted(hash_value(j) for j in self.judgments if j.is_sampled)
         return Context(
-            queries=hash_value({q.label: self._described(q) for q in self.queries.queries}),
+            queries=hash_value({q.label: _described(q, labels) for q in self.queries.queries}),
+            judgments=hash_value(sampled) if sampled else None,
             baseline=self.retrievers[0].fingerprint,
             # Without what is unset, so that a release's new setting brings no retrials.
             gate=hash_value({k: v for k, v in asdict(self.gate).items() if v is not None}),
@@ -86,7 +95,13 @@ class Experiment:
         """Which profiles run in the iteration that follows the ledger's last."""
         keep_fingerprints(self.retrievers, recorded_fingerprints(ledger))
         last = latest(ledger, params.history_name())
-        return self.select(params.exclusion, last and (last.report_path.as_posix(), last.report))
+        chosen = self.select(params.exclusion, last and (last.report_path.as_posix(), last.report))
+        own = [entry for entry in ledger if entry.iteration.namespace == params.history_name()]
+        tried = recorded_fingerprints(own) | {profile.fingerprint for profile in chosen.active}
+        return structs.replace(chosen, tried=len(tried) - 1)
+
+    def current_judgments(self) -> Judgments:
+        return current(self.judgments, self.collection)
 
     def only(self, selection: Selection) -> Self:
         active = {profile.name for profile in selection.active}
@@ -107,19 +122,17 @@ class Experiment:
         )
         return replace(sweep, notes=notes + sweep.notes)
 
-    def _described(self, query: Query) -> list[object]:
-        judged = self.judgments.get(query.key(), {}) if self.judgments else {}
-        asked = {name: getattr(query, name) for name in ("where", "history", "evidence")}
-        asked["repeats"] = query.count - 1  # each is left out unless it is set
-        grades = {id_: judgment.grade for id_, judgment in judged.items()}
-        extras = query.alternatives, grades, {key: value for key, value in asked.items() if value}
-        return [
-            query.query,
-            query.cluster,
-            sorted(query.tags),
-            query.relevant,
-            *filter(None, extras),
-        ]
+
+def _described(query: Query, labels: Mapping[str, object]) -> list[object]:
+    """What is not set is left out, so that a release's new field changes no hash."""
+    asked = {name: getattr(query, name) for name in ("where", "history", "evidence")}
+    asked["repeats"] = query.count - 1
+    extras = (
+        query.alternatives,
+        labels and labels.get(query.key()),
+        {k: v for k, v in asked.items() if v},
+    )
+    return [query.query, query.cluster, sorted(query.tags), query.relevant, *filter(None, extras)]
 
 
 class Plan(Struct):

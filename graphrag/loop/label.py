@@ -1,150 +1,167 @@
-"""`graphloop label`: getting a workspace's judgments from a function, a sheet or a person."""
+"""`graphloop label`: a workspace's open comparisons, and the judgments that settle them."""
 
-import os
-from collections.abc import Iterator, Sequence
+import inspect
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
+from typing import NamedTuple
 
 from graphrag.errors import InputError
+from graphrag.evaluation.aggregate import aggregate
+from graphrag.evaluation.estimates import FEWEST_JUDGMENTS
+from graphrag.evaluation.judged import agreement
+from graphrag.evaluation.per_query import PerQuery
+from graphrag.evaluation.verdicts import Agreement, Verdict
 from graphrag.io import limits
-from graphrag.io.columns import Schema
-from graphrag.io.records import Record
-from graphrag.io.tables import read_rows, write_table
-from graphrag.labelling.judgment_log import JudgmentLog
-from graphrag.labelling.labelling import Labelling
-from graphrag.labelling.pool import Comparison, Pool
+from graphrag.labelling.judgment_log import JudgmentLog, current
+from graphrag.labelling.sampling import Comparisons, Item, Judge, next_items
 from graphrag.loop.experiment import Experiment, iteration_key, iteration_store
 from graphrag.loop.git import ask_git
 from graphrag.loop.ledger import LEDGER, latest, read_ledger
 from graphrag.loop.privacy import is_in_git
-from graphrag.loop.regression import NOW, THEN, EarlierRun
+from graphrag.loop.regression import NOW, EarlierRun
 from graphrag.loop.workspace import Workspace
-from graphrag.model import Judgment, Query, question_key
+from graphrag.model import Document, Judgment, Judgments, Passage
 from graphrag.profiles.user_code import UserFunction, blamed_on
 
-SHEET_ROWS = 300
-_SHEET = {
-    "question": ("question", "query"),
-    "grade": ("grade", "relevance", "rating"),
-    "document": ("document", "documentid", "docid"),
-    "key": ("key",),
-}
-_CANT_TELL = "?", "s", "skip"
+
+class Progress(NamedTuple):
+    """How far the judgments have got with one profile against its baseline."""
+
+    profile: str
+    baseline: str
+    verdict: Verdict
 
 
 class Session:
-    """The comparisons that a workspace has open, and the log that their judgments go to."""
+    """The comparisons that a workspace has, and the log that their judgments go to."""
 
-    def __init__(self, workspace: Workspace, profiles: Sequence[str], judge: str | None) -> None:
+    def __init__(self, workspace: Workspace, profiles: Sequence[str]) -> None:
         """With no `profiles`: all that are not skipped, and the baseline against its last sealed
-        results. `judge` is a function's name, or None for a person."""
+        results."""
         params, ledger = workspace.params, read_ledger(LEDGER)
-        last = latest(ledger, params.history_name())
         experiment = Experiment.of(workspace)
-        active = [profile.name for profile in experiment.select_next(ledger, params).active]
+        selection = experiment.select_next(ledger, params)
         asked = [retriever.name for retriever in workspace.registry.select(profiles)]
-        retrievers = workspace.registry.select([*active, *asked], workspace.baseline)
-        store = iteration_store(iteration_key(ledger))
-        sweep = replace(experiment, retrievers=retrievers).retrieve(store)
+        names = [*(profile.name for profile in selection.active), *asked]
+        experiment = replace(
+            experiment, retrievers=workspace.registry.select(names, workspace.baseline)
+        )
+        sweep = experiment.retrieve(iteration_store(iteration_key(ledger)))
         assert experiment.collection
-        self._collection, self.index = experiment.collection, experiment.collection.index
+        self.collection, self._gate = experiment.collection, params.gate
 
-        wanted = asked or [profile.name for profile in sweep.profiles]
-        pools = [Pool(sweep, wanted, self._collection.holds(sweep.titles), params.gate)]
-        self._names = {NOW: workspace.baseline}
-        if last and (then := last.baseline()) and workspace.baseline in wanted:
-            both = EarlierRun(then, self._collection).beside(sweep)
-            if both and len({side.tobytes() for side in both.by_rank("document")}) > 1:
-                pools.append(Pool(both, [NOW], self._collection.holds(both.titles), params.gate))
-                self._names[THEN] = f"{then.name} in iteration {last.iteration.number}"
+        def verdicts(judgments: Judgments) -> dict[str, Verdict]:
+            table = PerQuery.of(sweep, judgments, params.gate.relevant_from)
+            return aggregate(table, params.gate, sweep.timing, tried=selection.tried)
 
-        self._queries = {query.key(): query for query in sweep.queries}
+        wanted = [name for name in asked or dict.fromkeys(names) if name != workspace.baseline]
+        own = Comparisons(sweep, wanted, verdicts, params.gate.relevant_from)
+        self._baseline, self._comparisons = workspace.baseline, {workspace.baseline: own}
+        last = latest(ledger, params.history_name())
+        if last and (then := last.baseline()) and (not asked or workspace.baseline in asked):
+            earlier = EarlierRun(then, self.collection)
+            both = earlier.beside(sweep)
+            if both and PerQuery.of(both)["first_difference"].any():
+                self._comparisons[f"{then.name} in iteration {last.iteration.number}"] = (
+                    Comparisons(
+                        both,
+                        [NOW],
+                        lambda _: {NOW: earlier.judge(both, self._log.judgments, params.gate)[1]},
+                        params.gate.relevant_from,
+                        must_know_quality=True,
+                    )
+                )
+
+        self.queries = {query.key(): query for query in sweep.queries}
         self._log = JudgmentLog(Path(params.judgments), is_in_git(Path(params.queries)))
-        self._by = judge or ask_git("config", "user.name") or "unknown"
-        self._by_model = judge is not None
-        self._labelling = Labelling(pools, sweep.queries, judge)
-        self._labelling.restart(self._log.judgments)
-        self.made, self.notes = 0, sweep.notes
+        self._passed: set[object] = set()
+        self.made, self.ungraded, self.notes = 0, 0, sweep.notes
+        """How many judgments it has saved, and on how many hits a model gave no grade."""
 
-    def next(self) -> tuple[Query, str] | None:
-        return self._labelling.next(self._log.judgments)
+    @property
+    def judgments(self) -> Judgments:
+        """Those that have not lapsed."""
+        return current(self._log.judgments, self.collection)
 
-    def answer(self, query: Query, id_: str, grade: int | None) -> bool:
-        """Save a judgment. Return whether it finished its question."""
-        self._log.add([(query, id_, Judgment(grade, self._by, self._by_model))])
-        self.made += 1
-        return self._labelling.answered(query, self._log.judgments)
+    def next_items(self, judge: Judge, fewest: int | None = FEWEST_JUDGMENTS) -> list[Item]:
+        """What to judge before the next look; nothing once all is settled. With None for `fewest`,
+        every hit that can move a comparison."""
+        comparisons, documents = list(self._comparisons.values()), set(self.collection.ids)
+        return next_items(comparisons, self.judgments, judge, documents, self._passed, fewest)
+
+    def passage(self, item: Item) -> Passage:
+        """What to show of a hit: the chunk as it was returned, or its document's best passage."""
+        if item.text is not None:
+            return Passage(item.text)
+        return self.collection.index.passage(item.query.query, item.document)
+
+    def judgment(self, item: Item, grade: int | None, judge: Judge) -> Judgment:
+        content = (
+            None if item.chunk else self.collection.content_hashes([item.document])[item.document]
+        )
+        question, document, chunk = item.key
+        return Judgment(question, document, grade, judge.name, judge.is_model, chunk, content)
+
+    def answer(self, item: Item, grade: int | None, judge: Judge) -> None:
+        """Save a judgment. What a model could not tell is asked again, but not in this session."""
+        if grade is None and judge.is_model:
+            self._passed.add(item.key)
+            self.ungraded += 1
+        else:
+            self.save([self.judgment(item, grade, judge)])
+
+    def save(self, judgments: Iterable[Judgment]) -> None:
+        made = [(self.queries[judgment.question], judgment) for judgment in judgments]
+        self._log.add(made)
+        self.made += len(made)
 
     def undo(self) -> None:
-        if self.made:
-            self._log.undo()
-            self._labelling.restart(self._log.judgments)
-            self.made -= 1
+        self._log.undo()
+        self.made -= 1
 
-    def comparisons(self) -> list[Comparison]:
-        return [
-            found._replace(profile=self._names[NOW], baseline=self._names[THEN])
-            if (found.profile, found.baseline) == (NOW, THEN)
-            else found
-            for found in self._labelling.comparisons(self._log.judgments)
-        ]
+    def progress(self) -> list[Progress]:
+        found = []
+        for baseline, comparisons in self._comparisons.items():
+            verdicts = comparisons.verdicts(self.judgments) if comparisons.profiles else {}
+            for name in comparisons.profiles:
+                shown = self._baseline if comparisons.must_know_quality else name
+                found.append(Progress(shown, baseline, verdicts[name]))
+        return found
 
-    def ask(self, judge: UserFunction, budget: int | None) -> Iterator[None]:
-        """Put each judgment to a function. Yields when a question is finished."""
-        with judge.loaded() as function:
-            while self.made != budget and (item := self.next()):
-                query, id_ = item
-                place = f'the judge, on query {query.label} and the document "{id_}",'
-                document = self.index.document(id_)
-                with blamed_on(place):
-                    grade = function(query.query, document)
-                if self.answer(query, id_, _checked_grade(grade, place)):
-                    yield
+    def agreement(self) -> Agreement | None:
+        return agreement(self.judgments, self._gate.relevant_from)
 
-    def export_sheet(self, path: Path, budget: int | None) -> int:
-        """Write the next judgments for someone to fill in. Return how many there are."""
-        if path.suffix.lower() not in (".csv", ".tsv"):
-            raise InputError(f"--export {path}: end its name in .csv or .tsv")
-        if os.path.lexists(path):
-            raise InputError(f"{path} exists, and may hold someone's grades; give another file")
-        rows = []
-        most = SHEET_ROWS if budget is None else budget
-        for query, id_ in self._labelling.batch(self._log.judgments, most):
-            passage, title = self.index.passage(query.query, id_), self.index.document(id_).title
-            rows.append([query.query, None, title, passage.text, id_, query.key()])
-        if rows:
-            write_table(path, ["question", "grade", "title", "passage", "document", "key"], rows)
-        return len(rows)
+    def ask(self, function: UserFunction, budget: int | None) -> Iterator[None]:
+        """Put hits to a user's function until all is settled. Yields at each look."""
+        with function.loaded() as call:
+            parameters = inspect.signature(call).parameters
+            judge = Judge(function.label, is_model=True, sees_passages="passage" in parameters)
+            while (left := budget and budget - self.made - self.ungraded) != 0:
+                if not (items := self.next_items(judge)[:left]):
+                    return
+                for item in items:
+                    query, id_ = item.query, item.document
+                    place = f'the judge, on query {query.label} and the document "{id_}",'
+                    extras = {"history": query.history} if "history" in parameters else {}
+                    passage = {"passage": self.passage(item).text} if judge.sees_passages else {}
+                    document = self.document(item)
+                    with blamed_on(place):
+                        grade = call(query.query, document, **extras, **passage)
+                    self.answer(item, _checked_grade(grade, place), judge)
+                yield
 
-    def import_sheet(self, path: Path) -> int:
-        """Add a sheet's grades, or none if a row is wrong. Return how many rows had no grade."""
-        made: dict[tuple[str, str], Judgment] = {}
-        blank = 0
-        for place, row in read_rows(path, Schema(_SHEET, "grade"), limits.TABLE_BYTES):
-            record = Record(row, _SHEET, place)
-            if not (written := record.name("grade")):
-                blank += 1
-                continue
-            text_key = question_key(record.text("question", limits.QUERY_CHARACTERS))
-            query = self._queries.get(record.name("key")) or self._queries.get(text_key)
-            if query is None:
-                record.fail("its question is not among the workspace's; take the row out")
-            if not self._collection.holds([id_ := record.name("document")]):
-                record.fail(f'the corpus has no document "{id_}"; correct it, or take the row out')
-            grade = None if written.lower() in _CANT_TELL else record.whole_number("grade", 0)
-            judgment = Judgment(grade, f"sheet {path.name}", by_model=False)
-            if made.setdefault((query.key(), id_), judgment) != judgment:
-                record.fail(f'"{id_}" has two grades for this question; keep one')
-        new = [
-            (self._queries[key], id_, judgment)
-            for (key, id_), judgment in made.items()
-            if self._log.judgments.get(key, {}).get(id_) != judgment
-        ]
-        self._log.add(new)
-        self._labelling.restart(self._log.judgments)
-        self.made += len(new)
-        return blank
+    def document(self, item: Item) -> Document:
+        """A chunk may be of a document that the corpus lacks."""
+        if self.collection.holds([item.document]):
+            return self.collection.index.document(item.document)
+        return Document(item.document, text=item.text or "")
+
+
+def person() -> Judge:
+    """Whoever is at the terminal."""
+    return Judge(ask_git("config", "user.name") or "unknown", is_model=False)
 
 
 def _checked_grade(grade: object, place: str) -> int | None:

@@ -28,6 +28,7 @@ class Context(Struct, frozen=True):
     library: str
     """The release."""
     max_tokens: int | None = None
+    judgments: str | None = None
 
     def changes(self, earlier: "Context") -> list[str]:
         fields = self.__struct_fields__

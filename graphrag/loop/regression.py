@@ -12,9 +12,10 @@ import polars as pl
 from msgspec import structs
 
 from graphrag import __version__
-from graphrag.evaluation.labelled import with_judgments
+from graphrag.evaluation.judged import with_judgments
 from graphrag.evaluation.verdicts import BaselineChange, Gate, Verdict
 from graphrag.io.sweeps import RUN, as_run
+from graphrag.labelling.judgment_log import current
 from graphrag.loop.ledger import Entry
 from graphrag.loop.records import Answered, BaselineRecord, Extent
 from graphrag.migrations.ledger_entries import comparable_record
@@ -38,12 +39,13 @@ def record_baseline(
 ) -> BaselineRecord:
     hits = sweep.hits.filter(_IS_FIRST_PROFILE).select("query", "document", *Extent._fields)
     by_query, queries = hits.rows_by_key("query"), {}
-    for number, query in enumerate(sweep.queries):
+    labels = [judgment for judgment in judgments if not judgment.is_sampled]
+    for number, query in enumerate(with_judgments(sweep.queries, labels)):
         rows = by_query.get(number, [])
         queries[query.label] = Answered(
             key=query.key(),
             hits=[id_ for id_, *_ in rows],
-            relevant=dict(sorted(with_judgments(query, judgments).relevant.items())),
+            relevant=dict(sorted(query.relevant.items())),
             extents=[str(Extent(*extent)) for _, *extent in rows],
             evidence=sweep.evidence.get(query.label, []),
         )
@@ -76,10 +78,9 @@ class EarlierRun:
         return [relabelled(query, self.moved) for query in queries]
 
     def judgments(self, judgments: Judgments) -> Judgments:
-        return {
-            key: {self.moved.get(id_, id_): judgment for id_, judgment in own.items()}
-            for key, own in judgments.items()
-        }
+        return [
+            structs.replace(j, document=self.moved.get(j.document, j.document)) for j in judgments
+        ]
 
     def beside(self, sweep: Sweep) -> Sweep | None:
         """The record and the sweep's baseline as two runs, on the questions that both were asked.
@@ -126,7 +127,10 @@ class EarlierRun:
         gate = structs.replace(gate, max_tokens=None, max_p95_ms=None)
         if self.is_of_another_graph(both):
             gate = structs.replace(gate, warn_top1=gate.hard_fail_top1)
-        table = PerQuery.of(both, self.judgments(judgments), gate.relevant_from)
+        # What was judged of the earlier hits shows a loss, though their text has changed since.
+        judgments, contents = self.judgments(judgments), self.record.documents
+        earlier = [j for j in judgments if j.content and j.content == contents.get(j.document)]
+        table = PerQuery.of(both, current(judgments, self._collection), gate.relevant_from, earlier)
         return table, aggregate(table, gate, fail_closed=True)[NOW]
 
     def _as_run(self, answers: Sequence[Answered]) -> pl.DataFrame:

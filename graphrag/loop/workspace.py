@@ -11,7 +11,7 @@ from graphrag.io.documents import corpus_files
 from graphrag.io.profiles import is_run_file, profile_files, profile_name
 from graphrag.io.qrels import qrels_files
 from graphrag.io.queries import read_query_set
-from graphrag.labelling.judgment_log import read_judgments
+from graphrag.labelling.judgment_log import current, read_judgments
 from graphrag.loop.git import repository_top
 from graphrag.loop.params import PARAMS, Params, read_params
 from graphrag.loop.pipeline import PIPELINE, check_format
@@ -57,6 +57,9 @@ class Workspace:
     @cached_property
     def judgments(self) -> Judgments:
         return read_judgments(Path(self.params.judgments))
+
+    def current_judgments(self, saved_index: Path) -> Judgments:
+        return current(self.judgments, self.collection(saved_index))
 
     @cached_property
     def profile_files(self) -> list[Path]:

@@ -20,7 +20,7 @@ from graphrag.report.layout import (
     section,
     table,
 )
-from graphrag.report.verdict import SHORTER_CHUNKS, broken_limit, gap_text, model_share
+from graphrag.report.verdict import SHORTER_CHUNKS, broken_limit, overall_gap
 
 _CHECK_QUESTIONS, _CHECK_SCOPES = 10, 30
 _TITLE_WIDTH, _CHUNK_WIDTH = 30, 60
@@ -85,6 +85,7 @@ def starred(hits: pl.DataFrame, row: Row) -> pl.Series:
 def _movers(per_query: PerQuery) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """The questions lost, those won, and the unlabelled ones that moved; the largest first."""
     rows = per_query.against_baseline(per_query.profiles[-1]).with_row_index("number")
+    rows = rows.with_columns(pl.coalesce(_DELTA, "judged_delta"))
     gone = pl.col("baseline").list.set_difference("hits").list.len()
     return (
         rows.filter(_DELTA < 0).sort(_DELTA, maintain_order=True),
@@ -145,8 +146,8 @@ def _outcome(verdict: Verdict, top_k: int) -> str:
     text = verdict.status + (f" in {some(verdict.blocking_scopes)}" * (verdict.status in FAILING))
     text += "" if verdict.quality_known else f" ({QUALITY_UNKNOWN})"
     text += f"; {limit}" if (limit := broken_limit(verdict)) else ""
-    if versus := verdict.versus_baseline:
-        text += f"; overall {gap_text(versus, verdict.measure, top_k)}{model_share(verdict)}"
+    if verdict.versus_baseline:
+        text += f"; overall {overall_gap(verdict, top_k)}"
     return f"{text}; {verdict.rank_shifts:,} of {verdict.queries:,} queries have other hits."
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from graphrag.errors import InputError, printable, some
 from graphrag.evaluation.aggregate import aggregate
-from graphrag.evaluation.labelled import with_judgments
+from graphrag.evaluation.judged import with_judgments
 from graphrag.evaluation.per_query import PerQuery
 from graphrag.loop.experiment import Experiment
 from graphrag.model import Query, question_key
@@ -27,7 +27,7 @@ def diff(experiment: Experiment, store: ResponseStore | None, most: int) -> list
     if not others:
         raise InputError(f"{baseline.name} is the baseline; name a profile to compare with it")
     sweep = experiment.retrieve(store)
-    table = PerQuery.of(sweep, experiment.judgments, experiment.gate.relevant_from)
+    table = PerQuery.of(sweep, experiment.current_judgments(), experiment.gate.relevant_from)
     verdict = aggregate(table, experiment.gate, sweep.timing)[table.profiles[-1]]
     return diff_lines(sweep, table, verdict, most) + section("notes", sweep.notes)
 
@@ -51,14 +51,14 @@ def explain(
         store=store,
         is_whole=False,
     )
-    query = with_judgments(sweep.queries[0], experiment.judgments)
+    [query] = with_judgments(sweep.queries, experiment.current_judgments())
     names = sweep.profiles[0].name, sweep.profiles[-1].name
     sides = [hits_of(sweep, name, 0) for name in names]
     index = collection.index if collection else None
     if index is not None:  # a hit that came with no text is shown by its best passage
         filled = (zip(hits, index.with_passages(query.query, hits), strict=True) for hits in sides)
         sides = [[own if own.text else best for own, best in pairs] for pairs in filled]
-    table = PerQuery.of(sweep, experiment.judgments, experiment.gate.relevant_from)
+    table = PerQuery.of(sweep, experiment.current_judgments(), experiment.gate.relevant_from)
     row = table.rows(names[1]).row(0, named=True)
     stars = [starred(sweep.hits_of(name, 0), row).to_list() for name in names]
     marker = partial(index.matches, query.query) if marked and index is not None else None

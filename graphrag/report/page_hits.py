@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from graphrag.arrays import Ints, distinct, pack_pairs, row_offsets, unpack_pairs
-from graphrag.evaluation.labelled import with_judgments
+from graphrag.evaluation.judged import with_judgments
 from graphrag.model import PARTS, EvidencePath, Sweep
 from graphrag.report.inputs import ReportInputs
 from graphrag.report.page_packing import coarse
@@ -37,8 +37,8 @@ class Pools:
         position = {id_: at for at, id_ in enumerate(sweep.titles)}
         graded = [
             (number, position.setdefault(id_, len(position)), math.ceil(grade))
-            for number, query in enumerate(sweep.queries)
-            for id_, grade in with_judgments(query, inputs.judgments).relevant.items()
+            for number, query in enumerate(with_judgments(sweep.queries, inputs.judgments))
+            for id_, grade in query.relevant.items()
             if grade > 0 or id_ in position
         ]
         self._position, self.ids = position, list(position)

@@ -11,6 +11,7 @@ import msgspec
 import polars as pl
 
 from graphrag.evaluation.aggregate import aggregate
+from graphrag.evaluation.judged import agreement
 from graphrag.evaluation.per_query import PerQuery
 from graphrag.evaluation.verdicts import Status, worst
 from graphrag.io.files import write_json
@@ -34,7 +35,7 @@ class Report:
 
     def __init__(self, sweep: Sweep, experiment: Experiment, selection: Selection | None) -> None:
         self._sweep, self._selection = sweep, selection
-        self._judgments, self._gate = experiment.judgments, experiment.gate
+        self._judgments, self._gate = experiment.current_judgments(), experiment.gate
         self._index = experiment.collection.index if experiment.collection else None
         self._inputs = [Path(each.path) for each in experiment.retrievers if each.path]
 
@@ -45,7 +46,8 @@ class Report:
     @cached_property
     def _summary(self) -> Summary:
         verdicts = aggregate(self._table, self._gate, self._sweep.timing)
-        return summarise(self._sweep, verdicts, self._selection)
+        agreed = agreement(self._judgments, self._gate.relevant_from)
+        return summarise(self._sweep, self._table, agreed, verdicts, self._selection)
 
     @property
     def _shown(self) -> ReportInputs:

@@ -6,13 +6,16 @@ from typing import NamedTuple
 from graphrag.errors import InputError, some
 from graphrag.evaluation.verdicts import Status, worst
 from graphrag.io.files import read_json
+from graphrag.io.profiles import profile_name
 from graphrag.loop.experiment import Experiment
 from graphrag.loop.history import HISTORY, History, build_history
 from graphrag.loop.ledger import ACTIONS, LEDGER, Entry, read_ledger, stray_tags
 from graphrag.loop.records import Iteration, read_action_report
 from graphrag.loop.workspace import Workspace
+from graphrag.report.layout import fold
 from graphrag.report.status import Standings
 from graphrag.report.summary import Summary
+from graphrag.report.verdict import broken_limit, outcome_text
 
 SUMMARY = Path("reports/summary.json")
 
@@ -51,6 +54,23 @@ def read_state(workspace: Workspace) -> State:
     stray = stray_tags(ledger, workspace.params.tag_prefix)
     notices = _staleness(workspace, ledger, iterations[-1]), stray and f"Mismatch: {stray}."
     return State(namespaces, summary, [notice for notice in notices if notice])
+
+
+def grounds_for_promotion(workspace: Workspace, profile: str) -> list[str]:
+    """What the last `dvc repro` showed of a profile, which is given by its name or its file."""
+    name = profile_name(Path(profile)) if Path(profile).is_file() else profile
+    summary = _read_summary() if SUMMARY.exists() else None
+    if name == workspace.baseline:
+        return []
+    if summary is None or summary.baseline != workspace.baseline or name not in summary.profiles:
+        return [
+            f"Nothing shows a gain: {name} has not been evaluated against {workspace.baseline}."
+        ]
+    verdict = summary.profiles[name]
+    found = broken_limit(verdict) or outcome_text(verdict, summary.baseline, summary.top_k)
+    return fold(
+        f"{'Last evaluated' if verdict.better else 'Nothing shows a gain'}: {name}: {found}."
+    )
 
 
 def _read_summary() -> Summary | None:

@@ -1,14 +1,22 @@
 """The summary of one sweep: `summary.json`, of which text, HTML and metrics are views."""
 
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
 from msgspec import Struct
 
 from graphrag.errors import some
-from graphrag.evaluation.verdicts import BaselineChange, Group, Verdict
+from graphrag.evaluation.verdicts import Agreement, BaselineChange, Group, Verdict
 from graphrag.loop.exclusion import Consulted, Readmitted, Selection, Skipped
 from graphrag.loop.history import PROMOTION
 from graphrag.loop.records import ActionReport, Recommendation
 from graphrag.model import GRAPH, Sweep
 from graphrag.report.skipping import command_on, grounds
+
+if TYPE_CHECKING:
+    from graphrag.evaluation.per_query import PerQuery
 
 BUILT_IN, FROM_PYTHON = "built-in", "given in Python"
 _WHAT_NEXT = {
@@ -16,6 +24,14 @@ _WHAT_NEXT = {
     "observe-candidate": "see `{diff}`, or try it on another query set",
     "promote-candidate": "`{promote}` makes it the baseline",
 }
+
+
+class Unanswered(Struct, frozen=True):
+    """A question whose every hit was judged not relevant: perhaps a gap in the documents."""
+
+    label: str
+    cluster: str | None
+    count: int
 
 
 class Summary(Struct, frozen=True, kw_only=True):
@@ -34,6 +50,9 @@ class Summary(Struct, frozen=True, kw_only=True):
     readmitted_profiles: list[Readmitted]
     actions: list[Recommendation]
     unknown_relevant: dict[str, list[str]]
+    agreement: Agreement | None
+    unanswered: list[Unanswered]
+    """By cluster, and in each the most asked first."""
     notes: list[str]
     profiles: dict[str, Verdict]
 
@@ -54,6 +73,8 @@ class Summary(Struct, frozen=True, kw_only=True):
 
 def summarise(
     sweep: Sweep,
+    table: PerQuery,
+    agreement: Agreement | None,
     verdicts: dict[str, Verdict],
     selection: Selection | None,
     report: ActionReport | None = None,
@@ -94,6 +115,8 @@ def summarise(
         readmitted_profiles=selection.readmitted if selection else [],
         actions=report.profiles if report else promoted,
         unknown_relevant=sweep.unknown_relevant,
+        agreement=agreement,
+        unanswered=_unanswered(table),
         notes=sweep.notes + _label_notes(verdicts),
         profiles=verdicts,
     )
@@ -110,8 +133,26 @@ def _ranking(verdicts: dict[str, Verdict], baseline: str) -> list[str]:
     return sorted(gains, key=lambda name: (-round(gains[name], 3), name != baseline, -gains[name]))
 
 
+def _unanswered(table: PerQuery) -> list[Unanswered]:
+    rows = table.rows(table.profiles[0]).filter("unanswered")
+    questions = rows.group_by("question", maintain_order=True).agg("label", "cluster", "count")
+    found = [
+        Unanswered(labels[0], cluster, sum(n)) for _, labels, (cluster, *_), n in questions.rows()
+    ]
+    by_cluster = Counter[str | None]()
+    for each in found:
+        by_cluster[each.cluster] += each.count
+    return sorted(
+        found, key=lambda each: (-by_cluster[each.cluster], each.cluster or "", -each.count)
+    )
+
+
 def _label_notes(verdicts: dict[str, Verdict]) -> list[str]:
-    halves = [f"{name} ({v.half_judged})" for name, v in verdicts.items() if v.half_judged]
+    halves = [
+        f"{name} ({v.half_judged})"
+        for name, v in verdicts.items()
+        if v.half_judged and not v.sampled_judgments
+    ]
     text = "labelled questions with hits that have no grade, and that may yet be relevant"
     return [f"{text}: {some(halves, 3)}"] if halves else []
 

@@ -1,5 +1,6 @@
 """`summary.txt`: the verdicts first, then every scope, then every query."""
 
+from itertools import groupby
 from pathlib import Path
 
 import polars as pl
@@ -22,7 +23,7 @@ from graphrag.report.layout import (
 )
 from graphrag.report.skipping import advise
 from graphrag.report.summary import Summary, action_line, main_reason
-from graphrag.report.verdict import broken_limit, model_share, verdict_lines
+from graphrag.report.verdict import broken_limit, verdict_lines
 
 
 def overview(summary: Summary, history: History | None = None) -> list[str]:
@@ -63,15 +64,33 @@ def overview(summary: Summary, history: History | None = None) -> list[str]:
         "readmitted", (f"{r.profile_name}: {r.reason}" for r in summary.readmitted_profiles)
     )
     lines += section("blocking", (f"{name}: {_why_failing(v)}" for name, v in failing.items()))
+    lines += section("every hit judged not relevant (times asked)", _unanswered(summary))
     lines += section("actions", map(action_line, summary.actions))
     blind = [name for name, _, group in base.scopes() if _too_small(group)]
     small = [f"too small to tell a loss from chance: {some(blind)}"] if blind else []
     return lines + section("notes", [*summary.warnings(), *small])
 
 
-def closing_lines(summary: Summary, folder: Path) -> list[str]:
+def closing_lines(summary: Summary, history: History, folder: Path) -> list[str]:
     """What `dvc repro` ends with."""
-    return ["", *_verdict(summary), f"The page: {printable(str(folder / 'report.html'))}", ""]
+    skipped = section(
+        "skipped", (advise(skip, history).item() for skip in summary.skipped_profiles)
+    )
+    return [
+        "",
+        *_verdict(summary),
+        *skipped,
+        "",
+        f"The page: {printable(str(folder / 'report.html'))}",
+        "",
+    ]
+
+
+def _unanswered(summary: Summary) -> list[str]:
+    return [
+        f"{cluster or 'no cluster'}: {some((f'{each.label} ({each.count:,})' for each in own), 10)}"
+        for cluster, own in groupby(summary.unanswered, lambda each: each.cluster)
+    ]
 
 
 def _why_failing(verdict: Verdict) -> str:
@@ -135,6 +154,7 @@ def _at_each_k(summary: Summary) -> list[str]:
 
 def _headings(k: int) -> list[str]:
     return [
+        "outcome",
         "gate",
         "top-1",
         "stable",
@@ -153,11 +173,12 @@ def _headings(k: int) -> list[str]:
 def _figures(group: Group, k: int) -> list[str]:
     versus = group.versus_baseline
     return [
+        group.outcome,
         group.gate,
         percent(group.top1_agreement),
         percent(group.stable_topk),
         str(group.rank_shifts),
-        f"{group.labelled}{model_share(group)}" if group.labelled else "-",
+        str(group.labelled or "-"),
         percent(group.quality[f"judged@{k}"]) if group.labelled or group.half_judged else "-",
         number(group.quality.get(f"recall@{k}")),
         number(group.quality.get(f"ndcg@{k}")),

@@ -1,15 +1,16 @@
-"""What an experiment comes to, in sentences."""
+"""What an experiment comes to, in sentences. The terminal and the page both print these."""
 
 from collections import Counter
 
 from graphrag.errors import counted, some
 from graphrag.evaluation.verdicts import (
     FAILING,
+    OVERALL,
     QUALITY_UNKNOWN,
     STATUSES,
+    Agreement,
     BaselineChange,
     Difference,
-    Group,
     Measure,
     Verdict,
 )
@@ -17,22 +18,34 @@ from graphrag.report.layout import interval, percent
 from graphrag.report.summary import Summary
 
 SHORTER_CHUNKS = (
-    "its hits are much shorter than the baseline's, and labels that name only pages can't tell "
+    "the hits are much shorter than the baseline's, and labels that name only pages can't tell "
     'whether they still hold the answer; quote the answers under "evidence" in the questions'
 )
 _MUCH_MORE = 1.5  # times the baseline's tokens
 
 
 def verdict_lines(summary: Summary) -> list[str]:
-    lines = [tally(summary), *_best(summary)]
+    """The outcome comes first, unless the baseline itself has got worse."""
+    rivals = {
+        name: summary.profiles[name] for name in summary.in_order() if name != summary.baseline
+    }
+    lines = [*_outcomes(summary, rivals), tally(summary)]
     if (change := summary.baseline_change) and change.status in FAILING:
         lines.insert(0, baseline_warning(change, summary.top_k))
-    if shorter := [name for name, found in summary.profiles.items() if found.shorter_chunks]:
+    if limit := broken_limit(summary.profiles[summary.baseline]):
+        lines.insert(0, f"The baseline fails: {limit}.")
+    if shorter := [name for name, verdict in rivals.items() if verdict.shorter_chunks]:
         lines.append(f"{some(shorter, 3)}: {SHORTER_CHUNKS}.")
-    if unknown := [
-        n for n, v in summary.profiles.items() if not v.quality_known and n not in shorter
-    ]:
-        lines.append(f"Only labels can settle {some(unknown, 3)}: run `graphloop label`.")
+    if unsettled := {name: v.judgments_to_go for name, v in rivals.items() if v.judgments_to_go}:
+        amount = counted(min(unsettled.values()), "judgment")
+        lines.append(f"`graphloop label` can settle {some(unsettled, 3)}, from about {amount}.")
+    if summary.agreement:
+        lines.append(agreement_text(summary.agreement))
+    if summary.unanswered:
+        questions = counted(len(summary.unanswered), "question")
+        lines.append(
+            f"Every hit was judged not relevant for {questions}: the documents may lack answers."
+        )
     return lines
 
 
@@ -44,13 +57,35 @@ def tally(summary: Summary) -> str:
     return f"Against {summary.baseline}: {', '.join(parts) or 'no other profile'}."
 
 
-def baseline_warning(change: BaselineChange, top_k: int) -> str:
-    where = f"{change.status} in {some(change.blocking_scopes)}"
-    since = f"since iteration {change.iteration}"
-    if not change.quality_known:
-        return f"The baseline moved {since}: {where} ({QUALITY_UNKNOWN}); see `graphloop check`."
-    gap = f"; overall {gap_text(change.versus, change.measure, top_k)}" if change.versus else ""
-    return f"The baseline got worse {since}: {where}{gap}; see `graphloop check`."
+def outcome_text(verdict: Verdict, baseline: str, top_k: int) -> str:
+    """As `better than production; nDCG@10 +0.082 (95% interval ...) on 151 questions`."""
+    if not verdict.rank_shifts:
+        return f"the same hits as {baseline}"
+    worse = [name for name, _, group in verdict.scopes() if group.outcome == "worse"][1:]
+    is_local = verdict.outcome == "worse" and OVERALL not in verdict.blocking_scopes and worse
+    text = {
+        "better": f"better than {baseline}",
+        "level": f"level with {baseline}",
+        "worse": f"worse than {baseline}" + (f" in {some(worse, 3)}" if is_local else ""),
+        "open": f"open against {baseline}, {_why_open(verdict)}",
+    }[verdict.outcome]
+    return f"{text}; {overall_gap(verdict, top_k)}" if verdict.versus_baseline else text
+
+
+def overall_gap(verdict: Verdict, top_k: int) -> str:
+    """The gap, and what it rests on."""
+    assert verdict.versus_baseline
+    text = gap_text(verdict.versus_baseline, verdict.measure, top_k)
+    if verdict.sampled_judgments:
+        text += f", from {counted(verdict.sampled_judgments, 'judgment')}"
+    if verdict.by_model_alone:
+        text += " by a model alone (model-labelled)"
+    if verdict.model_written:
+        written = percent(verdict.model_written / verdict.queries)
+        return f"{text}, {written} model-written and model-labelled"
+    if verdict.model_labelled and not verdict.sampled_judgments:
+        text += f", {percent(verdict.model_labelled / verdict.labelled)} model-labelled"
+    return text
 
 
 def gap_text(versus: Difference, measure: Measure, top_k: int) -> str:
@@ -60,10 +95,20 @@ def gap_text(versus: Difference, measure: Measure, top_k: int) -> str:
     )
 
 
-def model_share(group: Group) -> str:
-    """As `, 40% model-labelled`; nothing where none is."""
-    share = group.model_labelled / max(group.labelled, 1)
-    return f", {percent(share)} model-labelled" if share else ""
+def agreement_text(agreement: Agreement) -> str:
+    both = counted(agreement.judgments, "hit")
+    return (
+        f"People and the model agree on {percent(agreement.share)} of the {both} that both judged."
+    )
+
+
+def baseline_warning(change: BaselineChange, top_k: int) -> str:
+    where = f"{change.status} in {some(change.blocking_scopes)}"
+    since = f"since iteration {change.iteration}"
+    if not change.quality_known:
+        return f"The baseline moved {since}: {where} ({QUALITY_UNKNOWN}); see `graphloop check`."
+    gap = f"; overall {gap_text(change.versus, change.measure, top_k)}" if change.versus else ""
+    return f"The baseline got worse {since}: {where}{gap}; see `graphloop check`."
 
 
 def broken_limit(verdict: Verdict) -> str | None:
@@ -75,6 +120,50 @@ def broken_limit(verdict: Verdict) -> str | None:
     }.get(verdict.gate)
 
 
+def _outcomes(summary: Summary, rivals: dict[str, Verdict]) -> list[str]:
+    """The best of those that are better or, if none is, the nearest to it."""
+    baseline, base = summary.baseline, summary.profiles[summary.baseline]
+
+    def sentence(name: str) -> str:
+        verdict = rivals[name]
+        limit = f" It fails: {limit}." if (limit := broken_limit(verdict)) else ""
+        price = (
+            _price(verdict, base)
+            if verdict.versus_baseline and verdict.versus_baseline.delta > 0
+            else ""
+        )
+        verb = "is" if verdict.rank_shifts else "has"
+        return f"{name} {verb} {outcome_text(verdict, baseline, summary.top_k)}.{limit}{price}"
+
+    if not rivals:
+        return []
+    leader = next(iter(rivals))
+    if best := next((name for name, verdict in rivals.items() if verdict.better), None):
+        return [sentence(best), *([sentence(leader)] if leader != best else [])]
+    if not any(verdict.versus_baseline for verdict in rivals.values()):
+        moved = sum(verdict.rank_shifts > 0 for verdict in rivals.values())
+        is_moved = f"{moved:,} of {counted(len(rivals), 'profile')} changed the hits"
+        return [f"Quality is unknown, since too little is labelled; {is_moved}."]
+    if all(verdict.outcome in ("worse", "level") for verdict in rivals.values()):
+        return [f"The baseline, {baseline}, wins: no profile is better.", sentence(leader)]
+    return [f"No profile is shown to be better than {baseline}.", sentence(leader)]
+
+
+def _why_open(verdict: Verdict) -> str:
+    clusters = [scope for scope in verdict.unproven_scopes if scope != OVERALL]
+    text = "with no clear difference"
+    if verdict.harmed_scopes:
+        text = f"with signs of a loss in {some(verdict.harmed_scopes, 3)}"
+    elif verdict.shorter_chunks:
+        text = "with much shorter hits"
+    elif verdict.gains:
+        text = f"with a gain overall but too little known of {some(clusters or [OVERALL], 3)}"
+    elif verdict.judgments_to_go:
+        return f"with about {counted(verdict.judgments_to_go, 'judgment')} to go"
+    to_go = counted(verdict.judgments_to_go, "judgment")
+    return text + (f", and about {to_go} to go" if verdict.judgments_to_go else "")
+
+
 def _price(verdict: Verdict, baseline: Verdict) -> str:
     """A sentence for each cost that is much higher than the baseline's."""
     own, theirs = (found.cost.get("tokens") for found in (verdict, baseline))
@@ -82,23 +171,3 @@ def _price(verdict: Verdict, baseline: Verdict) -> str:
     if own and theirs and own >= _MUCH_MORE * theirs:
         text = f" It takes {own / theirs:.1f} times the tokens: {own:,.0f} against {theirs:,.0f}."
     return text + " It is much slower: timing.json has the latency." * verdict.much_slower
-
-
-def _best(summary: Summary) -> list[str]:
-    def described(name: str) -> str:
-        verdict = summary.profiles[name]
-        if name == summary.baseline or verdict.versus_baseline is None:
-            return f"{name}, the baseline."
-        gap = gap_text(verdict.versus_baseline, verdict.measure, summary.top_k) + model_share(
-            verdict
-        )
-        harm = f" It harms {some(verdict.harmed_scopes, 3)}." if verdict.harmed_scopes else ""
-        proof = "significant" if verdict.gains else "not proven"
-        return f"{name}, {gap}; {proof}.{harm}{_price(verdict, summary.profiles[summary.baseline])}"
-
-    best, safest = summary.best, summary.best_without_harm
-    if best is None or safest is None:
-        return []
-    if best == safest:
-        return [f"Best, and harms no cluster or tag: {described(best)}"]
-    return [f"Best: {described(best)}", f"Best that harms no cluster or tag: {described(safest)}"]

@@ -5,6 +5,7 @@ Each batch of passages is counted and inverted by itself, and the batches are th
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -54,14 +55,12 @@ class _Stems(dict[int, int]):
     """From the hash of a form to its term in one language."""
 
     def __init__(self, words: Words, language: str) -> None:
-        self._forms, self._make_term = words.forms, term_maker(language)
-
-    def __missing__(self, form: int) -> int:
-        term = self[form] = self._make_term(self._forms[form])
-        return term
+        self._forms, self._make_terms = words.forms, term_maker(language)
 
     def of(self, forms: Keys) -> Keys:
         once, inverse = np.unique(forms, return_inverse=True)
+        new = list(filterfalse(self.__contains__, once.tolist()))
+        self.update(zip(new, self._make_terms(map(self._forms.__getitem__, new)), strict=True))
         return np.fromiter(map(self.__getitem__, once.tolist()), np.uint64, len(once))[inverse]
 
 

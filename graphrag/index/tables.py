@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
 from operator import attrgetter
@@ -218,11 +219,16 @@ def build_tables(documents: Iterable[Document], notes: Sequence[str] = ()) -> Ta
     passages["title_length"] = np.concatenate([counts.title_lengths for counts in counted])
     found = [counts.words for counts in counted]
     postings = build_postings(counted, owners)
-    dictionary = build_dictionary(found, words, postings.terms)
-    del found, words, sketches  # a large corpus needs their memory for what follows
-    topics = build_topics(postings, owners)
+    del sketches
+    with ThreadPoolExecutor(
+        1
+    ) as aside:  # the SVD runs mostly without the GIL, and the rest with it
+        topics = aside.submit(build_topics, postings, owners)
+        dictionary = build_dictionary(found, words, postings.terms)
+        del found, words  # a large corpus needs their memory for what follows
+        contents = Contents.of(ordered, owners, texts, notes)
     return Tables(
-        contents=Contents.of(ordered, owners, texts, notes),
+        contents=contents,
         passages=passages,
         sentence_starts=sentence_starts,
         first_sentences=first_sentences,
@@ -232,7 +238,7 @@ def build_tables(documents: Iterable[Document], notes: Sequence[str] = ()) -> Ta
         postings=postings,
         dictionary=dictionary,
         graph=graph,
-        topics=topics,
+        topics=topics.result(),
         copy_groups=np.bincount(copies[copies >= 0]),
     )
 

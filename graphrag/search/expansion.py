@@ -160,8 +160,8 @@ class Expander:
     def own_terms(self, form: str) -> dict[str, int]:
         """The word's term in each language that has it."""
         hashes, terms = self._hashes, {}
-        for language, make_term in self._term_makers:
-            at = bisect_left(hashes, wanted := make_term(form))
+        for language, make_terms in self._term_makers:
+            at = bisect_left(hashes, wanted := make_terms([form])[0])
             if at < len(hashes) and hashes[at] == wanted:
                 terms[language] = at
         return terms

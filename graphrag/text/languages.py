@@ -1,7 +1,7 @@
 """Each passage's language, by langid, and a word's term in a language, by Snowball."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -105,10 +105,10 @@ def settle(guesses: Sequence[str], texts: Sequence[str]) -> tuple[list[str], lis
 
 
 @cache
-def term_maker(language: str) -> Callable[[str], int]:
-    """From a form to the hash of its stem. Languages share no term, so no stemmers can collide."""
+def term_maker(language: str) -> Callable[[Iterable[str]], list[int]]:
+    """From forms to the hashes of their stems. Languages share no term, so no stemmers collide."""
     stem: Callable[[bytes], bytes] = bytes
     with suppress(KeyError):  # Snowball has none for it
         stem = Stemmer(language, 0).stemWord  # holds the GIL throughout, so threads may share it
     seed = hash_text(language)
-    return lambda form: xxh3_64_intdigest(stem(form.encode()), seed)
+    return lambda forms: [xxh3_64_intdigest(stem(form.encode()), seed) for form in forms]

@@ -52,6 +52,7 @@ QUOTE = 1 << 17
 KEYWORD = 1 << 18
 ARTICLE = 1 << 19
 SYNTAX_NOUN = 1 << 20
+_ANY_ROLE = KEYWORD | ARTICLE | SYNTAX_NOUN
 
 STOP_WORDS = frozenset(
     """a about after all also am an and any are as at be been before being between both but by can
@@ -184,17 +185,21 @@ _TOKEN = regex.compile(
 )
 _ONE_PIECE = regex.compile(r"\p{Lu}?\p{Ll}+|[A-Z]+|[0-9]+|[\u0621-\u063a\u0641-\u064a]+")
 _ASCII_NAME = re.compile(r"[^\W_][-\w.]*\w", re.ASCII)
+_ASCII_IDENTIFIER = re.compile(r"[a-zA-Z0-9]++(?:(?:[-_]++|\.(?=[a-z0-9]))[a-zA-Z0-9]++)*+")
 _WORD = regex.compile(rf"([-_.$@#]*)(.*?)([+#]*)\.?([{HANGUL}]*)", regex.S)
 _EAST_ASIAN = regex.compile(rf"([{HANGUL}])|[{UNSPACED}]")
 _NEGATION = re.compile("n['\u2019][tT]$")
 _DOTS = re.compile("[.@:/,]")
 _HYPHENS = re.compile(r"(?<!\d)[-_\u2010]+|[-_\u2010]+(?!\d)")
 _VERSION = re.compile(r"[vV](?=\d)")
-_CAMEL_PARTS = re.compile(r"AA+s(?![as])|A+(?![as])|A?[as]+|0+")  # over a word's shape
+_PARTS = "{upper}{upper}+s(?!{lower})|{upper}+(?!{lower})|{upper}?{lower}+|{digit}+"
+_ASCII_PARTS = re.compile(_PARTS.format(upper="[A-Z]", lower="[a-z]", digit="[0-9]"))
+_CAMEL_PARTS = re.compile(_PARTS.format(upper="A", lower="[as]", digit="0"))  # over a word's shape
 _FULL_STOPS = ".!?。！？؟।"  # noqa: RUF001
 _PAUSES = '、，،,;:()（）[]"“”「」《》/|*•'  # noqa: RUF001
 _QUOTES = "`'\"\u2018\u2019“”"
 _FUNCTION_WORDS = STOP_WORDS | JOINERS | _ROLES.keys()
+_WHOLE = OPENS | CLOSES
 _MOST_REMEMBERED = 500_000
 
 
@@ -217,28 +222,27 @@ class Words(dict[str, bytes]):
         self.forms: dict[int, str] = {}
         """Every form met so far, by its hash."""
         self._tokens: dict[str, bytes] = {}
+        self._parts: dict[str, tuple[int, int, int]] = {}
 
     def __missing__(self, text: str) -> bytes:
-        if _is_plain(text):
-            found = self._plain(text)
-        elif _ONE_PIECE.fullmatch(text):
-            found = self._piece(text, 0, len(text), len(text))
+        form, size = text.lower(), len(text)
+        is_plain = text.isascii() and text.isalpha() and (form == text or text.istitle())
+        if is_plain and size > 1 and form not in _FUNCTION_WORDS:  # a shortcut, for most words
+            hashed = xxh3_64_intdigest(form.encode())
+            self.forms[hashed] = form
+            found = pack_piece(hashed, hashed, 0, _WHOLE | CAPITAL * (form != text), size, size)
+        elif is_plain or _ONE_PIECE.fullmatch(text):
+            found = self._piece(text, 0, size, size)
+        elif _ASCII_IDENTIFIER.fullmatch(text):  # one token, for which `_analyse` does nothing more
+            found = self._spaced("", text, "", size)
         else:
             found = b"".join(map(self._token, _TOKEN.findall(text)))
         if len(self) > _MOST_REMEMBERED:
             self.clear()
             self._tokens.clear()
+            self._parts.clear()
         self[text] = found
         return found
-
-    def _plain(self, word: str) -> bytes:
-        """A shortcut to `_piece` for most words."""
-        form, size = word.lower(), len(word)
-        if size == 1 or form in _FUNCTION_WORDS:
-            return self._piece(word, 0, size, size)
-        hashed = hash_text(form)
-        self.forms[hashed] = form
-        return pack_piece(hashed, hashed, 0, OPENS | CLOSES | CAPITAL * (form != word), size, size)
 
     def _token(self, token: str) -> bytes:
         if (found := self._tokens.get(token)) is None:
@@ -273,8 +277,7 @@ class Words(dict[str, bytes]):
             if _is_plain(name):
                 parts.append((name, 0, ""))
                 continue
-            shape = name.translate(_SHAPES)
-            first, *others = [name[slice(*m.span())] for m in _CAMEL_PARTS.finditer(shape)] or [""]
+            first, *others = _split_identifier(name) or [""]
             whole = _HYPHENS.sub("", name) if others else ""
             parts.append((first, NUMBER if _VERSION.match(name) else 0, whole))
             parts += [(part, COMPOUND, "") for part in others]
@@ -287,14 +290,23 @@ class Words(dict[str, bytes]):
         if parts and (sigil or suffix or _DOTS.search(body)):
             parts[-1] = (*parts[-1][:2], typed[1:] if _VERSION.match(typed) else typed)
         literal = LITERAL if len(parts) > 1 or sigil else 0
-        return b"".join(
-            self._piece(part, flags | literal, 0 if at else size, size, extra)
-            for at, (part, flags, extra) in enumerate(parts)
-        )
+        packed, advance = [], size
+        for part, flags, extra in parts:
+            packed.append(self._piece(part, flags | literal, advance, size, extra))
+            advance = 0
+        return b"".join(packed)
 
     def _piece(self, word: str, flags: int, advance: int, width: int, extra: str = "") -> bytes:
+        key, form, own_flags = self._parts.get(word) or self._part(word)
+        flags |= own_flags & ~_ANY_ROLE if flags & LITERAL else own_flags
+        return pack_piece(
+            key, form, self._hash(form_of(extra)) if extra else 0, flags, advance, width
+        )
+
+    def _part(self, word: str) -> tuple[int, int, int]:
+        """The key, form and flags that a word has wherever it stands. Identifiers share many."""
         form = form_of(word)
-        flags |= 0 if flags & LITERAL else _ROLES.get(form, 0)
+        flags = _WHOLE | _ROLES.get(form, 0)
         if word[0].isupper():
             flags |= CAPITAL
         elif form in JOINERS:
@@ -308,9 +320,12 @@ class Words(dict[str, bytes]):
         elif form in STOP_WORDS:
             flags |= STOP
         hashed = self._hash(form)
-        key = hashed if form.isascii() else hash_text(fold(form))
-        extra_hash = self._hash(form_of(extra)) if extra else 0
-        return pack_piece(key, hashed, extra_hash, flags | OPENS | CLOSES, advance, width)
+        part = self._parts[word] = (
+            hashed if form.isascii() else hash_text(fold(form)),
+            hashed,
+            flags,
+        )
+        return part
 
     def _characters(
         self, characters: list[Character], advance: int, width: int, apart: bool = False
@@ -332,9 +347,16 @@ class Words(dict[str, bytes]):
         )
 
     def _hash(self, form: str) -> int:
-        hashed = hash_text(form)
+        hashed = xxh3_64_intdigest(form.encode())
         self.forms[hashed] = form
         return hashed
+
+
+def _split_identifier(name: str) -> list[str]:
+    """At hyphens and underscores, and where the case changes or digits begin or end."""
+    if name.isascii():
+        return _ASCII_PARTS.findall(name)
+    return [name[slice(*part.span())] for part in _CAMEL_PARTS.finditer(name.translate(_SHAPES))]
 
 
 def _is_plain(word: str) -> bool:

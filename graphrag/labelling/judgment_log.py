@@ -43,14 +43,15 @@ def read_judgments(path: Path) -> list[Judgment]:
                 raise InputError(f'{place}: names no question; add "question"')
             fields = line.grade, line.by, line.kind == "model", line.chunk, line.content
             judgments.append(Judgment(key, line.document, *fields))
-    return list(filter(_lasts, judgments))
+    return judgments
 
 
 def current(judgments: Judgments, collection: Collection | None) -> list[Judgment]:
     """Without those of documents whose text has changed since. A chunk is known by its text."""
+    judgments = list(filter(_lasts, judgments))
     judged = {judgment.document for judgment in judgments if judgment.content}
     if not (judged and collection):
-        return list(judgments)
+        return judgments
     contents = collection.content_hashes(judged)
     return [j for j in judgments if j.content in (None, contents.get(j.document, j.content))]
 

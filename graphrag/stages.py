@@ -193,7 +193,7 @@ def report(
     from graphrag.loop.workspace import Workspace
     from graphrag.model import Timing
     from graphrag.report.files import write_summary
-    from graphrag.report.inputs import ReportInputs
+    from graphrag.report.html import ReportInputs
     from graphrag.report.metrics import write_metrics
     from graphrag.report.summary import summarise
     from graphrag.report.text import closing_lines

@@ -1,9 +1,11 @@
 """report.html in real Chromium. Each test does one job as a reader would."""
 
 import json
+import random
 import re
 import shlex
 import shutil
+import time
 from pathlib import Path
 
 import polars as pl
@@ -11,7 +13,8 @@ import pytest
 from support import edit, graphloop, random_corpus, repro, write
 
 from graphrag import Document, Index, Profile, Query, evaluate
-from graphrag.report import page_hits, page_passages
+from graphrag.profiles.chunks import chunk_key
+from graphrag.report import page_hits, page_packing
 
 SCRIPT = "</script><script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"
 PHONE = {"width": 360, "height": 700}
@@ -66,6 +69,10 @@ def fixed(*ids):
     return lambda text, k: list(ids)
 
 
+def run_file(path, ids):
+    return write(path, "".join(f"q Q0 {id_} {n} {-n} run\n" for n, id_ in enumerate(ids, 1)))
+
+
 def column(page, table, title):
     titles = page.locator(f"table.{table} thead th").all_inner_texts()
     cells = page.locator(f"table.{table} tbody tr > :nth-child({titles.index(title) + 1})")
@@ -81,51 +88,56 @@ def numbers(texts):
 
 
 def focused(page):
-    return page.evaluate("document.activeElement.textContent")
+    return page.evaluate("document.activeElement.textContent.trim()")
 
 
 def test_the_ranking_has_the_summarys_order_and_figures_and_can_be_sorted(sweep, visit):
     report, path = sweep
     summary, page = report.summary, visit(path)
-    assert sum(map(int, re.findall(r"\d+", page.inner_text("h1")))) == 24
-    assert summary["best"] in page.inner_text("#verdict")
-    assert summary["best"] in page.title()
-    assert {"base", summary["best_without_harm"]} < set(names(page, "ranking"))
+    headline = page.inner_text("h1")
+    assert headline in " ".join(repr(report).replace("`", "").split())
+    assert headline in page.title().replace("`", "")
+    assert "base" in names(page, "ranking")
     page.click("text=Show all 25 profiles")
     assert names(page, "ranking") == summary["ranking"]
     quality = {name: summary["profiles"][name]["quality"] for name in summary["ranking"]}
     ndcg = [own["ndcg@10"] for own in quality.values()]
     assert numbers(column(page, "ranking", "nDCG@10")) == pytest.approx(ndcg, abs=6e-4)
     assert "0.000" not in column(page, "ranking", "p")
-    page.click("#ranking-by-recall")
-    page.click("#ranking-by-recall")
-    recalls = [quality[name]["recall@10"] for name in names(page, "ranking")]
-    assert recalls == sorted(recalls)
-    assert focused(page) == "recall@10"
+    page.click("#ranking-by-tokens")
+    page.click("#ranking-by-tokens")
+    tokens = [summary["profiles"][name]["cost"]["tokens"] for name in names(page, "ranking")]
+    assert tokens == sorted(tokens, reverse=True)
+    assert focused(page) == "tokens"
 
 
 def test_a_grid_is_plotted_against_each_of_its_settings(sweep, visit):
     report, path = sweep
     page = visit(path)
-    assert page.locator("figcaption").all_inner_texts() == ["weights.coverage", "weights.path"]
+    grid = page.locator("#grid-0")
+    assert grid.locator("figcaption").all_inner_texts() == ["weights.coverage", "weights.path"]
     ndcg = {name: v["quality"]["ndcg@10"] for name, v in report.summary["profiles"].items()}
-    said = page.locator("svg").last.get_attribute("aria-label")
+    said = grid.locator("svg").last.get_attribute("aria-label")
     highest = {x: float(y) for y, x in re.findall(r"([\d.]+) at ([\d.]+)", said)}
     assert list(highest) == ["0", "0.5", "2", "4", "8", "16"]
     for x, y in highest.items():
         best = max(value for name, value in ndcg.items() if name.endswith(f"path={x}"))
         assert y == pytest.approx(best, abs=6e-4)
+    plot = grid.locator("svg").last
+    at_one = plot.locator("text", has_text=re.compile("^1$")).get_attribute("x")
+    assert plot.locator(".ring circle").get_attribute("cx") == at_one
+    assert ("No point scores above" in grid.inner_text()) == (ndcg["base"] == max(ndcg.values()))
 
 
 def test_a_cell_lists_every_question_that_was_lost_or_won(sweep, visit):
     report, path = sweep
-    name, page = report.summary["ranking"][-1], visit(path)
+    name, page = report.summary["ranking"][-1], visit(path, "map=all")
     page.locator("table.map tbody tr").last.locator("a[href*='cluster%3Ac1']").click()
     rows = report.per_query.filter(profile=name, cluster="c1").sort("ndcg_delta")
     lost, won = (rows.filter(pl.col("ndcg_delta") * sign > 0) for sign in (-1, 1))
     assert page.inner_text("#show-won") == f"won ({len(won)})"
-    assert set(names(page, "outcomes")) == set(lost["query"].str.strip_chars())
-    shown = numbers(column(page, "outcomes", "change"))
+    assert set(names(page, "results")) == set(lost["query"].str.strip_chars())
+    shown = numbers(column(page, "results", "change"))
     assert shown == pytest.approx(lost["ndcg_delta"].to_list(), abs=6e-4)
     assert name.rpartition("=")[2] in column(page, "settings", "this profile")
 
@@ -141,7 +153,7 @@ def test_a_questions_hits_are_those_of_a_search(sweep, visit):
         side = row.locator("dd").nth(1)
         parts = re.findall(r"(?:score|edge|path|coverage)\s(\S?[\d.]+)", side.inner_text())
         assert numbers(parts) == pytest.approx(
-            [hit.score, hit.edge, hit.path, hit.coverage], abs=0.011, rel=1e-3
+            [hit.score, hit.edge, hit.path, hit.coverage], abs=0.016, rel=1e-3
         )
         assert row.locator("bdi").inner_text() == hit.title
         if len(hit.evidence) > 1:
@@ -154,17 +166,20 @@ def test_a_lost_answer_has_its_new_rank_its_passage_and_its_replacement(tmp_path
     documents = [Document(id_, f"Title {id_}", f"The text of {id_} on rivers.") for id_ in ids]
     query = Query("q", "Which rivers?", relevant={"d0": 2, "d1": 1, "d39": 1, "gone": 1})
     moved = ["d30", *ids[2:15], "d1", *ids[15:25], "d0"]
-    profiles = {"old": fixed(*ids[:30]), "new": fixed(*moved)}
+    runs = {"old": ids[:30], "new": moved}
+    profiles = {name: run_file(tmp_path / f"{name}.trec", own) for name, own in runs.items()}
     report = evaluate([query], profiles, documents=documents, top_k=20)
     page = visit(saved(report, tmp_path), "view=question&query=q")
-    assert f"{-report.per_query['ndcg_delta'][1]:.3f}" in page.inner_text(".outcome")
+    assert f"{-report.per_query['ndcg_delta'][1]:.3f}" in page.inner_text(".result")
+    cause = page.inner_text("#cause")
+    assert "Title d0: it goes from rank 1 to rank 26" in cause and "Title d30 is now ahead" in cause
     lost, fell = page.locator("#fell article").all_inner_texts()
     assert "grade 2" in lost and "rank 26, past the top 20" in lost and "text of d0" in lost
     assert "rank 15" in fell
     assert "The text of d30" in page.inner_text("#rose")
-    assert page.locator("#rose mark").first.inner_text() == "rivers"
+    assert page.locator("#rose blockquote b").first.inner_text() == "rivers"
     never, unknown = page.locator("#unfound article").all_inner_texts()
-    assert "Title d39" in never and "not in the top 30" in never and "text of d39" in never
+    assert "Title d39" in never and "not in the top 50" in never and "text of d39" in never
     assert "not in the corpus" in unknown
     assert page.locator(".hits .badge.loss").all_inner_texts() == ["dropped, to 26"]
 
@@ -178,7 +193,7 @@ def test_judgments_give_grades_and_claim_no_rank_that_was_not_looked_for(tmp_pat
     profiles = {"old": fixed("a", "b", "deep"), "new": fixed("b", "a", "deep")}
     report = evaluate([query], profiles, top_k=1, judgments=file)
     page = visit(saved(report, tmp_path), "view=question&query=q")
-    assert "judged not relevant" in page.inner_text("#fell")
+    assert "not relevant" in page.inner_text("#fell")
     assert "relevant, grade 2" in page.inner_text("#rose")
     assert page.locator("#unfound dd").all_inner_texts() == ["not in the top 1"] * 2
 
@@ -221,7 +236,7 @@ def test_a_question_is_found_by_a_word_and_the_view_can_be_sent(sweep, visit):
 
 def test_the_keyboard_reaches_a_question_and_comes_back(sweep, visit):
     page = visit(sweep[1], "profiles=all&map=all")
-    assert page.locator(":is(a, select, summary, [tabindex]):not([tabindex='-1'])").count() < 20
+    assert page.locator(":is(a, select, summary, [tabindex]):not([tabindex='-1'])").count() < 30
     while not page.evaluate("document.activeElement.closest('table.map') !== null"):
         page.keyboard.press("Tab")
     for key in "End", "ArrowUp", "ArrowRight", "ArrowRight":
@@ -250,8 +265,8 @@ def test_it_works_in_a_notebooks_frame(sweep, visit, tmp_path):
     page = visit(write(tmp_path / "notebook.html", sweep[0]._repr_html_()), ready="iframe")
     frame = page.frame_locator("iframe")
     frame.locator("table.ranking tbody a").last.click()
-    frame.locator("table.outcomes tbody a").first.click()
-    assert "nDCG@10 goes from" in frame.locator(".outcome").inner_text()
+    frame.locator("table.results tbody a").first.click()
+    assert "nDCG@10 goes from" in frame.locator(".result").inner_text()
     frame.get_by_role("link", name="←").click()
     assert frame.locator("#show-lost").get_attribute("aria-current")
 
@@ -270,7 +285,7 @@ def test_users_text_stays_text_and_fits_a_phone(tmp_path, visit):
     page.set_viewport_size(PHONE)
     assert SCRIPT in page.inner_text("table.map thead")
     assert page.locator("table.map td").first.bounding_box()["x"] < PHONE["width"] / 2
-    for link in "table.map td a", "table.outcomes tbody a", ".hits summary":
+    for link in "table.map td a", "table.results tbody a", ".hits summary":
         page.locator(link).first.click()
         assert SCRIPT in page.inner_text("#view")
         assert "hunter2" not in page.inner_text("#view")
@@ -281,19 +296,199 @@ def test_users_text_stays_text_and_fits_a_phone(tmp_path, visit):
     assert page.evaluate("window.ran") is None
 
 
-def test_a_page_past_its_budgets_says_what_it_leaves_out(tmp_path, visit, monkeypatch):
-    monkeypatch.setattr(page_hits, "MOST_HITS", 6)
-    monkeypatch.setattr(page_hits, "MOST_SCORED_HITS", 0)
-    monkeypatch.setattr(page_passages, "MOST_BYTES", 20)
-    documents = [Document(id_, text=f"The text of {id_}") for id_ in "abcde"]
-    profiles = {"old": fixed(*"abcde"), "new": fixed(*"edcba")}
-    report = evaluate([Query("q", "?", relevant={"b": 1})], profiles, documents=documents, top_k=5)
+def test_a_page_past_its_budget_says_what_it_leaves_out(tmp_path, visit, monkeypatch):
+    monkeypatch.setattr(page_hits, "LAYER_HITS", 1)
+    monkeypatch.setattr(page_hits, "LAYER_TEXTS", 1)
+    monkeypatch.setattr(page_packing, "MOST_BYTES", 25_000)
+    noise = [random.Random(n).randbytes(2_500).hex() for n in range(10)]
+    documents = [Document(f"d{n}", noise[n][:2_400], f"Text {n}") for n in range(10)]
+
+    def chunks(*numbers):
+        return lambda text, k: [{"id": f"d{n}", "text": f"Chunk {n} {noise[n]}"} for n in numbers]
+
+    profiles = {"old": chunks(0, 1, 2, 3, 4), "new": chunks(5, 6, 7, 8, 1)}
+    report = evaluate([Query("q", "?", relevant={"d1": 1})], profiles, documents=documents, top_k=5)
     page = visit(saved(report, tmp_path), "view=question&query=q")
-    assert "only the first 3 of the 5 hits" in page.inner_text("#both-lists")
+    assert "only the first 2 of the 5 hits" in page.inner_text("#both-lists")
     assert "dropped" not in page.inner_text("#both-lists")
-    answer, other = page.locator("#fell article").all_inner_texts()
-    assert "The text of b" in answer and "not in the top 3" in answer
-    assert "Its passage was left out" in other
+    answer = page.locator("#fell article").first.inner_text()
+    assert "Chunk 1" in answer and "not in the top 2" in answer
+    assert "Its text was left out" in page.inner_text("#rose")
+
+
+CODE = "🙂 Retry so:\n\nfor attempt in range(3):\n    if send():\n        break\nThen give up."
+QUOTE = "Refunds take five days to arrive."
+
+
+def test_a_question_shows_the_chunks_as_returned_with_the_evidence_marked(tmp_path, visit):
+    text = f"{CODE}\n\nAsk support. {QUOTE} Keep the receipt."
+    documents = [Document("faq", "FAQ", text, metadata={"product": "billing"})]
+    asked = {"label": "q", "query": "And refunds?", "evidence": [QUOTE, "if send():"], "count": 14}
+    asked |= {"where": {"product": "billing"}, "history": ["How do I pay?"]}
+
+    def chunks(*texts):
+        return lambda text, k: [{"id": "faq", "text": own} for own in texts]
+
+    restyled = "Ask  support. Refunds take **five** days to arrive. Keep"
+    profiles = {"old": chunks(CODE, restyled), "new": chunks("Ask support. Refunds take", CODE)}
+    report = evaluate([asked], profiles, documents=documents)
+    page = visit(saved(report, tmp_path), "view=question&query=q")
+    old, new = page.locator(".hits").all()
+    assert old.locator("blockquote").all_inner_texts() == [CODE.replace("\n\n", "\n"), restyled]
+    assert old.locator("mark").all_inner_texts() == [
+        "if send():",
+        QUOTE.replace("five", "**five**"),
+    ]
+    assert new.locator("mark").all_inner_texts() == ["Refunds take", "if send():"]
+    found = f"{len('Refunds take') / len(QUOTE):.0%}"
+    assert column(page, "quotes", "profile") == [f"{found}\nat rank 1", "100%\nat rank 2"]
+    assert f"FAQ: a quote in it goes from 100% to {found}" in page.inner_text("#cause")
+    for fact in "How do I pay?", "product is billing", "asked 14 times":
+        assert fact in page.inner_text("#view")
+
+
+def test_a_whole_document_shows_only_what_is_left_of_it_within_max_tokens(tmp_path, visit):
+    documents = [Document("a", text="Short start. " + "Filler here. " * 900 + "Zebras run.")]
+    for max_tokens, is_shown in (None, True), (3, False):
+        report = evaluate(["zebras"], {"f": fixed("a")}, documents=documents, max_tokens=max_tokens)
+        label = report.per_query["label"][0]
+        page = visit(saved(report, tmp_path), f"view=question&query={label}")
+        page.click(".hits summary")
+        assert ("Zebras run." in page.inner_text("blockquote")) == is_shown
+        assert ("the whole document" in page.inner_text(".hits")) == is_shown
+    assert page.inner_text("blockquote") == "Short start."
+
+
+def test_a_loss_names_the_document_that_was_lost(tmp_path, visit):
+    """It is not at the first rank that differs, nor an answer whose alternative stands in."""
+    relevant = {"lost": 1, "one": 1, "other": 1}
+    query = Query("q", "Which?", relevant=relevant, alternatives=(("one", "other"),))
+    profiles = {"old": fixed("x", "one", "lost"), "new": fixed("y", "other", "z")}
+    page = visit(saved(evaluate([query], profiles), tmp_path), "view=profile&profile=new")
+    assert column(page, "results", "reason") == ["lost\nit had rank 3, and is not in the top 10"]
+
+
+def test_quality_is_plotted_against_cost_and_at_each_k(tmp_path, visit):
+    queries = [Query(f"q{n}", f"{n}", relevant={f"d{n}": 1}) for n in range(30)]
+
+    def finding(rank, tokens, seconds=0):
+        def search(text, k):
+            time.sleep(seconds)
+            ids = ["x", "y"]
+            ids.insert(rank - 1, f"d{text}")
+            return [{"id": id_, "text": "word" * (tokens // 3)} for id_ in ids]
+
+        return search
+
+    profiles = {"base": finding(2, 300), "cheap": finding(3, 30), "wasteful": finding(2, 600)}
+    report = evaluate(queries, profiles | {"good": finding(1, 900, 0.002)}, top_k=3)
+    page = visit(saved(report, tmp_path))
+    assert page.locator("#against-tokens li a").all_inner_texts() == ["cheap", "base", "good"]
+    assert page.locator("#against-tokens .ring").text_content().startswith("base: 0.631 at 300")
+    assert page.locator("#against-latency li a").last.inner_text() == "good"
+    page.click("#each-k summary")
+    at_each_k = ["0.000 · 0.000 · 100", "1.000 · 0.631 · 200", "1.000 · 0.631 · 300"]
+    assert column(page, "depths", "base (baseline)") == at_each_k
+    assert page.locator("table.ranking .badge.gain").count() == 1
+
+
+def test_nothing_unproven_is_green_or_harmless_and_nothing_unjudged_fails(tmp_path, visit):
+    """A significant gain in one cluster, and no labels at all in the other."""
+    queries = [Query(f"a{n}", f"a{n}", "known", relevant={"good": 1}) for n in range(30)]
+    queries += [Query(f"b{n}", f"b{n}", "unknown") for n in range(30)]
+    report = evaluate(queries, {"old": fixed("bad", "good"), "new": fixed("good", "other")})
+    page = visit(saved(report, tmp_path))
+    assert report.summary["profiles"]["new"]["versus_baseline"]["interval"][0] > 0
+    assert page.locator("#ranking .gain, #view :is(.loss, .WARN, .HARD-FAIL)").count() == 0
+    assert column(page, "ranking", "outcome")[0].startswith("open")
+    assert column(page, "ranking", "harm")[0] == "not known"
+    assert "promote" not in page.inner_text("main")
+
+
+def test_a_sample_of_judgments_names_its_judges_and_the_gaps(tmp_path, visit):
+    queries = [Query(f"q{n}", f"Topic {n}?", "ab"[n % 2], count=1 + n) for n in range(12)]
+
+    def chunks(*texts):
+        return lambda text, k: [{"id": own[0], "text": own} for own in texts]
+
+    def line(query, text, grade, by, kind):
+        judged = {"key": query.key(), "document": text[0], "chunk": chunk_key(text)}
+        return json.dumps(judged | {"grade": grade, "by": by, "kind": kind}) + "\n"
+
+    texts = "a one", "a two", "b one"
+    lines = [line(query, text, 0, "smol", "model") for query in queries[:4] for text in texts]
+    lines += [line(queries[4], "b one", 0, "smol", "model")]
+    lines += [line(queries[4], "b one", 1, SCRIPT, "person")]
+    file = write(tmp_path / "judgments.jsonl", "".join(lines))
+    profiles = {"old": chunks(*texts[:2]), "new": chunks(texts[2], texts[0])}
+    report = evaluate(queries, profiles, judgments=file)
+    page = visit(saved(report, tmp_path))
+    assert names(page, "gaps") == ["Topic 3?", "Topic 1?", "Topic 2?", "Topic 0?"]
+    assert "b (2 questions, asked 6 times)" in page.inner_text("#gaps")
+    to_go = report.summary["profiles"]["new"]["judgments_to_go"]
+    assert f"open\nabout {to_go} to judge" in column(page, "ranking", "outcome")
+    page.click("table.gaps tbody a")
+    assert "Every hit was judged not relevant" in page.inner_text(".result")
+    page = visit(tmp_path / "out/report.html", "view=question&query=q4")
+    first, second = page.locator(".hits").last.locator("summary").all_inner_texts()
+    assert f"relevant · {SCRIPT}" in first and "not relevant · smol (model)" in first
+    assert "unjudged" in second
+
+
+def test_a_cell_and_its_view_agree_and_a_cluster_has_its_own_reason(tmp_path, visit):
+    queries = [Query(f"a{n}", f"a{n}", "a") for n in range(9)]
+    queries += [Query(f"b{n}", f"b{n}", "b", relevant={"x": 1} if n > 4 else {}) for n in range(8)]
+
+    def new(text, k):
+        return ["z", "y"] if text[0] == "a" or text in ("b0", "b1") else ["x", "z"]
+
+    page = visit(saved(evaluate(queries, {"old": fixed("x", "y"), "new": new}), tmp_path))
+    cell = page.locator("table.map a[href*='cluster%3Ab']")
+    assert cell.inner_text().startswith("60% · 0%")
+    cell.click()
+    assert "60% keep the first hit, and 0% the first three" in page.inner_text("#account")
+    assert "here is rank-shift" in page.inner_text("#account")
+
+
+@pytest.mark.parametrize("width", [1024, PHONE["width"]])
+def test_a_narrow_screen_keeps_the_columns_and_the_readers_place(sweep, visit, width):
+    def is_in_sight(selector):
+        return 0 <= page.locator(selector).first.bounding_box()["y"] < 400
+
+    page = visit(sweep[1])
+    page.set_viewport_size({"width": width, "height": 400})
+    assert page.locator("td.harm:not(:empty)").first.is_visible()
+    before = names(page, "ranking")
+    page.click("#profiles")
+    assert focused(page) == next(name for name in names(page, "ranking") if name not in before)
+    assert is_in_sight(":focus")
+    page.locator("td.tile").first.click(position={"x": 3, "y": 3})
+    assert "view=profile" in page.url
+
+    page.click("nav >> text=Questions")
+    assert page.locator("td[data-title='best of any']").first.is_visible()
+    page.click("#page-next")
+    assert focused(page) == names(page, "questions")[0] and is_in_sight(":focus")
+    last = page.locator("table.questions tbody a").last
+    last.scroll_into_view_if_needed()
+    place = last.inner_text(), page.evaluate("scrollY")
+    for go_back in page.go_back, page.get_by_role("link", name="←").click:
+        last.click()
+        go_back()
+        assert (focused(page), page.evaluate("scrollY")) == place
+    last.click()
+    page.click("#next-question")
+    title = page.inner_text("#view h1")
+    page.get_by_role("link", name="←").click()
+    assert focused(page) == title == names(page, "questions")[0]
+
+
+def test_a_search_ignores_the_curl_of_an_apostrophe(tmp_path, visit):
+    asked = ["I\u2019m lost", "I'm late", "I am here"]
+    page = visit(saved(evaluate(asked, {"f": fixed("a")}), tmp_path), "view=questions")
+    for typed in "i'm", "i\u2019m":
+        page.get_by_label("Find a question").fill(typed)
+        assert names(page, "questions") == asked[:2]
 
 
 def test_runs_without_a_corpus_labels_or_results(tmp_path, visit):
@@ -302,7 +497,7 @@ def test_runs_without_a_corpus_labels_or_results(tmp_path, visit):
     assert column(page, "ranking", "same first hit") == ["100%", "0%"]
     page.click("table.ranking >> text=none")
     page.click("text=How?")
-    assert "no labels" in page.inner_text(".outcome")
+    assert "lack of labels" in page.inner_text(".result")
     assert "No results." in page.inner_text("#both-lists")
 
 

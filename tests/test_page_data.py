@@ -12,7 +12,7 @@ from graphrag import Document, Index, Profile, evaluate
 from graphrag.loop.exclusion import Skipped
 from graphrag.loop.history import build_history
 from graphrag.loop.ledger import read_ledger
-from graphrag.report import html, page_hits, page_passages
+from graphrag.report import page_hits, page_packing
 from graphrag.report.layout import markdown_list, p_text
 from graphrag.report.skipping import advise
 from graphrag.search.terms import asked_terms, best_passages
@@ -28,17 +28,24 @@ def test_the_same_inputs_give_the_same_page():
     assert page_of(documents, queries) == page_of(documents[::-1], queries)
 
 
-def test_passages_and_then_hits_give_way_to_keep_the_page_small(monkeypatch):
+def test_the_data_keeps_within_its_budget_whatever_fills_it(monkeypatch):
+    monkeypatch.setattr(page_hits, "LAYER_HITS", 1)
+    monkeypatch.setattr(page_hits, "LAYER_TEXTS", 10)
     documents, queries = random_corpus(1, size=200)
-    monkeypatch.setattr(page_passages, "MOST_BYTES", 20_000)
-    whole = page_of(documents, queries)
-    packed = sum(map(len, re.findall(r"data-type=\S+?&gt;([\w+/=]+)", whole)))
-    monkeypatch.setattr(html, "MOST_DATA_BYTES", packed - 1_000)
-    assert len(whole) - 4_000 < len(page_of(documents, queries)) <= len(whole) - 1_000
-    monkeypatch.setattr(page_hits, "MOST_HITS", 3_000)
-    monkeypatch.setattr(page_hits, "MOST_SCORED_HITS", 600)
-    monkeypatch.setattr(html, "MOST_DATA_BYTES", packed // 2)
-    assert len(page_of(documents, queries)) <= len(whole) - packed // 2
+
+    def with_long_ids(text, k):
+        return [random.Random(f"{text}{n}").randbytes(100).hex() for n in range(k)]
+
+    for report in (
+        evaluate(queries, {"base": {}, "other": {"weights": {"path": 3}}}, documents=documents),
+        evaluate([query.query for query in queries], {"f": with_long_ids}),
+    ):
+        sizes = []
+        for budget in 9_500_000, 30_000, 15_000:
+            monkeypatch.setattr(page_packing, "MOST_BYTES", budget)
+            blocks = re.findall(r"data-type=\S+?&gt;([\w+/=]+)", report._repr_html_())
+            sizes.append(sum(map(len, blocks)))
+        assert sizes[0] > 30_000 >= sizes[1] > sizes[2] and sizes[2] <= 15_000
 
 
 def test_passages_chosen_in_bulk_are_those_that_a_search_starts_from():

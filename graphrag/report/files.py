@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from graphrag.io.files import write_json, write_text
-from graphrag.report.html import render_html
-from graphrag.report.inputs import ReportInputs
+from graphrag.report.html import ReportInputs, render_html
 from graphrag.report.shifts import diff_path, rank_shift_path
 from graphrag.report.text import details, overview
 from graphrag.report.traces import run_path, trace_path

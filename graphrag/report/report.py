@@ -19,8 +19,7 @@ from graphrag.loop.exclusion import Selection
 from graphrag.loop.experiment import Experiment
 from graphrag.model import Sweep
 from graphrag.report.files import PER_QUERY_FILE, TIMING_FILE, output_files, write_summary
-from graphrag.report.html import render_html
-from graphrag.report.inputs import ReportInputs
+from graphrag.report.html import ReportInputs, render_html
 from graphrag.report.shifts import write_shifts
 from graphrag.report.summary import Summary, summarise
 from graphrag.report.text import overview

@@ -1,21 +1,12 @@
 // Draws the view that the address names.
-import { follow, state } from "./address.js";
-import { heading, html } from "./dom.js";
-import { gridPlots } from "./grid_plots.js";
-import { iterations } from "./iterations.js";
-import { profileView } from "./profile_view.js";
-import { questionsView } from "./question_list.js";
-import { questionView } from "./question_view.js";
-import { ranking, standings } from "./ranking.js";
-import { profileNamed, queryLabelled } from "./results.js";
-import { scopeMap } from "./scope_map.js";
+import { heading, html } from "./elements.js";
+import { profileNamed, queryLabelled } from "./data.js";
+import { follow, state } from "./controls.js";
+import { questionView, questionsView } from "./questions.js";
+import { profileView } from "./profile.js";
+import { overview } from "./overview.js";
 
 const REPORT_TITLE = document.title;
-
-function overview() {
-  const ranked = standings();
-  return [ranking(ranked), gridPlots(ranked), scopeMap(ranked), iterations()];
-}
 
 const notHere = (what) => [heading(`This report has no ${what}`), html("p", {}, "The address may be that of another report.")];
 

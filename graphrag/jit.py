@@ -21,8 +21,8 @@ signed = cast(Callable[[Any], int], np.int64)
 """A narrow or unsigned field as a plain integer. An unsigned index is spared the test for -1."""
 
 _LEAN: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
-"""The helpers that numba has not been told of, each with its options."""
+_unregistered: list[Callable[..., Any]] = []
+"""The helpers that numba has not been told of."""
 _lock = Lock()
 _hash_code = cache(hash_code)
 
@@ -48,13 +48,7 @@ def kernel(function: Function, sources: tuple[str, ...] = ("text",)) -> Function
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    _unregistered.append((function, {"forceinline": True}))
-    return function
-
-
-def inlined(function: Function) -> Function:
-    """Paste a function into its one caller. Each level of calls has its callees compiled again."""
-    _unregistered.append((function, {"inline": "always"}))
+    _unregistered.append(function)
     return function
 
 
@@ -73,8 +67,7 @@ def _compile(function: Callable[..., Any], sources: tuple[str, ...]) -> Any:
 
     _register_instructions()
     while _unregistered:
-        callee, options = _unregistered.pop()
-        register_jitable(**options, **_LEAN)(callee)
+        register_jitable(forceinline=True, **_LEAN)(_unregistered.pop())
     function.__qualname__ += f"_{_hash_code('jit.py', *sources)[:8]}"
     with suppress(RuntimeError):  # no folder can be written, so each process compiles
         return njit(nogil=True, cache=True, **_LEAN)(function)

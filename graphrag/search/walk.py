@@ -7,7 +7,7 @@ every profile. tests/plain_search.py is the same in plain Python.
 import math
 
 from graphrag.index.topics import DIMENSIONS, UNIT
-from graphrag.jit import Array, helper, inlined, prefetch, signed
+from graphrag.jit import Array, helper, prefetch, signed
 from graphrag.search import constants
 from graphrag.search.buffers import (
     ABOVE_TEXT,
@@ -32,7 +32,7 @@ from graphrag.search.matching import (
 from graphrag.search.top_k import entry, item_of, push_top_k, sort_top_k
 
 
-@inlined
+@helper
 def walk(index: IndexArrays, buffers: Buffers) -> None:
     """Fill `buffers.steps`, and their signals, from the starts.
 
@@ -64,7 +64,7 @@ def _rounded(step: Array) -> float:
     return round(step.beam_priority / constants.BEAM_GRAIN) * constants.BEAM_GRAIN
 
 
-@inlined
+@helper
 def _extend(index: IndexArrays, buffers: Buffers, parent: int, depth: int) -> None:
     """Add the steps that may follow `parent`."""
     question = buffers.question[0]

@@ -49,8 +49,11 @@ def large(sets: list[Path], size: int = 1_000_000) -> None:
         [folder] = Path(scratch, "indexes").iterdir()
         row("`Index.open`", f"{side_by_side(lambda: Index.open(folder))[0]:.3f} s")
         index, queries = Index.open(folder), union(sets)[1]
-        [seconds] = side_by_side(lambda: index.search_many([query.query for query in queries]))
-        row("`search_many`", f"{len(queries) / seconds:,.0f} queries a second")
+        texts = [query.query for query in queries]
+        index.search_many(texts[::2])
+        for work in "`search_many`, questions that it has not met", "the same again":
+            [seconds] = side_by_side(lambda: index.search_many(texts[1::2]), rounds=1)
+            row(work, f"{len(texts[1::2]) / seconds:,.0f} queries a second")
 
 
 @app.command()

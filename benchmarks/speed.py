@@ -1,7 +1,7 @@
 """graphloop and its peers side by side: `python -m benchmarks.speed SET [SET ...]`.
 
-The corpus is the union of the sets, which `--size N` enlarges to N documents. Their queries are
-repeated, under new labels, to make 1,000. All times are wall-clock.
+The corpus is the union of the sets, which `--size N` enlarges to N documents. For `eval`, their
+queries are repeated, under new labels, to make 1,000. All times are wall-clock.
 """
 
 import sys
@@ -10,15 +10,16 @@ from itertools import count, cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import igraph
-import numpy as np
 import typer
 from msgspec.structs import replace
 
-from benchmarks.peers import Bm25s
+from benchmarks.peers import Bm25s, Tantivy
 from benchmarks.sets import enlarged, union
 from benchmarks.timing import process, row, side_by_side, write_lines, write_profiles
 from graphrag import Index
+
+ROUNDS = 9
+BUDGET = 500  # tokens
 
 
 def sweeps(scratch, documents, queries):
@@ -74,35 +75,37 @@ def sweeps(scratch, documents, queries):
 
 
 def searches(index, documents, texts):
-    default, compiled = Bm25s(documents), Bm25s(documents, "numba")
-    works = (
-        lambda: index.search_many(texts),
-        lambda: default.search(texts, 10),
-        lambda: compiled.search(texts, 10),
-    )
-    side_by_side(*works, rounds=1)
-    ours, *peers = (len(texts) / seconds for seconds in side_by_side(*works, rounds=9))
-    peers.append(page_rank_rate(index, texts[:20]))
-    for name, rate in zip(["bm25s", "bm25s, numba", "igraph's PageRank"], peers, strict=True):
-        row("`search_many`", f"{ours:,.0f} a second", f"{name}: {rate:,.0f}", f"{ours / rate:.2f}x")
+    """Each round has a new `Index`, which first serves half of the questions and is then timed on
+    the others. So it has met some of their words and passages, as in use, but none of them."""
+    served, asked = texts[::2], texts[1::2]
+    default, compiled, tantivy = Bm25s(documents), Bm25s(documents, "numba"), Tantivy(documents)
+    compiled.search(served, 10)
 
-    # A new `Index` remembers no word and no passage.
-    distinct = list(dict.fromkeys(texts))
-    [seconds] = side_by_side(lambda: Index(index.tables).search_many(distinct), rounds=9)
-    first = len(distinct) / seconds
-    row("the same, first call", f"{first:,.0f} a second", "bm25s", f"{first / peers[0]:.2f}x")
+    def in_use():
+        fresh = Index(index.tables)
+        fresh.search_many(served)
+        fresh.search(served[0], max_tokens=BUDGET)
+        return fresh
 
-    works = (
-        lambda: [index.search(text) for text in texts],
-        lambda: [default.search([text], 10) for text in texts],
-    )
-    ours, theirs = (1000 * seconds / len(texts) for seconds in side_by_side(*works, rounds=5))
-    row(
-        "one `search`",
-        f"{ours:.2f} ms",
-        f"bm25s: {theirs:.2f} ms",
-        f"{ours / theirs:.2f}x its time",
-    )
+    def compare(work, ours, peers, prepare=in_use):
+        ready = [prepare() for _ in range(ROUNDS)]
+        own, *others = side_by_side(lambda: ours(ready.pop()), *peers.values(), rounds=ROUNDS)
+        for name, seconds in zip(peers, others, strict=True):
+            rates = f"{len(asked) / own:,.0f} a second", f"{name}: {len(asked) / seconds:,.0f}"
+            row(work, *rates, f"{seconds / own:.2f}x as fast")
+
+    together = {
+        "bm25s": lambda: default.search(asked, 10),
+        "bm25s, numba": lambda: compiled.search(asked, 10),
+    }
+    singly = {"bm25s": lambda: [default.search([text], 10) for text in asked]}
+    snippets = {"tantivy": lambda: [tantivy.snippets(text, 10, BUDGET) for text in asked]}
+    index.search_many(texts)
+    for suffix, prepare in ("", in_use), (", asked before", lambda: index):
+        compare(f"`search_many`{suffix}", lambda own: own.search_many(asked), together, prepare)
+        compare(f"one `search`{suffix}", lambda own: list(map(own.search, asked)), singly, prepare)
+    within = f"one `search` within {BUDGET} tokens"
+    compare(within, lambda own: [own.search(text, max_tokens=BUDGET) for text in asked], snippets)
 
 
 def filters_and_depths(index, texts):
@@ -118,24 +121,8 @@ def filters_and_depths(index, texts):
         row(f"`search_many`, {name}", rate, "our own top 10", f"{seconds / usual:.1f}x its time")
 
 
-def page_rank_rate(index, texts):
-    """Queries a second on our own graph, from the entities that each question names."""
-    mentions, passages = index.tables.graph.mentions, len(index.tables.owners)
-    graph = igraph.Graph(
-        np.column_stack([mentions["passage"], mentions["name"] + passages]).tolist()
-    )
-    questions, _ = index.analyser.analyse(texts)
-    seeds = np.split(questions.names["entity"] + passages, questions.name_starts[1:-1])
-    seeds = [seed.tolist() for seed in seeds if len(seed)]
-    [seconds] = side_by_side(
-        lambda: [graph.personalized_pagerank(damping=0.5, reset_vertices=s) for s in seeds],
-        rounds=1,
-    )
-    return len(seeds) / seconds
-
-
 def builds(documents):
-    ours, peer = side_by_side(lambda: Index.build(documents), lambda: Bm25s(documents))
+    ours, peer = side_by_side(lambda: Index.build(documents), lambda: Bm25s(documents), rounds=5)
     row("`Index.build`", f"{ours:.2f} s", f"bm25s: {peer:.2f} s", f"{ours / peer:.1f}x its time")
 
 
@@ -166,7 +153,7 @@ def main(sets: list[Path], size: int = 0, library_only: bool = False) -> None:
     row("work", "graphloop", "peer", "ratio")
     row(*["---"] * 4)
     index = Index.build(replace(d, metadata={"half": at % 2}) for at, d in enumerate(documents))
-    searches(index, documents, [query.query for query in queries])
+    searches(index, documents, list(dict.fromkeys(query.query for query in asked)))
     filters_and_depths(index, [query.query for query in queries[:200]])
     builds(documents)
     if library_only:

@@ -52,7 +52,8 @@ class Dictionary(NamedTuple):
 
     def containing(self, form: str) -> list[tuple[int, str]]:
         """The row and form of each word that holds this text, shortest first."""
-        found = re.finditer(re.escape(form.encode()), self.forms.utf8.data)
+        long_enough = self.forms.starts[self.length_starts[min(len(fold(form)), LONGEST_WORD + 1)]]
+        found = re.compile(re.escape(form.encode())).finditer(self.forms.utf8.data, long_enough)
         places = [match.start() for match in islice(found, _MOST_CONTAINING)]
         rows = np.unique(np.searchsorted(self.forms.starts, places, side="right") - 1)
         words = zip(rows.tolist(), self.forms.take(rows), strict=True)

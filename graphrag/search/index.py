@@ -37,7 +37,8 @@ from graphrag.text.passages import PASSAGE_CHARACTERS
 
 ProfileLike = Profile | str | PathLike[str] | None
 DEFAULT = Profile()
-_SMALLEST_SHARD, _LARGEST_SHARD = 32, 500  # questions
+_SMALLEST_SHARD, _LARGEST_SHARD = 16, 100
+"""Questions. With several shards each, one thread searches while another runs Python."""
 _SHARD_PASSAGES = 200_000_000  # questions times passages, which bounds a shard's time and memory
 
 

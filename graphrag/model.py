@@ -96,6 +96,13 @@ class Query(Struct, frozen=True):
     """A reference answer in words, which a judge is shown."""
     written_by: str | None = None
     """The model that wrote the question and chose its evidence; None if it is a real question."""
+    stands_for: int | None = None
+    """In a sample of a log, its own searches and its share of those that were left out."""
+
+    @property
+    def weight(self) -> int:
+        """What it counts for in a mean."""
+        return self.stands_for or self.count
 
     def key(self) -> str:
         """A question's identity: its text, filter and history, whatever its label or position."""

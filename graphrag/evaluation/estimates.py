@@ -63,7 +63,7 @@ def hits_to_judge(
     labelled = with_judgments(
         queries, [j for j in judgments if not j.is_sampled and not j.by_model]
     )
-    askings = pl.DataFrame({"key": keys, "count": [query.count for query in queries]})
+    askings = pl.DataFrame({"key": keys, "count": [query.weight for query in queries]})
     items = with_grades(items, sweep, judgments).with_columns(
         label=pl.Series(
             [labelled[n].relevant.get(id_) for n, id_ in items.select(hit[:2]).iter_rows()],

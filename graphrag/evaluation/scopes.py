@@ -35,7 +35,7 @@ class Scopes:
         self.questions = np.array([len(scope) for scope in repeats])
         self._queries = np.concatenate(self.members)
         self._repeats = np.array([len(same) for scope in repeats for same in scope])
-        self._counts = np.array([query.count for query in queries])[self._queries]
+        self._counts = np.array([query.weight for query in queries])[self._queries]
 
     def sum(self, values: NDArray[Any]) -> Table:
         """Sum the last axis, which runs over queries, for each scope."""

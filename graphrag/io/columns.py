@@ -73,6 +73,10 @@ class Schema:
         """Whether one of a header's names, or of a row's keys, is that of the needed column."""
         return any(field_key(name) in self.headings[self.needed] for name in names)
 
+    def reject(self, error: InputError) -> None:
+        """Called for a row that can't be split into its cells. A log goes on without it."""
+        raise error
+
     def record(self, row: Any, place: str) -> Record:
         record = Record(row, self.fields, place)
         for field, column in self.columns.items():

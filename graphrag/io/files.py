@@ -5,6 +5,7 @@ import json
 import os
 import re
 import zlib
+from codecs import BOM_UTF8
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -163,6 +164,13 @@ def read_lines(path: Path) -> Iterator[str]:
             yield line
 
 
+def read_byte_lines(path: Path) -> Iterator[bytes]:
+    """For a reader to which one line that is not UTF-8 is no reason to stop."""
+    with _opened(path, "rb") as file:
+        yield file.readline(limits.LINE_CHARACTERS).removeprefix(BOM_UTF8)
+        yield from iter(partial(file.readline, limits.LINE_CHARACTERS), b"")
+
+
 def first_lines(path: Path, count: int) -> list[str]:
     """The first lines that are not blank, stripped. One past the limit comes in pieces."""
     with _opened(path, "rt") as file:
@@ -283,8 +291,15 @@ def _json_text(value: object) -> str:
 
 def replace_text(path: Path, text: str) -> None:
     """As `write_text`, but a kill leaves the old file or the new one, and never half of one."""
+    replace_lines(path, [text])
+
+
+def replace_lines(path: Path, lines: Iterable[str]) -> None:
+    """As `replace_text`, for a text that comes in pieces."""
     draft = path.with_name(f".{path.name}.new")
-    write_text(draft, text)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with draft.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(lines)
     draft.replace(path)
 
 

@@ -62,6 +62,7 @@ _OWN = {
     "count": ("count",),
     "answer": ("referenceanswer", "reference", "expectedanswer", "expectedoutput", "answer"),
     "written_by": ("writtenby",),
+    "stands_for": ("standsfor",),
 }
 _FIELDS = _OWN | PASSAGE_FIELDS
 _ANSWER_FIELDS = ("relevant", "evidence", *PASSAGE_FIELDS)
@@ -69,7 +70,7 @@ _BEIR_SUFFIXES = (".jsonl", ".parquet")
 _MESSAGE = {"text": ("content", "text")}
 _ROW_A_LINE = (*TEXT_SUFFIXES, ".csv", ".tsv", ".jsonl", ".ndjson")
 _TYPO_SIMILARITY = 0.85
-_ALWAYS_WRITTEN = ("label", "query", "cluster", "tags", "relevant")  # for people to fill in
+ALWAYS_WRITTEN = ("label", "query", "cluster", "tags", "relevant")  # for people to fill in
 
 
 def read_queries(
@@ -127,6 +128,11 @@ def _file_rows(path: Path, schema: Schema) -> Rows:
             return topics
     if suffix not in TEXT_SUFFIXES:
         return read_rows(path, schema, limits.TABLE_BYTES)  # which names the formats
+    return text_rows(path, schema)
+
+
+def text_rows(path: Path, schema: Schema) -> Rows:
+    """A text file is a table, or has one question on each line."""
     if is_delimited(path, schema):
         return delimited_rows(path, schema)
     name, lines = str(path), enumerate(read_lines(path), 1)
@@ -184,12 +190,9 @@ def _fields_of(records: list[Record], schema: Schema) -> tuple[Fields, list[str]
         fields["relevant"] = tuple(name for name in id_columns(records) if name not in named)
     if "answer" not in schema.columns:
         fields["answer"] = answer_columns(fields["answer"], names, fields["relevant"])
-    if "where" not in schema.columns and any(name.startswith("where.") for name in names):
-        for record in records:
-            for name in record.written:
-                head, _, key = str(name).strip().partition(".")
-                if key and field_key(head) == "where" and field_key(name) not in schema.known:
-                    fields.setdefault(f"where.{key}", (field_key(name),))
+    if any(name.startswith("where.") for name in names):
+        beside = where_columns((n for record in records for n in record.written), schema)
+        fields |= {field: column for field, column in beside.items() if field not in fields}
 
     notes = []
     for field, kind in _KINDS.items():
@@ -201,6 +204,16 @@ def _fields_of(records: list[Record], schema: Schema) -> tuple[Fields, list[str]
                     f'left the column "{field}" unread, since it does not hold {kind.name}'
                 )
     return fields, notes
+
+
+def where_columns(names: Iterable[Any], schema: Schema) -> dict[str, tuple[str, ...]]:
+    """The fields that columns with names such as `where.product` hold."""
+    fields: dict[str, tuple[str, ...]] = {}
+    for name in () if "where" in schema.columns else dict.fromkeys(names):
+        head, _, key = str(name).strip().partition(".")
+        if key and field_key(head) == "where" and field_key(name) not in schema.known:
+            fields.setdefault(f"where.{key}", (field_key(name),))
+    return fields
 
 
 class _Kind(NamedTuple):
@@ -242,9 +255,11 @@ def _query(record: Record, number: int, present: set[str], schema: Schema) -> Qu
         given["answer"] = reference_answer(record)
     if "written_by" in present:
         given["written_by"] = record.name("written_by") or None
+    if "stands_for" in present:
+        given["stands_for"] = record.whole_number("stands_for", least=1)
     if not present.isdisjoint(_ANSWER_FIELDS):
         given |= read_answers(record)._asdict()
-    for field, read in ("where", _where), ("history", _history), ("count", _count):
+    for field, read in ("where", read_where), ("history", _history), ("count", _count):
         if field in present:
             try:
                 given[field] = read(record)
@@ -260,7 +275,7 @@ def _cluster(record: Record, label: str) -> str | None:
     return cluster or None
 
 
-def _where(record: Record) -> dict[str, Any]:
+def read_where(record: Record) -> dict[str, Any]:
     """A map under `where`, and each column such as `where.product`. An empty value is no filter."""
     conditions: dict[Any, Any] = {}
     for given in record.items("where"):
@@ -303,8 +318,9 @@ def _checked(query: Query, place: str) -> Query:
         record.fail('"label" or "query" is empty; fill it in')
     if stray := [id_ for group in query.alternatives for id_ in group if id_ not in query.relevant]:
         record.fail(f'"alternatives" names "{stray[0]}", and "relevant" does not; add it there')
-    if query.count < 1:
-        record.fail(f'"count" is {query.count}; write a whole number of 1 or more')
+    for name, number in ("count", query.count), ("stands_for", query.stands_for):
+        if number is not None and number < 1:
+            record.fail(f'"{name}" is {number}; write a whole number of 1 or more')
     return query
 
 
@@ -359,12 +375,16 @@ def _unread_notes(records: list[Record], schema: Schema) -> list[str]:
 def write_queries(path: str | PathLike[str], queries: Sequence[Query]) -> None:
     """Write the queries in the format that the file's suffix names, over any file that is there."""
     path = Path(path)
-    if path.suffix.lower() not in WRITTEN:
-        raise InputError(f"{path}: can't write that format; end its name in {', '.join(WRITTEN)}")
+    check_writable(path)
     try:
         _write(path, queries)
     except OSError as error:
         raise InputError(f"{path} can't be written ({error.strerror}); choose another") from error
+
+
+def check_writable(path: Path) -> None:
+    if path.suffix.lower() not in WRITTEN:
+        raise InputError(f"{path}: can't write that format; end its name in {', '.join(WRITTEN)}")
 
 
 def copy_questions(source: Path, target: Path, columns: Columns | None = None) -> None:
@@ -382,10 +402,10 @@ def copy_questions(source: Path, target: Path, columns: Columns | None = None) -
 
 
 def _write(path: Path, queries: Sequence[Query]) -> None:
-    write_rows(path, [_row(query, n) for n, query in enumerate(queries, 1)], _ALWAYS_WRITTEN)
+    write_rows(path, [question_row(query, n) for n, query in enumerate(queries, 1)], ALWAYS_WRITTEN)
 
 
-def _row(query: Query, number: int) -> Row:
+def question_row(query: Query, number: int = 0) -> Row:
     """The fields that have a value, each in its simplest form."""
     is_graded = any(grade != 1 for grade in query.relevant.values())
     fields = {
@@ -399,6 +419,7 @@ def _row(query: Query, number: int) -> Row:
         "where": query.where,
         "history": list(query.history),
         "count": query.count if query.count != 1 else None,
+        "stands_for": query.stands_for,
         "answer": query.answer,
         "written_by": query.written_by,
     }

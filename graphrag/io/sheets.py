@@ -102,17 +102,24 @@ def delimited_rows(path: Path, schema: Schema) -> Rows:
     width = len(header.names)
     needed_at = next((at for at, name in enumerate(header.names) if schema.has_needed([name])), 1)
     empty = {name: "" for name in header.names if field_key(name) in schema.known}
-    for place, cells in _split(path, header):
+    for place, cells in _split(path, header, schema):
         if len(cells) > width and "".join(cells[width:]).strip():
-            raise InputError(
-                f"{place}: {len(cells)} cells under {width} columns; "
-                f"put quotes around text that holds {header.separator!r}"
+            remedy = f"put quotes around text that holds {header.separator!r}"
+            schema.reject(
+                InputError(f"{place}: {len(cells)} cells under {width} columns; {remedy}")
             )
-        if any(map(str.strip, cells[:width])) and cells != header.names:
+        elif any(map(str.strip, cells[:width])) and cells != header.names:
             if len(cells) <= needed_at:
-                raise InputError(f'{place}: the row ends before its "{schema.needed}"; complete it')
+                problem = f'the row ends before its "{schema.needed}"; complete it'
+                schema.reject(InputError(f"{place}: {problem}"))
+                continue
             row = header.row(cells[:width])
             yield place, row if len(cells) >= width else empty | row
+
+
+def table_header(path: Path, schema: Schema) -> Header | None:
+    """The line of a CSV or TSV file that names its columns, if one does."""
+    return _named_header(_splits(read_head(path)), path, schema)
 
 
 def read_head(path: Path) -> list[str]:
@@ -135,7 +142,7 @@ def _filled(lines: list[str]) -> list[str]:
     return [line.strip() for line in lines if line.strip(f"{_SEPARATORS} \n")]
 
 
-def _split(path: Path, header: Header) -> Iterator[tuple[str, list[str]]]:
+def _split(path: Path, header: Header, schema: Schema) -> Iterator[tuple[str, list[str]]]:
     is_quoted = header.separator != "\t" or _has_quoted_cells(path, header)
     reader = csv.reader(
         islice(read_lines(path), header.end, None),
@@ -144,15 +151,19 @@ def _split(path: Path, header: Header) -> Iterator[tuple[str, list[str]]]:
         strict=True,
         skipinitialspace=True,
     )
-    place = f"{path}, line {header.end + 1}"
-    try:
-        for cells in reader:
-            yield place, cells
-            place = f"{path}, line {header.end + reader.line_num + 1}"
-    except csv.Error as error:
-        raise InputError(
-            f'{place}: a quote is out of place ({error}); write one inside text as ""'
-        ) from error
+    name = str(path)
+    while True:
+        line = reader.line_num + 1
+        place = f"{name}, line {header.end + line}"
+        try:
+            yield place, next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            problem = f'{place}: a quote is out of place ({error}); write one inside text as ""'
+            if reader.line_num > line:  # it may have swallowed whole rows
+                raise InputError(problem) from error
+            schema.reject(InputError(problem))
 
 
 def _has_quoted_cells(path: Path, header: Header) -> bool:

@@ -24,6 +24,7 @@ from graphrag.io.files import (
     read_bytes,
     read_data,
     read_lines,
+    replace_lines,
     suffix_of,
     write_text,
 )
@@ -224,7 +225,7 @@ def write_rows(path: Path, rows: list[dict[str, Any]], first: Sequence[str]) -> 
     if suffix == ".json":
         write_text(path, "[\n" + ",\n".join(f"  {_json(row)}" for row in rows) + "\n]\n")
     elif suffix in (".jsonl", ".ndjson"):
-        write_text(path, "".join(f"{_json(row)}\n" for row in rows))
+        replace_lines(path, (f"{_json(row)}\n" for row in rows))
     elif suffix in YAML_SUFFIXES:
         import yaml
 
@@ -232,7 +233,7 @@ def write_rows(path: Path, rows: list[dict[str, Any]], first: Sequence[str]) -> 
         write_text(path, text)
     else:
         header = [*first, *sorted({name for row in rows for name in row}.difference(first))]
-        cells = ([_cell(row.get(name, ""), name in first) for name in header] for row in rows)
+        cells = ([as_cell(row.get(name, ""), name in first) for name in header] for row in rows)
         write_table(path, header, cells)
 
 
@@ -244,17 +245,19 @@ def write_table(
     All text is quoted, since a spreadsheet may split a bare cell at a semicolon or a tab too.
     The byte order mark tells Excel that the file is UTF-8.
     """
-    table = io.StringIO()
     separator = "\t" if path.suffix.lower() == ".tsv" else ","
-    writer = csv.writer(
-        table, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
-    )
-    writer.writerow(header)
-    writer.writerows([guard_cell(c) if isinstance(c, str) else c for c in row] for row in rows)
-    write_text(path, "\ufeff" + table.getvalue())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(
+            file, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
+        )
+        writer.writerow(header)
+        writer.writerows(
+            [guard_cell(c) if c and isinstance(c, str) else c for c in row] for row in rows
+        )
 
 
-def _cell(value: Any, holds_names: bool) -> str | float:
+def as_cell(value: Any, holds_names: bool) -> str | float:
     """A list of names as `a, b` where that is unambiguous, and any other structure as JSON."""
     if isinstance(value, (str, int, float)):
         return value
@@ -263,5 +266,4 @@ def _cell(value: Any, holds_names: bool) -> str | float:
     return ", ".join(value) if is_plain else _json(value)
 
 
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+_json = json.JSONEncoder(ensure_ascii=False).encode

@@ -126,7 +126,7 @@ class Experiment:
 def _described(query: Query, labels: Mapping[str, object]) -> list[object]:
     """What is not set is left out, so that a release's new field changes no hash."""
     asked = {name: getattr(query, name) for name in ("where", "history", "evidence")}
-    asked["repeats"] = query.count - 1
+    asked["repeats"] = query.weight - 1
     extras = (
         query.alternatives,
         labels and labels.get(query.key()),

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from graphrag.errors import InputError
 from graphrag.io.documents import corpus_files
+from graphrag.io.logs import record_beside
 from graphrag.io.profiles import is_run_file, profile_files, profile_name
 from graphrag.io.qrels import qrels_files
 from graphrag.io.queries import read_query_set
@@ -98,6 +99,7 @@ class Workspace:
     def input_files(self) -> list[Path]:
         """The documents, questions, labels and profiles that are read, as far as they exist."""
         files = [Path(self.params.queries), Path(self.params.judgments), *self.qrels_files()]
+        files.append(record_beside(Path(self.params.queries)))
         with suppress(InputError):
             files += self.profile_files
         with suppress(InputError):

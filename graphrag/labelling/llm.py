@@ -80,7 +80,7 @@ class LLM:
         if concurrency < 1:
             raise InputError(f"--concurrency is {concurrency}; give 1 or more")
         self.model, self.usage = model.strip(), Usage()
-        self._concurrency, self._timeout = concurrency, timeout
+        self.concurrency, self._timeout = concurrency, timeout
         self._url, self._key = _endpoint()
         self.host = urlsplit(self._url).netloc.rpartition("@")[2]
         """Where the texts go, without any password that the URL holds."""
@@ -117,7 +117,7 @@ class LLM:
                 # The first call goes alone, so that a wrong setting costs one call and no wait.
                 alone = 0 if self._has_answered else 1
                 yield from loop.as_completed(reply, range(alone), 1)
-                yield from loop.as_completed(reply, range(alone, len(prompts)), self._concurrency)
+                yield from loop.as_completed(reply, range(alone, len(prompts)), self.concurrency)
             finally:
                 loop.result(client.close())
         if self._failures_in_a_row and self.usage.failed == self.usage.calls:

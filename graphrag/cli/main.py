@@ -11,11 +11,11 @@ from graphrag.cli.running import exit_on_interrupt, new_app, run
 def main() -> None:
     exit_on_interrupt()
 
-    from graphrag.cli import deciding, iterating, searching
+    from graphrag.cli import asking, deciding, iterating, searching
 
     app = new_app()
     app.callback(no_args_is_help=True)(_options)
-    for group in iterating, deciding, searching:
+    for group in asking, iterating, deciding, searching:
         app.add_typer(group.app)
     run(app)
 

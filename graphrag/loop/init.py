@@ -13,10 +13,13 @@ from graphrag.errors import InputError, some
 from graphrag.io.columns import Columns
 from graphrag.io.documents import corpus_files, read_corpus
 from graphrag.io.files import write_json, write_text
-from graphrag.io.profiles import write_settings
-from graphrag.io.qrels import copy_qrels, qrels_files
+from graphrag.io.logs import record_beside, run_beside
+from graphrag.io.profiles import RUN_SUFFIXES, write_settings
+from graphrag.io.qrels import copy_qrels, qrels_files, unescape
 from graphrag.io.queries import copy_questions, read_query_set
+from graphrag.io.runs import read_run
 from graphrag.io.tables import copy_name
+from graphrag.labelling.masking import mask
 from graphrag.loop.commit import ATTRIBUTES, write_attributes
 from graphrag.loop.git import ask_git, dvc, git, is_tracked, repository_top
 from graphrag.loop.numbering import NUMBERING, check_numbering
@@ -39,6 +42,7 @@ from graphrag.loop.privacy import (
     stop_pushing_if_private,
 )
 from graphrag.loop.workspace import Workspace
+from graphrag.profiles.labels import CHUNK_MARK
 from graphrag.profiles.user_code import UserFunction
 
 LARGE_CORPUS = 5 * 2**20  # bytes; from here DVC stores it rather than git
@@ -56,6 +60,11 @@ _SETTINGS: dict[str, object] = {  # whatever a checkout's own params.yaml has be
     "max_tokens": None,
     "namespace": None,
 }
+_HOW_TO_GET_QUESTIONS = (
+    "To make a question file from a raw log, run `graphloop questions --log FILE`; "
+    "from the documents alone, `graphloop questions --llm MODEL`."
+)
+_TELLING_QUESTIONS, _REPEATS_OF_A_LOG = 5_000, 0.1
 _WORD = re.compile(r"\w+")
 _KEY = re.compile(r"""(?m)"\w+"\s*:|^[ -]*\w+:""")  # in JSON or YAML
 _FILLERS = {"0", "1", "Q0"}
@@ -102,6 +111,8 @@ def init_workspace(folder: Path, inputs: Inputs, retriever: str | None) -> list[
         if retriever:
             write_settings(PRODUCTION, {"retriever": retriever})
         said = _set_up_git(plan, was_empty)
+    if (baseline := str(plan.settings["baseline"])).endswith(RUN_SUFFIXES):
+        said.append(f"The baseline is what production returned in the log: {baseline}.")
     return [*plan.said, *said, f"Made a workspace in {folder}. There, run `dvc repro`."]
 
 
@@ -128,13 +139,18 @@ class _Plan:
     def add_inputs(self, inputs: Inputs) -> None:
         dataset, queries, qrels, columns, document_columns = inputs
         if not dataset or not queries:
-            raise InputError("give both --dataset and --queries-file, or neither for the sample")
-        notes = read_query_set(queries, qrels, columns).notes
-        notes += read_corpus(dataset, columns=document_columns).notes
+            remedy = "" if queries else f"\n{_HOW_TO_GET_QUESTIONS}"
+            raise InputError(
+                f"give both --dataset and --queries-file, or neither for the sample{remedy}"
+            )
+        notes = _check_questions(queries, qrels, columns)
+        documents, corpus_notes = read_corpus(dataset, columns=document_columns)
+        notes += corpus_notes
         self.said += [f"note: {note}" for note in notes]
         self.settings |= {"top_k": 10, "document_columns": dict(document_columns) or None}
         self._add_corpus(dataset, queries)
         self._add_questions(queries, columns)
+        self._add_logged(queries, {document.id for document in documents})
         if qrels:
             self._add_qrels(qrels)
 
@@ -164,6 +180,27 @@ class _Plan:
             self.settings["columns"] = dict(columns) or None
         else:
             self._copy("queries", source, [source], cleaned)
+
+    def _add_logged(self, questions: Path, documents: set[str]) -> None:
+        """What `graphloop questions --log` left beside the questions. Its run is the baseline."""
+        record, run = record_beside(questions), run_beside(questions)
+        if not record.is_file():
+            return
+        home = Path(str(self.settings["queries"]))
+        if home in self.copies:
+            beside = {record_beside(home): record, run_beside(home): run}
+            self.copies |= {name: file for name, file in beside.items() if file.is_file()}
+            self.private += [n for n, file in beside.items() if is_kept_from_git(file, [])]
+        if not run.is_file():
+            return
+        ids = [unescape(id_) for id_ in read_run(run)[0]["id"].unique().cast(str).sort()]
+        if any({id_, id_.partition(CHUNK_MARK)[0]} & documents for id_ in ids):
+            self.settings["baseline"] = run_beside(home).as_posix()
+        else:
+            self.said.append(
+                f'note: {run} is not the baseline, since its ids, such as "{ids[0]}", name no '
+                "document. Read the log again with --dataset, or with --columns hits=NAME."
+            )
 
     def _add_qrels(self, source: Path) -> None:
         files, cleaned = qrels_files(source), self._scratch / "qrels" / source.resolve().name
@@ -256,6 +293,27 @@ class _Plan:
                 f"{folder} already has {some(sorted(map(str, taken)), 3)}, "
                 "and init overwrites nothing; choose another folder"
             )
+
+
+def _check_questions(path: Path, qrels: Path | None, columns: Columns) -> list[str]:
+    """Return the notes on them. A raw log may fail to be read, or be read with all its secrets."""
+    try:
+        queries, notes = read_query_set(path, None, columns)
+    except InputError as error:
+        if not path.is_file():
+            raise
+        raise InputError(f"{error}\n{_HOW_TO_GET_QUESTIONS}") from error
+    if qrels:
+        return read_query_set(path, qrels, columns).notes
+    if not any(query.relevant or query.evidence for query in queries):
+        first = queries[:_TELLING_QUESTIONS]
+        repeats = len(first) - len({query.key() for query in first})
+        if repeats > _REPEATS_OF_A_LOG * len(first) or any(mask(q.query) != q.query for q in first):
+            notes.append(
+                f"{path} has repeats or private details, as a raw log does; "
+                "`graphloop questions --log FILE` merges and masks them"
+            )
+    return notes
 
 
 def _repository_to_join(folder: Path) -> Path | None:

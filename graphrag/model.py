@@ -328,7 +328,8 @@ class Sweep:
         """A column of the hits by profile, query and rank, with `fill` for null and for no hit."""
         import numpy as np
 
-        values = self.hits.select(column).to_series().to_physical()
+        values = self.hits[column] if isinstance(column, str) else self.hits.select(column)[:, 0]
+        values = values.to_physical()
         values = values.cast(int) if values.dtype.is_unsigned_integer() else values
         known = values.fill_null(fill).to_numpy()
         array = np.full((len(self.profiles), len(self.queries), self.width), fill, known.dtype)

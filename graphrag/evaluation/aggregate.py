@@ -50,10 +50,11 @@ def aggregate(
     gains = significant_gains(table, [found[0] for found in findings], gate, tried)
     shorter = _has_shorter_chunks(table)
     outside, written = (table[c].sum(axis=1).tolist() for c in ("outside_filter", "model_written"))
+    can_fail, by_model = (table[c][:, 0].tolist() for c in ("drift_can_fail", "sample_by_model"))
     verdicts = {}
     for at, profile in enumerate(table.profiles):
         by_scope = dict(zip(names, findings[at], strict=True))
-        rules = Rules(gate, by_scope, table["drift_can_fail"][at, 0], fail_closed)
+        rules = Rules(gate, by_scope, can_fail[at], fail_closed)
         groups = {
             name: _group(rules, found, plain)
             for (name, found), plain in zip(by_scope.items(), figures[at], strict=True)
@@ -67,7 +68,7 @@ def aggregate(
             shorter_chunks=shorter[at],
             hits_outside_filter=outside[at],
             much_slower=_is_much_slower(timing.get(profile), timing.get(table.profiles[0])),
-            by_model_alone=bool(table["sample_by_model"][at, 0]),
+            by_model_alone=by_model[at],
             model_written=written[at],
         )
     return verdicts
@@ -193,9 +194,10 @@ def _figures(table: PerQuery) -> list[list[dict[str, Any]]]:
     def counts(column: str | pl.Expr) -> list[list[int]]:
         return scopes.sum(table[column]).astype(int).tolist()
 
-    def means(column: str | pl.Expr) -> list[list[float | None]]:
-        rows = rounded(scopes.mean(table[column])).tolist()
-        return [[None if math.isnan(mean) else mean for mean in row] for row in rows]
+    def means(column: str | pl.Expr, is_everywhere: bool = True) -> list[list[float | None]]:
+        mean = scopes.mean if is_everywhere else scopes.overall_mean
+        rows = rounded(mean(table[column])).tolist()
+        return [[None if math.isnan(value) else value for value in row] for row in rows]
 
     first, labelled = pl.col("first_difference"), counts("labelled")
     fields: dict[str, list[list[Any]]] = {
@@ -213,20 +215,21 @@ def _figures(table: PerQuery) -> list[list[dict[str, Any]]]:
         **{name: means(name) for name in ("score", "baseline_score", "baseline_ndcg")},
         **{f"avg_{part}_delta": means(f"{part}_delta") for part in PARTS},
     }
-    reasons = {reason: counts(pl.col("reasons").list.first() == reason) for reason in REASONS}
-    measures = {name: means(name) for name in table.measures}
+    primary = table[pl.col("reasons").list.first().cast(pl.Enum(REASONS)).to_physical()]
+    reasons = {
+        name: scopes.sum(primary == at).astype(int).tolist() for at, name in enumerate(REASONS)
+    }
+    usual = [f"@{k}" for k in cutoffs(top_k)]  # only the overall scope has every k
+    measures = {name: means(name, name.endswith(tuple(usual))) for name in table.measures}
     cost = {name: measures.pop(name) for name in table.measures if name.startswith("tokens@")}
     cost = {"tokens": cost[f"tokens@{top_k}"]} | cost
     has_unknown_cost = counts(pl.col(f"tokens@{top_k}").is_null())
-    usual = {"", *map(str, cutoffs(top_k))}
-    briefly = {name for name in [*measures, *cost] if name.partition("@")[2] in usual}
 
     def of(columns: dict[str, list[list[Any]]], at: int, scope: int) -> dict[str, Any]:
-        """Only the overall scope has its measures at every k."""
         return {
             name: value
             for name, values in columns.items()
-            if (not scope or name in briefly) and (value := values[at][scope]) is not None
+            if scope < len(values[at]) and (value := values[at][scope]) is not None
         }
 
     return [

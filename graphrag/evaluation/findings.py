@@ -53,6 +53,8 @@ def _by_labels(table: PerQuery, gate: Gate) -> list[list[Comparison | None]]:
 
 def _by_sample(table: PerQuery, gate: Gate) -> list[list[Comparison | None]]:
     """A few judgments may all agree, so the error is never below what the sampling implies."""
+    if np.isnan(table["estimate"]).all():
+        return [[None] * len(table.scopes.names) for _ in table.profiles]
     scopes, doubts = table.scopes, _sampling_errors(table, table["estimate"])
     gaps, at_worst, at_best = (table[f"estimate{end}"] for end in ("", "_at_worst", "_at_best"))
     tests = _bounded(gaps, at_worst, at_best, scopes, gate, doubts)

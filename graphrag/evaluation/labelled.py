@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from graphrag.evaluation.compare import Columns, paired_hits
 from graphrag.evaluation.judged import with_judgments
-from graphrag.evaluation.measures import Measures, ideal_dcg, is_relevant
+from graphrag.evaluation.measures import Measures, ideal_dcgs, is_relevant
 from graphrag.evaluation.scopes import Table
 from graphrag.model import RUN_FILE, Judgments, Query, Sweep
 
@@ -52,14 +52,17 @@ def label_columns(
     is_complete = has_complete_labels(sweep, relevant_from) & (has_evidence | ~is_judged)
     tells = has_evidence | [can_tell(query, sweep.unknown_relevant) for query in queries]
 
-    by_labels = measures.by_labels(queries, relevant_from)
-    figures = {name: np.where(tells, values, np.nan) for name, values in by_labels.items()}
+    figures = measures.by_labels(queries, relevant_from)
+    for values in figures.values():
+        values[:, ~tells] = np.nan
     figures |= measures.by_evidence()
     score, baseline_score, by_evidence = _scores(sweep, figures)
     gap, ndcg = score - baseline_score, figures[f"ndcg@{sweep.top_k}"]
 
     grades = _grades(sweep, queries)
-    graded = sweep.hits.join(grades, ["query", "document"], "semi")
+    graded = sweep.hits.select("profile", "query", "rank", "document").join(
+        grades, ["query", "document"], "semi"
+    )
     hits, with_grade = (measures.total(pl.col("rank") > 0, some) for some in (None, graded))
     first_is_graded = measures.total(pl.col("rank") == 1, graded) > 0
     is_partial = ~is_complete & [bool(query.relevant) for query in queries]
@@ -126,7 +129,8 @@ def _unknowns(
     hits = sweep.hits.filter(is_partial[sweep.hits["query"]])
     unknown = paired_hits(sweep, hits, ["document"]).join(grades, ["query", "document"], "anti")
     weight, unknown = pl.col("weight"), unknown.with_columns(rank=1)
-    scale = [max([0, *q.relevant.values()]) / ideal_dcg(q, [sweep.top_k])[0] for q in queries]
+    highest = [max([0, *query.relevant.values()]) for query in queries]
+    scale = highest / ideal_dcgs(queries, [sweep.top_k])[0]
     count, losses, gains = (
         measures.total(added, unknown) for added in (weight != 0, (-weight).clip(0), weight.clip(0))
     )

@@ -4,11 +4,14 @@ A measure at k is the sum, over the first k hits, of what each hit adds. So a qu
 scores 0, and a second chunk of a document adds nothing by that document's label.
 """
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from graphrag.evaluation.scopes import Table
 from graphrag.model import CHARACTERS_PER_TOKEN, Query, Sweep
@@ -57,8 +60,9 @@ class Measures:
             relevant = self._answers(queries, relevant_from)
         gains = self._summed(graded, pl.col("is_gain") * pl.col("grade") * DISCOUNT)
         sums = {
-            "precision": self._summed(relevant, pl.col("is_first")) / self._ks,
-            "ndcg": gains / np.array([ideal_dcg(query, self._ks) for query in queries]),
+            "precision": self._summed(relevant, pl.col("is_first"))
+            / np.reshape(self._ks, (-1, 1, 1)),
+            "ndcg": gains / ideal_dcgs(queries, self._ks)[:, None],
         } | {name: self._summed(relevant, added) for name, added in _BY_RELEVANCE.items()}
         return self._named(sums)
 
@@ -67,7 +71,7 @@ class Measures:
         if not self._sweep.evidence:
             return {}
         has_evidence = [query.label in self._sweep.evidence for query in self._sweep.queries]
-        is_known = np.array(has_evidence)[:, None] & ~np.isnan(self._characters[..., -1:])
+        is_known = has_evidence & ~np.isnan(self._characters[-1])
         found = self._summed(self._hits, pl.col("evidence_characters"))
         sums = {
             "evidence_recall": self._summed(self._hits, pl.col("evidence_share")),
@@ -81,7 +85,7 @@ class Measures:
 
     def total(self, added: pl.Expr, hits: pl.DataFrame | None = None) -> Table:
         """The sum over all of each query's hits, or over those of them that are given."""
-        return self._summed(self._hits if hits is None else hits, added)[..., -1]
+        return self._summed(self._hits if hits is None else hits, added, depth=1)[0]
 
     @cached_property
     def _characters(self) -> Table:
@@ -108,43 +112,62 @@ class Measures:
         def is_first(*columns: str) -> pl.Expr:
             return pl.struct("profile", "query", *columns).is_first_distinct()
 
+        so_far = _IS_NEW.cum_sum()
+
         return (
-            self._hits.select("profile", "query", "rank", "document")
-            .join(table, on=["query", "document"], maintain_order="left_right")
+            self._hits.lazy()
+            .select("profile", "query", "rank", "document")
+            .join(table.lazy(), on=["query", "document"], maintain_order="left_right")
             .filter(is_first("document", "answer"))
             .with_columns(is_new=is_first("answer"), is_first=is_first("rank"))
             .with_columns(
                 is_gain=_IS_NEW & is_first("rank", "is_new"),
-                found=_IS_NEW.cum_sum().over("profile", "query"),
+                found=so_far - pl.when(is_first()).then(so_far - _IS_NEW).forward_fill(),
             )
+            .collect(engine="in-memory")
         )
 
-    def _summed(self, hits: pl.DataFrame, added: pl.Expr) -> Table:
-        """By profile, query and k. A null makes the sums NaN from its rank on."""
-        shape = len(self._sweep.profiles), len(self._sweep.queries), len(self._ks)
-        row = pl.col("profile").to_physical().cast(int) * shape[1] + pl.col("query")
-        first_k = _RANK.cast(int).clip(upper_bound=shape[2]) - 1
-        cells, values = hits.select(cell=row * shape[2] + first_k, value=added.cast(float))
-        sums = np.bincount(cells.to_numpy(), values.to_numpy(), np.prod(shape))
-        return sums.reshape(shape).cumsum(axis=2, dtype=np.float64)
+    def _summed(self, hits: pl.DataFrame, added: pl.Expr, depth: int | None = None) -> Table:
+        """By k, profile and query. A null makes the sums NaN from its rank on."""
+        shape = depth or len(self._ks), len(self._sweep.profiles), len(self._sweep.queries)
+        rows = self._rows if hits is self._hits else self._rows_of(hits)
+        first_k = hits["rank"].to_numpy().clip(max=shape[0]).astype(np.int64) - 1
+        values = hits.select(added.cast(float)).to_series().to_numpy()
+        sums = np.bincount(first_k * math.prod(shape[1:]) + rows, values, math.prod(shape))
+        sums = sums.astype(float, copy=False).reshape(shape)
+        for before, at_k in pairwise(sums):
+            at_k += before
+        return sums
+
+    @cached_property
+    def _rows(self) -> NDArray[np.int64]:
+        return self._rows_of(self._hits)
+
+    def _rows_of(self, hits: pl.DataFrame) -> NDArray[np.int64]:
+        """Each hit's row in the per-query table."""
+        profiles = hits["profile"].to_physical().to_numpy().astype(np.int64)
+        return profiles * len(self._sweep.queries) + hits["query"].to_numpy()
 
     def _named(self, sums: dict[str, Table]) -> dict[str, Table]:
         usual = cutoffs(self._sweep.top_k)
         return {
-            f"{name}@{k}": values[..., self._ks.index(k)]
+            f"{name}@{k}": values[self._ks.index(k)]
             for k in dict.fromkeys([*usual, *self._ks])
             for name, values in sums.items()
             if k in usual or name in CURVES
         }
 
 
-def ideal_dcg(query: Query, ks: Sequence[int]) -> Table:
-    """At each k: the discounted cumulative gain of its answers, best first; 1 if it has none."""
-    grades = sorted((max(group.values()) for group in _answers_of(query, None)), reverse=True) or [
-        1
+def ideal_dcgs(queries: Sequence[Query], ks: Sequence[int]) -> Table:
+    """By k and query: the discounted cumulative gain of its answers, best first; 1 for none."""
+    grades = [
+        [max(group.values()) for group in _answers_of(query, None)] or [1] for query in queries
     ]
-    gains = np.cumsum(np.array(grades) / np.log2(np.arange(len(grades)) + 2))
-    return gains[np.minimum(ks, len(grades)) - 1]
+    best_first = np.zeros((len(queries), depth := min(max(map(len, grades)), max(ks))))
+    for row, own in zip(best_first, grades, strict=True):
+        row[: len(own)] = sorted(own, reverse=True)[:depth]
+    gains = np.cumsum(best_first / np.log2(np.arange(depth) + 2), axis=1)
+    return gains.T[np.minimum(ks, depth) - 1]
 
 
 def _answers_of(query: Query, relevant_from: float | None) -> list[dict[str, float]]:

@@ -75,9 +75,8 @@ class PerQuery:
             pl.all(),
             hits=_id_lists(list(sweep.titles), sweep.by_rank("document")),
             reasons=_reason_lists(holds),
-            **_flat(figures, holds.shape[:2]),
         )
-        return cls(frame)
+        return cls(frame.hstack(_flat(figures, holds.shape[:2])))
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -153,11 +152,11 @@ def _answers(
     return relevant, is_unanswered
 
 
-def _flat(figures: Mapping[str, NDArray[Any]], shape: tuple[int, ...]) -> dict[str, pl.Series]:
-    return {
-        name: pl.Series(np.broadcast_to(values, shape).ravel(), nan_to_null=True)
+def _flat(figures: Mapping[str, NDArray[Any]], shape: tuple[int, ...]) -> list[pl.Series]:
+    return [
+        pl.Series(name, np.broadcast_to(values, shape).ravel(), nan_to_null=True)
         for name, values in figures.items()
-    }
+    ]
 
 
 def _id_lists(ids: list[str], hits: NDArray[np.int64]) -> pl.Series:
@@ -168,9 +167,7 @@ def _id_lists(ids: list[str], hits: NDArray[np.int64]) -> pl.Series:
 
 def _reason_lists(holds: NDArray[np.bool_]) -> pl.Series:
     """Each row is one of the few subsets of `REASONS`, which its bits number."""
-    subsets = [
-        [reason for at, reason in enumerate(REASONS) if bits >> at & 1]
-        for bits in range(2 ** len(REASONS))
-    ]
     bits = holds.reshape(-1, len(REASONS)) @ (1 << np.arange(len(REASONS)))
-    return pl.Series(subsets, dtype=pl.List(pl.String)).gather(bits)
+    found, rows = np.unique(bits, return_inverse=True)
+    subsets = [[reason for at, reason in enumerate(REASONS) if own >> at & 1] for own in found]
+    return pl.Series(subsets, dtype=pl.List(pl.String)).gather(rows)

@@ -39,7 +39,7 @@ class Scopes:
 
     def sum(self, values: NDArray[Any]) -> Table:
         """Sum the last axis, which runs over queries, for each scope."""
-        return _sum_runs(values[..., self._queries], self.sizes)
+        return _sum_runs(values.take(self._queries, axis=-1), self.sizes)
 
     def mean(self, values: NDArray[Any]) -> Table:
         """The mean of the queries that have a value; NaN for a scope with none."""
@@ -60,12 +60,18 @@ class Scopes:
         """Each scope's figure, once for each of its questions."""
         return by_scope.repeat(self.questions, axis=-1)
 
+    def overall_mean(self, values: Table) -> Table:
+        """`mean` for the first scope alone."""
+        return self._means(values, self.sizes[:1])[0]
+
     def _means(self, values: NDArray[Any], lengths: NDArray[np.int64]) -> tuple[Table, Table]:
-        values = values[..., self._queries]
-        known = ~np.isnan(values)
-        weights = _sum_runs(known * self._counts, lengths)
+        rows = slice(lengths.sum())
+        weights, values = self._counts[rows], values.take(self._queries[rows], axis=-1)
+        if (is_unknown := np.isnan(values)).any():
+            weights, values = weights * ~is_unknown, np.where(is_unknown, 0, values)
+        sums, totals = _sum_runs(values * weights, lengths), _sum_runs(weights, lengths)
         with np.errstate(invalid="ignore"):
-            return _sum_runs(np.where(known, values * self._counts, 0), lengths) / weights, weights
+            return sums / totals, np.broadcast_to(totals, sums.shape)
 
 
 def _sum_runs(values: NDArray[Any], lengths: NDArray[np.int64]) -> Table:

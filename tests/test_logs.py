@@ -59,7 +59,7 @@ def test_bad_rows_are_counted_and_nothing_but_questions_is_written():
     ]
     said = take(write("log.jsonl", b"\xef\xbb\xbf" + lines(rows).encode() + b'{"query": "\xff"}'))
     assert counts() == {"How do refunds work?": 2, "card <card>, E1101 ?": 1, "404": 1, "猫": 1}
-    assert "Dropped 13 rows: 5 junk, 4 unreadable, 3 empty, 1 over 2,000 characters" in said
+    assert "Dropped 13 rows: 5 junk, 4 unreadable, 3 empty, 1 over 4,000 characters" in said
     assert "card numbers in 1" in said and "Names and street addresses are not detected" in said
     Path("log.jsonl").unlink()
     written = b"".join(contents(".").values()).decode() + said

@@ -36,7 +36,7 @@ from graphrag.labelling.masking import MARKS, mask
 from graphrag.model import Query, question_key
 from graphrag.profiles.labels import CHUNK_MARK
 
-LONGEST_QUESTION = 2_000  # characters; beyond this it is a pasted file or stack trace
+LONGEST_QUESTION = 4_000  # characters; beyond this it is a pasted file or stack trace
 _EARLIER_TURNS = 4  # that a question is given from its conversation
 _NO_QUESTIONS = frozenset(
     (

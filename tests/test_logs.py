@@ -336,3 +336,25 @@ def test_no_other_file_is_written_over(name, text, out):
     before = contents(".")
     assert name in refused("questions", "--log", "log.jsonl", "--out", out)
     assert contents(".") == before
+
+
+def test_common_words_as_names_cost_no_row():
+    odd = {"where": "eu-west", "count": "many", "attributes": {"x": 1}, "context": "web"}
+    take([{"query": "refund"} | odd, {"query": "refund", "action_name": "search", "query_id": 1}])
+    assert counts() == {"refund": 2}
+
+
+@pytest.mark.parametrize(
+    ("hits", "said"),
+    [
+        ([["a.md#2"], ["b.md"]], "The baseline is what production returned"),
+        ([["a.md"], None], "hits for only 1 of 2"),
+        ([["/srv/a.md"], ["/srv/a.md"]], "name no document"),
+    ],
+)
+def test_logged_hits_are_the_baseline_only_if_they_can_be_scored(hits, said):
+    take([{"query": f"refund {n}", "hits": each} for n, each in enumerate(hits)])
+    write("docs/a.md", "Refunds.")
+    assert said in graphloop("init", "work", "--dataset", "docs", "--queries-file", "q.jsonl")
+    is_baseline = "q_logged.trec" in Path("work/params.yaml").read_text(encoding="utf-8")
+    assert is_baseline == said.startswith("The baseline")

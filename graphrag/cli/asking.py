@@ -98,15 +98,14 @@ def _from_log(
 ) -> Iterator[str]:
     from graphrag.io.columns import listed, parse_columns
     from graphrag.io.logs import Log, run_beside
-    from graphrag.labelling.traffic import account_of, add_log
+    from graphrag.labelling.traffic import add_log
 
     log = Log(path, parse_columns(columns))
     intake = add_log(log, out, sample, _document_namer(collection) if collection else None)
     searches = f"{intake.searches:,} {'search' if intake.searches == 1 else 'searches'}"
     yield f"Read {searches} for {counted(intake.questions, 'different question')} in {path}."
     if log.dropped:
-        first = f" The first unreadable one: {log.first_error}." if log.first_error else ""
-        yield f"Dropped {counted(log.dropped.total(), 'row')}: {account_of(log.dropped)}.{first}"
+        yield f"Dropped {counted(log.dropped.total(), 'row')}: {log.account()}."
     if intake.seen_before:
         yield f"{intake.seen_before:,} of the searches were read before, and are not counted again."
     if unread := log.unread_columns():

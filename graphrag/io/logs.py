@@ -93,7 +93,7 @@ class Log(Schema):
         self.path = path
         self.dropped = Counter[str]()
         """The number of rows for each reason."""
-        self.first_error = ""
+        self._first_error = ""
         self.names: dict[Any, None] = {}
         """The columns, as they are written."""
         self._present: set[str] = set()
@@ -105,7 +105,7 @@ class Log(Schema):
 
     def reject(self, error: InputError) -> None:
         self.dropped[UNREADABLE] += 1
-        self.first_error = self.first_error or str(error).partition(";")[0]
+        self._first_error = self._first_error or str(error).partition(";")[0]
 
     def searches(self) -> list[Search]:
         """In order of time, if the log gives one for each, and else in its own order."""
@@ -137,6 +137,15 @@ class Log(Schema):
         if all(search.time for search in searches):
             searches.sort(key=lambda search: search.time)
         return searches
+
+    def account(self) -> str:
+        """Why rows were dropped, with the place of the first that could not be read."""
+        reasons = ", ".join(f"{rows:,} {reason}" for reason, rows in self.dropped.most_common())
+        return (
+            f"{reasons} (the first unreadable: {self._first_error})"
+            if self._first_error
+            else reasons
+        )
 
     def unread_columns(self) -> list[Any]:
         read = self.known.difference(_FIELDS["query"]).union(*self.fields.values())
@@ -205,10 +214,12 @@ class Log(Schema):
             return None
         search, present = Search(sys.intern(text)), self._present
         if "where" in present:
+            if "where" not in self.columns and not str(record.get("where")).startswith(("{", "[")):
+                record.values.pop("where", None)  # such as the region that it was asked in
             search.where = read_where(record) or None
         if "history" in present:
             search.history = _asked_before(record)
-        if "count" in present:
+        if "count" in present and number_in(record.get("count")) is not None:
             search.count = record.whole_number("count", least=0) or 1
         if "hits" in present:
             search.hits = _hits(record)

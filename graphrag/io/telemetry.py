@@ -71,12 +71,15 @@ def _is_response(row: Row) -> bool:
 
 def _is_event(row: Row) -> bool:
     """UBI's clicks and views repeat the question of the search that they follow."""
-    return bool(row.get("action_name")) and ("event_attributes" in row or "query_id" in row)
+    has_ids = "event_attributes" in row or "query_id" in row
+    return bool(row.get("action_name")) and has_ids and "query" not in row
 
 
 def _is_span(row: Row) -> bool:
     has_ids = not row.keys().isdisjoint(("context", "spanId", "span_id", "context.span_id"))
-    return not _KIND_COLUMNS.isdisjoint(row) or ("attributes" in row and has_ids)
+    return not _KIND_COLUMNS.isdisjoint(row) or (
+        has_ids and "attributes" in row and "query" not in row
+    )
 
 
 def _span_row(span: Row) -> Row | None:

@@ -130,7 +130,10 @@ def _questions_of(log: Log, record: LogRecord) -> tuple[dict[str, Search], Count
         _cleaned(searches, _mark_as_read(searches, record), log.dropped)
     )
     if not asked:
-        raise InputError(f"{log.path} has no question: {account_of(log.dropped)}; check the file")
+        raise InputError(
+            f"{log.path} has no question: {log.account() or 'no rows'}; "
+            "if another column holds them, give --columns query=NAME"
+        )
     return asked, counted_before
 
 
@@ -159,10 +162,6 @@ def _changes(queries: Sequence[Query], counts: dict[int, int], least: int) -> Ch
         if changed := {name: v for name, v in now.items() if v != getattr(queries[at], name)}:
             changes[at] = changed
     return changes
-
-
-def account_of(dropped: Counter[str]) -> str:
-    return ", ".join(f"{rows:,} {reason}" for reason, rows in dropped.most_common()) or "no rows"
 
 
 def _read_record(path: Path, has_questions: bool) -> LogRecord:

@@ -65,6 +65,7 @@ _HOW_TO_GET_QUESTIONS = (
     "from the documents alone, `graphloop questions --llm MODEL`."
 )
 _TELLING_QUESTIONS, _REPEATS_OF_A_LOG = 5_000, 0.1
+_LEAST_LOGGED = 0.95  # of the questions, for a log's hits to be the baseline
 _WORD = re.compile(r"\w+")
 _KEY = re.compile(r"""(?m)"\w+"\s*:|^[ -]*\w+:""")  # in JSON or YAML
 _FILLERS = {"0", "1", "Q0"}
@@ -193,14 +194,10 @@ class _Plan:
             self.private += [n for n, file in beside.items() if is_kept_from_git(file, [])]
         if not run.is_file():
             return
-        ids = [unescape(id_) for id_ in read_run(run)[0]["id"].unique().cast(str).sort()]
-        if any({id_, id_.partition(CHUNK_MARK)[0]} & documents for id_ in ids):
-            self.settings["baseline"] = run_beside(home).as_posix()
+        if doubt := _doubt_about_run(run, len(read_query_set(questions).queries), documents):
+            self.said.append(f"note: {run} is not made the baseline, since {doubt}.")
         else:
-            self.said.append(
-                f'note: {run} is not the baseline, since its ids, such as "{ids[0]}", name no '
-                "document. Read the log again with --dataset, or with --columns hits=NAME."
-            )
+            self.settings["baseline"] = run_beside(home).as_posix()
 
     def _add_qrels(self, source: Path) -> None:
         files, cleaned = qrels_files(source), self._scratch / "qrels" / source.resolve().name
@@ -314,6 +311,23 @@ def _check_questions(path: Path, qrels: Path | None, columns: Columns) -> list[s
                 "`graphloop questions --log FILE` merges and masks them"
             )
     return notes
+
+
+def _doubt_about_run(run: Path, questions: int, documents: set[str]) -> str | None:
+    """A baseline that scores 0 for a gap in the log would make every other profile look better."""
+    hits, _ = read_run(run)
+    ids = [unescape(id_) for id_ in hits["id"].unique().cast(str).sort()]
+    if not any({id_, id_.partition(CHUNK_MARK)[0]} & documents for id_ in ids):
+        return (
+            f'its ids, such as "{ids[0]}", name no document; read the log again with --dataset, '
+            "or with --columns hits=NAME"
+        )
+    if (answered := hits["label"].n_unique()) < _LEAST_LOGGED * questions:
+        return (
+            f"it has hits for only {answered:,} of {questions:,} questions; if production really "
+            "found nothing for the others, name it as `baseline` in params.yaml"
+        )
+    return None
 
 
 def _repository_to_join(folder: Path) -> Path | None:

@@ -7,6 +7,7 @@ import random
 import shutil
 import tempfile
 from pathlib import Path
+from urllib.parse import quote
 
 import typer
 from msgspec.structs import replace
@@ -39,13 +40,15 @@ def measure(title: str, report: Report, folder: Path, browser: Browser) -> None:
         page.wait_for_selector("table.ranking")
 
     writing, opening = side_by_side(lambda: render_html(report._shown), open_page, rounds=5)
-    row(title, f"{file.stat().st_size / 1e6:.1f} MB", f"{writing:.2f} s", f"{opening:.2f} s")
+    page.goto(f"{file.as_uri()}#view=question&query={quote(report.per_query['label'][0])}")
+    kept = page.inner_text("#both-lists h2").split()[-1]
+    row(title, kept, f"{file.stat().st_size / 1e6:.1f} MB", f"{writing:.2f} s", f"{opening:.2f} s")
 
 
 def main(sets: Path, queries: int = 1_000) -> None:
     documents, asked = mixed(sets, queries)
     print(f"{len(documents):,} documents, {len(asked):,} queries")
-    row("sweep", "size", "to write", "to open")
+    row("sweep", "ranks kept", "size", "to write", "to open")
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
         for profiles, top_k in (4, 10), (64, 10), (64, 100), (256, 10):

@@ -433,6 +433,10 @@ def test_a_sample_of_judgments_names_its_judges_and_the_gaps(tmp_path, visit):
     first, second = page.locator(".hits").last.locator("summary").all_inner_texts()
     assert f"relevant · {SCRIPT}" in first and "not relevant · smol (model)" in first
     assert "unjudged" in second
+    page = visit(tmp_path / "out/report.html", "view=profile&profile=new")
+    assert (page.inner_text("#show-lost"), names(page, "results")) == ("lost (0)", ["Topic 4?"])
+    [reason] = column(page, "results", "reason")
+    assert reason == "b\na relevant chunk was not in the top 10, and has rank 1"
 
 
 def test_a_cell_and_its_view_agree_and_a_cluster_has_its_own_reason(tmp_path, visit):

@@ -18,7 +18,7 @@ from markupsafe import Markup
 
 from graphrag.evaluation.compare import REASONS
 from graphrag.evaluation.verdicts import Group, Status
-from graphrag.model import CHARACTERS_PER_TOKEN, Judgments, ProfileInfo, Query, Sweep
+from graphrag.model import CHARACTERS_PER_TOKEN, AskedTerm, Judgments, ProfileInfo, Query, Sweep
 from graphrag.profiles.grids import POINT_MARK
 from graphrag.report.page_hits import add_hits
 from graphrag.report.page_packing import Layer, Payload
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from graphrag.loop.history import History
     from graphrag.search.index import Index
 
+_LEAST_IDF_SHARE = 0.1  # of the question's rarest word
 _SOURCES = Path(__file__).with_name("page")
 _IMPORT = re.compile(r'(?m)^import \{[^}]*\} from "\./(.+)";\n')
 _EXPORT = re.compile(r"(?m)^export ")
@@ -105,7 +106,7 @@ def _figures(inputs: ReportInputs) -> Layer:
             for name, members in zip(scopes.names, scopes.members, strict=True)
         ],
         "queries": [_query(sweep, *own) for own in zip(sweep.queries, is_complete, strict=True)],
-        "questionWords": [[term.word for term in own if term.idf] for own in sweep.terms],
+        "questionWords": list(map(_telling_words, sweep.terms)),
         "history": inputs.history,
         "unanswered": summary.unanswered,
         "score": table["score"].T,
@@ -116,6 +117,12 @@ def _figures(inputs: ReportInputs) -> Layer:
         "firstDifference": table["first_difference"].T,
         "reasonBits": table[pl.sum_horizontal(h * (1 << at) for at, h in enumerate(holds))].T,
     }
+
+
+def _telling_words(terms: list[AskedTerm]) -> list[str]:
+    """Those worth marking in a hit's text."""
+    least = _LEAST_IDF_SHARE * max((term.idf for term in terms), default=0)
+    return [term.word for term in terms if term.idf > least]
 
 
 def _query(sweep: Sweep, query: Query, has_complete_labels: bool) -> dict[str, Any]:
@@ -172,7 +179,7 @@ def _cell(status: Status, group: Group) -> dict[str, Any]:
         "measure": group.measure,
         "score": group.score,
         "tokens": group.cost.get("tokens"),
-        "drift": group.drift,
+        "drift": None if group.sampled_judgments else group.drift,
         "shifts": group.rank_shifts,
         "mainReason": main_reason(group),
         "versus": group.versus_baseline,

@@ -12,7 +12,7 @@ const CHART = { width: 360, height: 220, left: 48, right: 16, top: 12, bottom: 2
 const MOST_X_LABELS = 10;
 const LABEL_CHARACTERS = 48; // to share among the labels of the x axis
 const PLOTTED_RIVALS = 4;
-const LOGARITHMIC_FROM = 20; // times the least cost
+const [PLOTTED_FROM, LOGARITHMIC_FROM] = [1.05, 20]; // the highest cost over the lowest
 
 // Drawing
 
@@ -104,7 +104,7 @@ function paretoFront(points) {
 
 function costChart(cost, quality, scope) {
   const plotted = profiles.filter((profile) => (cost.of(profile) ?? null) !== null && quality.of(profile) !== null);
-  if (new Set(plotted.map(cost.of)).size < 2) return null;
+  if (plotted.length < 2 || Math.max(...plotted.map(cost.of)) <= PLOTTED_FROM * Math.min(...plotted.map(cost.of))) return null;
   const pointOf = (profile) => ({
     x: cost.of(profile),
     y: quality.of(profile),

@@ -102,6 +102,7 @@ export function resultOf(profile, query) {
 const storedDepth = data.bands?.at(-1) ?? 0;
 export const shownDepth = Math.min(topK, storedDepth);
 export const scoredDepth = data.scoredBands?.at(-1) ?? 0;
+export const hasJudgments = data.judgments?.length > 0;
 const graphProfiles = profiles.filter(({ isGraph }) => isGraph);
 const otherProfiles = profiles.filter(({ isGraph }) => !isGraph);
 
@@ -124,8 +125,8 @@ function documentAt(position) {
 
 /** Each with a `name`: its title, and also its id if another of them has that title. */
 function named(documents) {
-  const byTitle = Map.groupBy(documents, ({ title }) => title);
-  const isShared = ({ title, id }) => byTitle.get(title).some((other) => other.id !== id);
+  const byTitle = Map.groupBy(new Map(documents.map(({ id, title }) => [id, title])), ([, title]) => title);
+  const isShared = ({ title }) => byTitle.get(title).length > 1;
   return documents.map((own) => ({ ...own, name: isShared(own) ? `${own.title} (${own.id})` : own.title }));
 }
 
@@ -155,7 +156,7 @@ function entryAt(row) {
 const poolOf = (query) => (query.pool ??= named(entryRows(query.number).map(entryAt)));
 
 /** The relevant documents, whether or not any profile found them. */
-export const answersOf = (query) => poolOf(query).filter(({ isAnswer }) => isAnswer);
+export const answersOf = (query) => (query.answers ??= poolOf(query).filter(({ isAnswer }) => isAnswer));
 
 /** As far down as is known. Past top-k it has gaps, for documents that no view names. */
 function listOf(profile, query) {
@@ -164,6 +165,10 @@ function listOf(profile, query) {
 }
 
 export const hitsOf = (profile, query) => listOf(profile, query).slice(0, shownDepth).filter(Boolean);
+
+/** The chunks that were themselves judged relevant, each with that `grade`. A person's counts before a model's. */
+export const relevantChunksOf = (query) => (query.relevantChunks ??= poolOf(query).filter(({ isChunk }) => isChunk)
+  .map((entry) => ({ entry, grade: entry.judgments.find(({ grade }) => grade !== null)?.grade })).filter(({ grade }) => grade > 0));
 
 /** How far down the profile's hits have been searched for this document. */
 export const knownDepth = (profile, { position }) =>

@@ -4,8 +4,8 @@ import {
   badge, breakable, counted, explained, fixed, html, joined, percent, quiet, scoreText, section, small, some,
 } from "./elements.js";
 import {
-  PARTS, answersOf, baseline, data, documentRank, hitsOf, knownDepth, maxTokens, overlapsOf, rankOf, resultOf,
-  scoredDepth, scoringOf, shownDepth, topK,
+  PARTS, answersOf, baseline, data, documentRank, hasJudgments, hitsOf, knownDepth, maxTokens, overlapsOf, rankOf,
+  relevantChunksOf, resultOf, scoredDepth, scoringOf, shownDepth, topK,
 } from "./data.js";
 import { shortened, table } from "./controls.js";
 
@@ -211,6 +211,12 @@ function quoteChanges(profile, query) {
   });
 }
 
+function movedText(profile, entry, before, after) {
+  const [from, to] = [rankText(baseline, entry, before), rankText(profile, entry, after)];
+  if (after === Infinity) return `had ${from}, and is ${to}`;
+  return before === Infinity ? `was ${from}, and has ${to}` : `goes from ${from} to ${to}`;
+}
+
 /** The same for the relevant documents. Of a group of alternatives, only the first that is found counts. */
 function answerChanges(profile, query) {
   const answers = answersOf(query);
@@ -219,17 +225,33 @@ function answerChanges(profile, query) {
     const [before, after] = [baseline, profile].map((side) => documentRank(side, query, entry));
     const [bestBefore, bestAfter] = [baseline, profile].map((side) => Math.min(...group.map((other) => documentRank(side, query, other))));
     const counts = Math.min(before, after) === Math.min(bestBefore, bestAfter);
-    const [from, to] = [rankText(baseline, entry, before), rankText(profile, entry, after)];
-    const text = after === Infinity ? `it had ${from}, and is ${to}` : before === Infinity ? `it was ${from}, and has ${to}` : `it goes from ${from} to ${to}`;
-    return { effect: counts ? entry.grade * (discount(bestAfter) - discount(bestBefore)) : 0, name: entry.name, text, before, after };
+    const effect = counts ? entry.grade * (discount(bestAfter) - discount(bestBefore)) : 0;
+    return { effect, name: entry.name, text: `it ${movedText(profile, entry, before, after)}`, before, after };
   });
 }
 
-/** The document that does most to make the question's change, as its `name` and a `text` of what became of it. */
+function chunkChanges(profile, query) {
+  return relevantChunksOf(query).map(({ entry, grade }) => {
+    const [before, after] = [baseline, profile].map((side) => hitsOf(side, query).indexOf(entry) + 1 || Infinity);
+    return { effect: grade * (discount(after) - discount(before)), name: entry.name, text: `a relevant chunk ${movedText(profile, entry, before, after)}` };
+  });
+}
+
+const judgedChanges = (profile, query) => [...answerChanges(profile, query), ...chunkChanges(profile, query)];
+
+/** The question's change or, if it has no score, the change in DCG from the hits judged relevant so far. */
+export function knownChange(profile, query) {
+  const { delta, firstDifference } = resultOf(profile, query);
+  if (delta !== null || !firstDifference || !hasJudgments) return delta ?? 0;
+  return Number(judgedChanges(profile, query).reduce((sum, { effect }) => sum + effect, 0).toFixed(9));
+}
+
+/** The document that does most to make that change, as its `name`, its `effect` and a `text` of what became of it. */
 export function causeOf(profile, query) {
   const { delta, byEvidence } = resultOf(profile, query);
-  const changes = delta ? (byEvidence ? quoteChanges : answerChanges)(profile, query) : [];
-  return changes.filter(({ effect }) => effect * delta > 0).sort((a, b) => Math.abs(b.effect) - Math.abs(a.effect))[0];
+  const known = knownChange(profile, query);
+  const changes = known ? (byEvidence ? quoteChanges : delta === null ? judgedChanges : answerChanges)(profile, query) : [];
+  return changes.filter(({ effect }) => effect * known > 0).sort((a, b) => Math.abs(b.effect) - Math.abs(a.effect))[0];
 }
 
 /** The first hit that passed a lost document and, for the graph retriever, the part that put it ahead. */
@@ -294,6 +316,8 @@ export function missed(sides, query) {
 /** Only a relevant hit's being dropped is known to be a loss. */
 function movement(side, other, query, entry, here) {
   const there = rankOf(other, query, entry);
+  const counterpart = hitsOf(other, query)[there - 1];
+  if (entry.isChunk && counterpart?.isChunk && counterpart !== entry) return badge(`overlaps the ${side === baseline ? "profile" : "baseline"}'s ${there}`, "level");
   if (here === there) return null;
   if (there <= topK) return badge(`${side === baseline ? "moves to" : "was"} ${there}`);
   if (there === Infinity && shownDepth < topK) return badge(`${side === baseline ? "now" : "was"} ${rankText(other, entry, there)}`);

@@ -41,13 +41,16 @@ function bestFirst(scope) {
   return rankedProfiles.toSorted((a, b) => merit(b) - merit(a) || (b === baseline) - (a === baseline));
 }
 
-/** "None" is said only of a profile whose outcome rests on enough evidence in every cluster. */
+/** "None" is said only of a profile whose outcome is settled, and whose every cluster is large enough to tell. */
 function harmText(profile) {
   const { worse, doubtful } = harmsOf(profile);
   if (profile.brokenLimit) return html("span", { class: "loss" }, profile.brokenLimit);
   if (worse.length) return html("span", { class: "loss" }, breakable(some(worse, 1)));
   if (doubtful.length) return html("span", { class: "doubt" }, "perhaps ", breakable(some(doubtful, 1)));
-  return ["better", "level"].includes(cellOf(profile, overall).outcome) ? "none" : profile.unproven.length || !hasLabels(overall) ? "not known" : "no sign";
+  if (cellOf(profile, overall).outcome === "open") return "not known";
+  const isUntold = (scope) => scope.name.startsWith("cluster:") && cellOf(profile, scope).status === "too-small" && cellOf(profile, scope).shifts > 0;
+  const untold = scopes.filter(isUntold).map(({ name }) => name);
+  return untold.length ? ["not known in ", breakable(some(untold, 1))] : "none";
 }
 
 function rankingColumns(scope, rows, shown) {
@@ -134,7 +137,7 @@ function gaps() {
   const [shown, pages] = paged("page", sorted("gaps", columns, unanswered), GAPS_A_PAGE, "questions");
   return section("gaps", "Gaps in the documents",
     quiet("Every hit for these questions was judged not relevant, so the documents may lack their answers."),
-    hasClusters && html("p", {}, `Most are in ${some(clusters.map(tally), 3)}.`),
+    hasClusters && html("p", {}, `By cluster: ${some(clusters.map(tally), 3)}.`),
     table("gaps", "Questions with no relevant hit", columns, shown),
     pages);
 }
@@ -172,7 +175,7 @@ function iterations() {
     { title: "streak", cell: (name) => records.get(name).streak },
   ];
   return section("over-time", "Over the iterations",
-    hasLabels(overall) && quiet(`Figures are ${measureOf(baseline, overall)}. Across new queries, judgments, corpus or top-k they may not be comparable.`),
+    [...records.values()].some(({ ndcg }) => Object.keys(ndcg).length) && quiet(`Figures are ${measureOf(baseline, overall)}. Across new queries, judgments, corpus or top-k they may not be comparable.`),
     historyChart(records, numbers),
     table("map", "Profiles by iteration", columns, rows),
     pages,

@@ -23,9 +23,10 @@ export function figuresOf(profile, scope) {
 
 /** The class that colours a change. */
 export function toneOf(profile, scope) {
-  const { outcome, versus } = cellOf(profile, scope);
+  const { outcome, status, versus } = cellOf(profile, scope);
   if (outcome === "better" && (scope !== overall || profile.better)) return "gain";
-  return outcome === "worse" && versus?.interval[1] < 0 ? "loss" : "level";
+  // Overall, the outcome is also `worse` where only a cluster or a tag is.
+  return outcome === "worse" && status === "HARD-FAIL" && versus?.interval[1] < 0 ? "loss" : "level";
 }
 
 function outcomeBadge(profile, scope) {
@@ -91,7 +92,7 @@ export function figureColumns(rows, measure, shown = rows) {
       number("p", "p", compared((versus) => versus.p_corrected), pText, { class: "number lesser", rises: true }),
     ],
     hasSamples && number("sampled", "judgments", ({ sampled }) => sampled || null, whole),
-    has("drift") && !hasSamples && number("first", "same first hit", ({ drift }) => drift?.top1_agreement, percent),
+    has("drift") && number("first", "same first hit", ({ drift }) => drift?.top1_agreement, percent),
     isDrift && number("three", "same first three", ({ drift }) => drift?.stable_top3, percent),
     isDrift && number("shifts", "queries changed", ({ shifts }) => shifts, whole),
     has("tokens") && number("tokens", "tokens", ({ tokens }) => tokens, whole, { rises: true }),
@@ -142,9 +143,9 @@ function objections(profile) {
   const listed = (lead, names) => names.length > 0 && sentence(`${lead} ${some(names, NAMED_SCOPES)}.`);
   return [
     profile.brokenLimit && sentence(`It fails whatever its quality: ${profile.brokenLimit}.`),
-    listed("It is worse in", worse),
-    listed("There are signs of a loss in", doubtful),
-    listed("Too little is known to rule out a large loss in", profile.unproven),
+    listed("It is worse in these scopes:", worse),
+    listed("There are signs of a loss in these:", doubtful),
+    listed("Too little is known to rule out a large loss in these:", profile.unproven),
     profile.shorterChunks && sentence("Its hits are much shorter than the baseline's, and only quoted evidence can tell whether they still hold the answer."),
     !profile.qualityKnown && !profile.shorterChunks &&
       quiet(`Its status is ${profile.status}, for ${some(profile.blocking, NAMED_SCOPES)}, until labels tell whether the change is a loss.`),

@@ -4,11 +4,11 @@ import {
   shellCommand, small, whole,
 } from "./elements.js";
 import {
-  answersOf, baseline, cellOf, data, documentRank, hitsOf, knownDepth, overall, profileNamed, queries, rankedProfiles,
-  resultOf, rivals, scopeNamed, scopesOf, topK, unanswered,
+  answersOf, baseline, cellOf, data, documentRank, hasJudgments, hitsOf, knownDepth, overall, profileNamed, queries,
+  rankedProfiles, resultOf, rivals, scopeNamed, scopesOf, topK, unanswered,
 } from "./data.js";
 import { amend, control, link, menu, paged, scopeMenu, shortened, sorted, state, table } from "./controls.js";
-import { causeOf, evidenceTable, hitLists, missed, overtaking, whatMoved } from "./hits.js";
+import { causeOf, evidenceTable, hitLists, knownChange, missed, overtaking, whatMoved } from "./hits.js";
 
 const QUESTIONS_A_PAGE = 20;
 const PROFILES_ACROSS = 10;
@@ -61,9 +61,11 @@ function listing(name, columns, rows) {
   return rows.length ? [table(name, "Questions", columns, shown), pages] : html("p", {}, "No question matches.");
 }
 
+const rowOf = (profile, query) => ({ query, ...resultOf(profile, query), known: knownChange(profile, query) });
+
 const KINDS = {
-  lost: { keeps: ({ delta }) => delta < 0, order: (a, b) => a.delta - b.delta },
-  won: { keeps: ({ delta }) => delta > 0, order: (a, b) => b.delta - a.delta },
+  lost: { keeps: ({ known }) => known < 0, order: (a, b) => a.known - b.known },
+  won: { keeps: ({ known }) => known > 0, order: (a, b) => b.known - a.known },
   changed: { keeps: ({ firstDifference }) => firstDifference > 0, order: (a, b) => a.firstDifference - b.firstDifference },
   all: { keeps: () => true, order: (a, b) => (a.delta ?? Infinity) - (b.delta ?? Infinity) || 0 },
 };
@@ -77,8 +79,8 @@ function reasonText(profile, { query, reasons }) {
 /** One profile's questions, as the address filters and sorts them. */
 function resultList(profile, scope) {
   const labelled = scope.members.some((number) => resultOf(profile, queries[number]).delta !== null);
-  const results = matching(scope).map((query) => ({ query, ...resultOf(profile, query) }));
-  const kinds = Object.keys(KINDS).slice(labelled ? 0 : 2).map((name) => ({ name, rows: results.filter(KINDS[name].keeps) }));
+  const results = matching(scope).map((query) => rowOf(profile, query));
+  const kinds = Object.keys(KINDS).slice(labelled || hasJudgments ? 0 : 2).map((name) => ({ name, rows: results.filter(KINDS[name].keeps) }));
   const kind = kinds.find(({ name }) => name === state.show) ?? (!state.find && kinds.find(({ rows }) => rows.length) || kinds.at(-1));
   const columns = [
     questionColumn,
@@ -95,14 +97,16 @@ function resultList(profile, scope) {
 export function profileQuestions(profile, scope) {
   return searchable(null, () => {
     const { kinds, kind, columns, rows } = resultList(profile, scope);
+    const note = rows.some(({ delta, known }) => delta === null && known) &&
+      quiet("A question with no score is lost or won by the hits that have been judged relevant. Unjudged hits may yet change that.");
     const tabs = kinds.map(({ name, rows: own }) =>
       control(`show-${name}`, { show: name, page: null }, { "aria-current": name === kind.name && "true" }, `${name} (${whole(own.length)})`));
-    return [html("p", { class: "choices" }, tabs), listing("results", columns, rows)];
+    return [html("p", { class: "choices" }, tabs), note, listing("results", columns, rows)];
   });
 }
 
 function acrossRivals(query) {
-  const results = rivals.map((profile) => resultOf(profile, query));
+  const results = rivals.map((profile) => rowOf(profile, query));
   const tallies = ["lost", "won", "changed"].map((name) => [name, results.filter(KINDS[name].keeps).length]);
   const figures = [resultOf(baseline, query), ...results].map(({ score }) => score);
   const known = figures.filter((score) => score !== null);
@@ -116,8 +120,8 @@ function questionList(scope) {
     questionColumn,
     labelled && figureColumn("score", `baseline's ${scoreName(scope)}`, fixed),
     labelled && figureColumn("best", "best of any", fixed),
-    labelled && figureColumn("won", "profiles that win", whole),
-    labelled && figureColumn("lost", "profiles that lose", whole),
+    (labelled || hasJudgments) && figureColumn("won", "profiles that win", whole),
+    (labelled || hasJudgments) && figureColumn("lost", "profiles that lose", whole),
     figureColumn("changed", "profiles with other hits", whole, labelled ? "lesser" : ""),
   ];
   return { columns, rows: sorted("questions", columns, matching(scope).map((query) => (query.across ??= acrossRivals(query)))) };
@@ -140,8 +144,8 @@ export function questionsView() {
 /** With no profile in the address: the one that changes this question most. */
 function mostChanged(query) {
   const size = (profile) => {
-    const { delta, firstDifference } = resultOf(profile, query);
-    return delta ? 1 + Math.abs(delta) : firstDifference && 1 / firstDifference;
+    const { known, firstDifference } = rowOf(profile, query);
+    return known ? 1 + Math.abs(known) : firstDifference && 1 / firstDifference;
   };
   return rivals.reduce((most, profile) => (size(profile) > size(most) ? profile : most), rivals[0]) ?? baseline;
 }
@@ -197,7 +201,7 @@ function resultSentences(profile, query) {
   const cause = causeOf(profile, query);
   return [
     html("p", { class: "result" }, quality),
-    cause && html("p", { id: "cause" }, `The main ${delta < 0 ? "loss" : "gain"} is in `, html("b", {}, html("bdi", {}, cause.name)), `: ${cause.text}.`,
+    cause && html("p", { id: "cause" }, `The main ${cause.effect < 0 ? "loss" : "gain"}${delta === null ? " among the judged hits" : ""} is in `, html("b", {}, html("bdi", {}, cause.name)), `: ${cause.text}.`,
       cause.before < cause.after && overtaking(profile, query, cause)),
     profile !== baseline && html("p", { class: cause && "quiet" }, differenceSentence(profile, query)),
   ];

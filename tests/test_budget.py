@@ -57,6 +57,20 @@ def test_one_long_file_gives_each_place_that_answers_in_whole_sentences():
     assert all(hit.text.startswith(("The", "Ledger")) and hit.text[-1] == "." for hit in hits)
 
 
+def test_a_sentence_that_is_wrapped_over_lines_stays_whole_and_a_list_does_not():
+    sentence = (
+        "After many long years of work in the shed, the brothers at last sent\n"
+        "Zeppelin number four over the lake, to the wonder of all who saw it,\n"
+        "and landed it safely."
+    )
+    items = [
+        f"- An item of a list that is long enough to fill a whole line: Part{n}" for n in "ABC"
+    ]
+    index = Index.build([Document("a", "", "\n".join([long_text(n9=f"\n{sentence}"), *items]))])
+    assert [hit.text for hit in index.search("zeppelin", max_tokens=41)] == [sentence]
+    assert [hit.text for hit in index.search("PartB", max_tokens=18)] == [items[1]]
+
+
 def test_a_stretch_has_its_heading_and_its_tables_header():
     rows = "".join(f"| Plan {n} | {n} seats |\n" for n in range(300))
     text = f"# Intro\n{long_text()}\n\n## Prices\n| Name | Size |\n| --- | --- |\n{rows}"

@@ -59,7 +59,7 @@ _SENTENCE = record(
     is_taken="?",
     is_listed="?",
     decay="f8",  # of a term's weight between the row before and this one
-    nearness="f8",  # of one term, from before
+    nearness="f8",  # to one term, from 0 to 1
     proximity="f8",
     value="f8",
 )
@@ -254,7 +254,10 @@ def _list_sentences(text: _Text, candidates: Array, sentences: Array) -> int:
 def _add_proximity(
     text: _Text, candidates: Array, sentences: Array, term: Array, variants: Array
 ) -> None:
-    """Add one term's weight, decayed from its nearest occurrence on either side."""
+    """Add one term's weight, decayed from its nearest occurrence on either side.
+
+    A term that is near every candidate sentence tells none from another, and so counts for less.
+    """
     for at in range(len(candidates)):
         candidate, segments, fit = candidates[at], 0, 0.0
         for variant in range(term.first, term.stop):
@@ -266,12 +269,14 @@ def _add_proximity(
             held = segments & (FIRST_SENTENCE << row - candidate.first | ABOVE_TEXT) != 0
             carried = sentences[row].decay * sentences[row - 1].nearness if row else 0.0
             sentences[row].nearness = max(fit * held, carried)
-    carried = 0.0
+    carried = total = 0.0
     for row in range(len(sentences) - 1, -1, -1):
         own = sentences[row]
-        nearness = max(own.nearness, carried)
-        own.proximity += term.idf * nearness
-        carried = nearness * own.decay
+        own.nearness = max(own.nearness, carried)
+        carried, total = own.nearness * own.decay, total + own.nearness
+    weight = term.idf * (1 - total / (len(sentences) + 1))
+    for row in range(len(sentences)):
+        sentences[row].proximity += weight * sentences[row].nearness
 
 
 @helper

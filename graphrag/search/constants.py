@@ -103,7 +103,7 @@ the other passages of its path, and a budget keeps the sentences that make the l
 # The value of a sentence within a budget. budget.py has the formula.
 DOCUMENT: Final = 4.5
 DOCUMENT_IF_SHORT: Final = 5.5
-IF_SHORT: Final = 2.0
+IF_SHORT: Final = 3.0
 PROXIMITY: Final = 1.0
 PROXIMITY_IF_LONG: Final = 8.0
 PROXIMITY_REACH: Final = 600.0

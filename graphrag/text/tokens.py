@@ -93,6 +93,7 @@ _ROLES = np.full(256, _IN_WORD, np.uint8)
 _ROLES[list(b",:/")] = _IN_NUMBER  # only between digits, as in 1,000
 _ROLES[list(b'\n()[]{}<>"`*=|;')] = _ALONE
 _ROLES[[ord(" "), ord(_END_OF_TEXT)]] = _SPACE, _END
+_NARROWEST_PAGE, _WIDEST_PAGE = 50, 120  # characters in a line of wrapped text
 _LONGEST_ABBREVIATION = len("Mrs.")
 _SPACE_BYTE, _DOT, _ZERO, _NINE, _A, _Z = b" .09az"
 _FNV_OFFSET, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
@@ -164,6 +165,7 @@ def _fill_stream(chunks: Array, stops: Array, tokens: Array, places: Array) -> i
     starts, ends, sentence_starts = places[0], places[1], places[2]
     count = text = lines = last_break = tokens.starts[0] = 0
     marks = FULL_STOP  # the flags of those since the last word
+    line_start, is_wrapped = 0, False  # whether the last line filled a page's width, and goes on
     before = 0  # and of the piece before, be it a word or a mark
     is_quoted = False  # whether a quotation mark came just before the last word
     for at in range(len(chunks)):
@@ -171,7 +173,7 @@ def _fill_stream(chunks: Array, stops: Array, tokens: Array, places: Array) -> i
         if number == TEXT_ENDS:
             if before & KEYWORD:  # as in the title "Using with"
                 tokens.flags[count - 1] &= ~STOP
-            before = 0
+            before = line_start = 0
             _keep_stop_words_in_names(tokens.flags, tokens.starts[text], count)
             text, marks, last_break = text + 1, FULL_STOP, 0
             tokens.starts[text] = count
@@ -184,12 +186,15 @@ def _fill_stream(chunks: Array, stops: Array, tokens: Array, places: Array) -> i
             earlier, before = before, signed(piece.flags)
             if piece.flags & MARK:
                 marks |= piece.flags
-                lines += piece.flags & LINE_BREAK != 0
+                is_wrapped &= piece.flags & QUOTE != 0  # any other mark may be a bullet
+                if piece.flags & LINE_BREAK:
+                    is_wrapped = _NARROWEST_PAGE <= end - line_start <= _WIDEST_PAGE
+                    lines, line_start = lines + 1, end
                 if piece.flags & (FULL_STOP | LINE_BREAK):
                     last_break = end
                 continue
             tokens.texts[count], tokens.kinds[count] = text, kind
-            tokens.flags[count] = piece.flags | _boundary(piece.flags, marks, lines)
+            tokens.flags[count] = piece.flags | _boundary(piece.flags, marks, lines, is_wrapped)
             if piece.flags & KEYWORD and earlier & ARTICLE:
                 tokens.flags[count] &= ~STOP
             is_quoted = earlier & QUOTE != 0
@@ -199,10 +204,13 @@ def _fill_stream(chunks: Array, stops: Array, tokens: Array, places: Array) -> i
 
 
 @helper
-def _boundary(flags: int, marks: int, lines: int) -> int:
-    """What the marks before a word tell. A lone line break before lower case only wraps a line."""
+def _boundary(flags: int, marks: int, lines: int, is_wrapped: bool) -> int:
+    """What the marks before a word tell. A lone line break only wraps a sentence if lower case
+    follows it, or if it ends a full line, as in a PDF file."""
     is_lower_case = flags & (CAPITAL | CASELESS | NUMBER) == 0
     is_wrap = lines == 1 and is_lower_case and not marks & PAUSE
+    if lines == 1 and is_wrapped and not is_wrap and not (marks & FULL_STOP or flags & NUMBER):
+        return AFTER_PAUSE
     if marks & FULL_STOP or (lines and not is_wrap):
         return OPENS_SENTENCE | AFTER_PAUSE
     return AFTER_PAUSE if marks & PAUSE else 0

@@ -17,6 +17,7 @@ from graphrag.evaluation.measures import Measures, ideal_dcgs, is_relevant
 from graphrag.evaluation.scopes import Table
 from graphrag.model import RUN_FILE, Judgments, Query, Sweep
 
+_HIT = ["query", "document"]
 _POOLED_SHARE = 0.5
 """Where this share of the labelled queries says what is not relevant, all are taken to."""
 
@@ -60,11 +61,12 @@ def label_columns(
     gap, ndcg = score - baseline_score, figures[f"ndcg@{sweep.top_k}"]
 
     grades = _grades(sweep, queries)
-    graded = sweep.hits.select("profile", "query", "rank", "document").join(
-        grades, ["query", "document"], "semi"
-    )
+    graded = sweep.hits.select("profile", "query", "rank", "document").join(grades, _HIT, "semi")
     hits, with_grade = (measures.total(pl.col("rank") > 0, some) for some in (None, graded))
-    first_is_graded = measures.total(pl.col("rank") == 1, graded) > 0
+    # A grade of "not relevant" explains no change of first hit until the baseline's has a grade.
+    firsts = (sweep.hits, graded, graded.join(grades.filter("is_answer"), _HIT, "semi"))
+    has_first, is_graded, is_answer = (measures.total(pl.col("rank") == 1, f) > 0 for f in firsts)
+    first_is_graded = is_answer | (is_graded & (is_graded | ~has_first)[0])
     is_partial = ~is_complete & [bool(query.relevant) for query in queries]
     ungraded, may_lose, may_gain = _unknowns(sweep, measures, queries, grades, is_partial)
     at_worst = np.maximum(gap - may_lose, -1)
@@ -108,9 +110,10 @@ def _scores(sweep: Sweep, figures: Columns) -> tuple[Table, Table, NDArray[np.bo
 
 
 def _grades(sweep: Sweep, queries: Sequence[Query]) -> pl.DataFrame:
-    """The `query` and `document` of each label."""
-    pairs = [(number, id_) for number, query in enumerate(queries) for id_ in query.relevant]
-    table = pl.DataFrame(pairs, {"query": pl.UInt32, "document": pl.String}, orient="row")
+    """The `query` and `document` of each label, and whether it `is_answer`."""
+    rows = [(n, id_, grade > 0) for n, q in enumerate(queries) for id_, grade in q.relevant.items()]
+    schema = {"query": pl.UInt32(), "document": pl.String(), "is_answer": pl.Boolean()}
+    table = pl.DataFrame(rows, schema, orient="row")
     return table.cast({"document": sweep.run.schema["document"]}, strict=False)
 
 

@@ -122,6 +122,7 @@ class EarlierRun:
     def judge(self, both: Sweep, judgments: Judgments, gate: Gate) -> tuple[PerQuery, Verdict]:
         """The limits on cost are left out: they concern today's results alone, and whole."""
         from graphrag.evaluation.aggregate import aggregate  # most iterations change no baseline
+        from graphrag.evaluation.measures import is_relevant
         from graphrag.evaluation.per_query import PerQuery
 
         gate = structs.replace(gate, max_tokens=None, max_p95_ms=None)
@@ -130,8 +131,21 @@ class EarlierRun:
         # What was judged of the earlier hits shows a loss, though their text has changed since.
         judgments, contents = self.judgments(judgments), self.record.documents
         earlier = [j for j in judgments if j.content and j.content == contents.get(j.document)]
-        table = PerQuery.of(both, current(judgments, self._collection), gate.relevant_from, earlier)
+        # That a page has no answer today does not show that it had none before it was edited.
+        edited = self.edited_hits(both)
+        today = [
+            j
+            for j in current(judgments, self._collection)
+            if not (j.content and (j.question, j.document) in edited)
+            or is_relevant(j.grade or 0, gate.relevant_from)
+        ]
+        table = PerQuery.of(both, today, gate.relevant_from, earlier)
         return table, aggregate(table, gate, fail_closed=True)[NOW]
+
+    def edited_hits(self, both: Sweep) -> set[tuple[str, str]]:
+        """The question's key and the document, for each earlier hit whose text is gone."""
+        hits = both.hits_of(THEN).filter(pl.col("document").cast(str).is_in(self._changed))
+        return {(both.queries[n].key(), id_) for n, id_ in hits.select("query", "document").rows()}
 
     def _as_run(self, answers: Sequence[Answered]) -> pl.DataFrame:
         """A record has no text, but a document that is as it was still has that of its chunks."""

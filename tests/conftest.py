@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from endpoint import Endpoint
 from filelock import FileLock
-from support import ROOT, git, graphloop, repro, write
+from support import ROOT, edit, git, graphloop, repro, write, write_run
 
 from graphrag import Index, read_documents
 
@@ -117,3 +117,43 @@ def endpoint(monkeypatch):
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    if not (program := next(found, None)):
+        pytest.skip("no Chromium on the PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program)
+
+
+JUDGE = """
+def judge(question, document):
+    open("calls", "a").write(".")
+    return None if document.id == "=odd" else int(question.split()[-1] in document.text.split())
+"""
+
+
+@pytest.fixture
+def unlabelled(prepared, enter_copy):
+    """Forty questions. The baseline misses three answers in four, and `better` finds them all."""
+
+    def make():
+        documents = [
+            {"id": f"d{n}", "title": f"Page {n}", "text": f"about w{n}"} for n in range(40)
+        ]
+        documents += [{"id": id_, "text": "=1+1 \x1b[2J filler"} for id_ in ("007", "=odd")]
+        questions = [{"label": f"a{n}", "query": f"=what of w{n}"} for n in range(40)]
+        files = write("data/d.json", documents), write("data/q.json", questions)
+        graphloop("init", ".", "--dataset", files[0], "--queries-file", files[1])
+        for file in Path("configs").iterdir():
+            file.unlink()
+        write_run("configs/old.trec", {f"a{n}": ["007" if n % 4 else f"d{n}"] for n in range(40)})
+        better = {f"a{n}": ["=odd" if n == 5 else f"d{n}"] for n in range(40)}
+        write_run("configs/better.trec", better)
+        edit("params.yaml", "default.json", "old.trec")
+        write("judge.py", JUDGE)
+
+    enter_copy(prepared("unlabelled", make))

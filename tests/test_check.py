@@ -2,9 +2,11 @@
 
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
+from endpoint import Status
 from markdown_it import MarkdownIt
 from support import edit, git, graphloop, load, run, write
 
@@ -194,3 +196,48 @@ def test_the_comment_has_no_prints_and_mentions_no_one(shipped):
     shown = MarkdownIt().render(done.stdout)
     assert "octocat" in shown
     assert not [mention for mention in ("@octocat", "#123", "GH-4") if mention in shown]
+
+
+def reader(call):
+    """A model that knows each question's page."""
+    word = re.search(r"what of (w\d+)", call.content)[1]
+    return str(2 * (f"On {word}" in call.content))
+
+
+def test_a_model_clears_a_harmless_change_and_fails_junk(shipped, endpoint):
+    endpoint.script = reader
+    write("configs/broken.json", "{")
+    edit("configs/mine.py", "best = sorted(documents,", "best = sorted(documents[::-1],")
+    edit("configs/mine.py", "d.text, d.title)", "d.text,)")
+    said("--fail-on", "warn", expect=1)
+    assert not endpoint.calls
+    before = git("status", "--short")
+    done = run("graphloop", "check", "--llm", "small", "--fail-on", "warn", "--markdown")
+    assert done.stdout.startswith("### graphloop check: PASS")
+    assert "by a model alone" in done.stdout
+    assert git("status", "--short") == before
+
+    ship(junk=0.2)
+    verdict = said("--llm", "small", expect=1)
+    assert ("HARD-FAIL" in verdict, "quality unknown" in verdict) == (True, False)
+    ship(junk=0.12)
+    for budget in 15, 25:
+        said("--llm", "small", "--budget", budget, expect=1)
+
+
+@pytest.mark.parametrize("answer", [Status(500), Status(401), "No idea."])
+def test_an_endpoints_failure_is_never_a_verdict(shipped, endpoint, answer):
+    ship(junk=0.08)
+    is_fatal = answer != Status(500)
+    endpoint.script = lambda call: answer if is_fatal or "of w03" in call.content else reader(call)
+    assert not run("graphloop", "check", "--llm", "small", expect=2).stdout
+
+
+@pytest.mark.parametrize("gutted", [15, 100])
+def test_a_model_does_not_excuse_gutted_pages_by_reading_what_is_left(shipped, endpoint, gutted):
+    endpoint.script = reader
+    for word in WORDS[-gutted:]:
+        write(f"docs/{word}.md", f"# Page {word}\n\nGone.".replace("w", "x"))
+    said("--llm", "small", expect=1)
+    graphloop("label", "--llm", "small")
+    said(expect=1)

@@ -4,7 +4,6 @@ import json
 import random
 import re
 import shlex
-import shutil
 import time
 from pathlib import Path
 
@@ -18,16 +17,6 @@ from graphrag.report import page_hits, page_packing
 
 SCRIPT = "</script><script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"
 PHONE = {"width": 360, "height": 700}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
-    if not (program := next(found, None)):
-        pytest.skip("no Chromium on the PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

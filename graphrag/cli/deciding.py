@@ -9,8 +9,11 @@ from typer import Argument, Option
 
 from graphrag.cli.common import (
     Baseline,
+    Budget,
+    Concurrency,
     Dataset,
     DocumentColumns,
+    JudgeModel,
     MaxTokens,
     Qrels,
     Queries,
@@ -18,6 +21,7 @@ from graphrag.cli.common import (
     Threshold,
     TopK,
     exit_at,
+    named_model,
     say,
 )
 from graphrag.cli.running import new_app
@@ -111,38 +115,43 @@ def label(
     judge: Annotated[
         str | None, Option(metavar="FILE:FUNCTION", help="Ask judge(question, document).")
     ] = None,
-    budget: Annotated[int | None, Option(min=0, help="The most judgments to ask for.")] = None,
-    export: Annotated[Path | None, Option(help="Write a CSV sheet for someone to grade.")] = None,
-    sheet: Annotated[Path | None, Option("--import", help="Read a graded sheet.")] = None,
+    llm: JudgeModel = None,
+    concurrency: Concurrency = None,
+    budget: Budget = None,
+    export: Annotated[
+        Path | None, Option(help="Write a page (.html) or a sheet (.csv) for someone to grade.")
+    ] = None,
+    sheet: Annotated[
+        Path | None, Option("--import", help="Read the grades that came back.")
+    ] = None,
 ) -> None:
     """Judge the fewest hits that settle each profile's comparison with the baseline."""
-    from graphrag.cli.grading import (
-        SHEET_INSTRUCTIONS,
-        grade_by_function,
-        grade_by_keys,
-        progress_lines,
-    )
+    from graphrag.cli import grading
     from graphrag.errors import counted
-    from graphrag.loop.handouts import export_sheet, import_sheet
+    from graphrag.loop.handouts import import_grades
     from graphrag.loop.label import Session
     from graphrag.loop.workspace import enter_workspace
     from graphrag.profiles.user_code import UserFunction
 
-    if sum(option is not None for option in (judge, export, sheet)) > 1:
-        raise InputError("give only one of --judge, --export and --import")
+    if sum(option is not None for option in (judge, llm, export, sheet)) > 1:
+        raise InputError("give only one of --judge, --llm, --export and --import")
     function = UserFunction(judge, Path.cwd(), "--judge") if judge else None
+    model = named_model(llm, concurrency)
     export, sheet = export and export.absolute(), sheet and sheet.absolute()
     workspace = enter_workspace()
     session = Session(workspace, profile or [])
-    if export and (rows := export_sheet(session, export, budget)):
-        say([f"Wrote {counted(rows, 'row')} to {export.name}.", *SHEET_INSTRUCTIONS])
-    elif sheet and (blank := import_sheet(session, sheet)):
-        say([f"{counted(blank, 'row')} had no grade."])
+    if export:
+        grading.hand_out(session, export, budget)
+    elif sheet:
+        if blank := import_grades(session, sheet):
+            say([f"{counted(blank, 'row')} had no grade."])
+    elif model:
+        grading.grade_by_model(session, model, budget)
     elif function:
-        grade_by_function(session, function, budget)
-    elif not (export or sheet):
-        grade_by_keys(session, budget)
-    say(progress_lines(session, workspace.params))
+        grading.grade_by_function(session, function, budget)
+    else:
+        grading.grade_by_keys(session, budget)
+    say(grading.progress_lines(session, workspace.params))
 
 
 @app.command()

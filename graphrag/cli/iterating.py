@@ -7,15 +7,19 @@ from typing import Annotated
 from typer import Argument, Option
 
 from graphrag.cli.common import (
+    Budget,
+    Concurrency,
     Dataset,
     DocumentColumns,
     FailOn,
+    JudgeModel,
     Markdown,
     Qrels,
     Queries,
     QueryColumns,
     Threshold,
     exit_at,
+    named_model,
     say,
 )
 from graphrag.cli.running import new_app
@@ -77,13 +81,19 @@ def check(
     ] = None,
     markdown: Markdown = False,
     fail_on: Threshold = FailOn.HARD_FAIL,
+    llm: JudgeModel = None,
+    concurrency: Concurrency = None,
+    budget: Budget = None,
 ) -> None:
     """Compare the baseline's results now with its results at a git revision."""
     from graphrag.loop.check import check
     from graphrag.loop.workspace import enter_workspace
     from graphrag.report.changes import check_markdown, check_text
 
-    found = check(enter_workspace(), against)
+    if budget is not None and llm is None:
+        raise InputError("--budget is for a model's judgments; give --llm MODEL too")
+    model = named_model(llm, concurrency)
+    found = check(enter_workspace(), against, model, budget)
     print((check_markdown if markdown else check_text)(found))
     exit_at(fail_on, found.verdict.status)
 

@@ -194,10 +194,14 @@ class LLM:
 
     def _described(self, error: "APIStatusError") -> str:
         body = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
-        message = " ".join(str(body or "").split())
+        return f"HTTP {error.status_code}: {self.quoted(str(body or ''))}".strip(": ")
+
+    def quoted(self, said: str) -> str:
+        """What the endpoint said, fit for a message: one short line, with no secret in it."""
+        said = " ".join(said.split())
         for secret in filter(None, (self._key, urlsplit(self._url).password)):
-            message = message.replace(secret, "***")
-        return printable(f"HTTP {error.status_code}: {message[:_MESSAGE_CHARACTERS]}".strip(": "))
+            said = said.replace(secret, "***")
+        return printable(said[:_MESSAGE_CHARACTERS])
 
     def _count_success(self, prompt: Prompt, text: str, reported: Any) -> None:
         used_in = getattr(reported, "prompt_tokens", None)

@@ -11,20 +11,25 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from graphrag.errors import InputError
+from graphrag.errors import InputError, counted, printable
 from graphrag.evaluation.aggregate import aggregate
 from graphrag.evaluation.per_query import PerQuery
 from graphrag.evaluation.verdicts import LIMITS, Gate, Verdict
 from graphrag.io.queries import read_query_set
+from graphrag.labelling.judges import ModelJudge, cards, judgment_of
+from graphrag.labelling.judgment_log import current
+from graphrag.labelling.llm import LLM
+from graphrag.labelling.sampling import next_items
 from graphrag.loop.experiment import Experiment
 from graphrag.loop.git import ask_git, dvc, git_file
+from graphrag.loop.label import against_earlier
 from graphrag.loop.ledger import LEDGER, latest, read_ledger, tagged_commit
 from graphrag.loop.params import Params
 from graphrag.loop.pipeline import stages_making
 from graphrag.loop.records import BASELINE_RECORD, BaselineRecord, record_at
 from graphrag.loop.regression import EarlierRun, record_baseline
 from graphrag.loop.workspace import Workspace
-from graphrag.model import QuerySet, Sweep, Timing
+from graphrag.model import Judgments, QuerySet, Sweep, Timing
 from graphrag.profiles.protocol import with_members
 
 _STDOUT, _STDERR = 1, 2
@@ -58,9 +63,14 @@ class Check(NamedTuple):
     notes: list[str]
 
 
-def check(workspace: Workspace, revision: str | None) -> Check:
-    """Run the baseline afresh, and no other profile. No file of the pipeline's is changed."""
-    params = workspace.params
+def check(
+    workspace: Workspace, revision: str | None, llm: LLM | None = None, budget: int | None = None
+) -> Check:
+    """Run the baseline afresh, and no other profile. No file of the pipeline's is changed.
+
+    `llm` judges the hits that differ, up to `budget` of them, for this verdict only.
+    """
+    params, model = workspace.params, llm and ModelJudge(llm)
     since, record = _at_revision(revision) if revision else _last_sealed(workspace)
     with _output_kept_apart():
         experiment = Experiment.of(_with_inputs_made(params), [])
@@ -73,14 +83,22 @@ def check(workspace: Workspace, revision: str | None) -> Check:
             f"{params.queries} has none of the questions that were asked at {since}; "
             "give --against a revision that has these questions"
         )
-    table, verdict = earlier.judge(both, experiment.judgments, params.gate)
+    graded, notes = experiment.judgments, list[str]()
+    if model:
+        graded, notes = _with_grades_of(model, budget, experiment, earlier, both)
+    table, verdict = earlier.judge(both, graded, params.gate)
 
     then, judgments = earlier.record, earlier.judgments(experiment.judgments)
     now = record_baseline(sweep, experiment.collection, judgments, params.queries)
     texts = {query.key(): query.query for query in sweep.queries}
     if {answered.key for answered in then.queries.values()} - texts.keys():
         texts |= _earlier_questions(since, then, params)
-    notes = [_OTHER_RELEASE] if earlier.is_of_another_graph(both) and verdict.rank_shifts else []
+    notes += [_OTHER_RELEASE] if earlier.is_of_another_graph(both) and verdict.rank_shifts else []
+    if not verdict.quality_known and (edited := earlier.edited_hits(both)):
+        notes.append(
+            f"the pages of {counted(len(edited), 'earlier hit')} have been edited or deleted, and "
+            "no judge can now tell what was lost with them"
+        )
     return Check(
         since=since,
         earlier_name=then.name,
@@ -92,6 +110,37 @@ def check(workspace: Workspace, revision: str | None) -> Check:
         changes=_input_changes(then, now, texts, earlier.moved),
         notes=notes + sweep.notes,
     )
+
+
+def _with_grades_of(
+    model: ModelJudge, budget: int | None, experiment: Experiment, earlier: EarlierRun, both: Sweep
+) -> tuple[Judgments, list[str]]:
+    """The stored judgments and the model's, and a note on those. A call that fails is an error."""
+    collection, stored, llm = (
+        experiment.collection,
+        earlier.judgments(experiment.judgments),
+        model.llm,
+    )
+    assert collection
+    standing = current(stored, collection)
+    known, lapsed = model.without_other_models(standing), set(stored).difference(standing)
+    comparisons = against_earlier(earlier, both, lambda: stored, experiment.gate)
+    items = next_items([comparisons], known, model.judge, set(collection.ids), fewest=None)
+    if not (shown := cards(items[:budget], collection)):
+        return stored, []
+    plan = f'Asking "{llm.model}" at {llm.host}: {model.estimate(shown)}.'
+    print(printable(plan), file=sys.stderr, flush=True)
+    made = []
+    for item, grade in model.grades(shown):
+        if llm.usage.failed:
+            raise InputError(
+                f"a call to {llm.host} failed ({llm.usage.last_failure}), so there is no verdict; "
+                "run the check again"
+            )
+        made += [] if grade is None else [judgment_of(item, grade, model.judge, collection)]
+    hits = f"{len(made):,} of the {counted(len(items), 'hit')} that lacked a grade"
+    note = f"the model {llm.model} judged {hits}, and no person has checked those ({llm.usage})"
+    return [*(j for j in stored if j in lapsed), *known, *made], [note]
 
 
 @contextmanager

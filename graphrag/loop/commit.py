@@ -7,6 +7,7 @@ from pathlib import Path
 from graphrag.errors import InputError
 from graphrag.io import limits
 from graphrag.io.files import read_text
+from graphrag.labelling.judges import PROMPT
 from graphrag.loop.git import ask_git, git, is_tracked
 from graphrag.loop.ledger import LEDGER, ledger_files
 from graphrag.loop.params import PARAMS, Params
@@ -79,7 +80,7 @@ def _pipeline_paths(workspace: Workspace, index: Path) -> list[Path]:
 
 def _read_by_us(workspace: Workspace) -> set[Path]:
     code = [file for function in workspace.functions() for file in function.loaded_files()]
-    own = PIPELINE, LOCK, PARAMS, *map(Path, _OUR_FILES)
+    own = PIPELINE, LOCK, PARAMS, PROMPT, *map(Path, _OUR_FILES)
     return {*own, *workspace.input_files(), *code, *ledger_files(LEDGER)}
 
 

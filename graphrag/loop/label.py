@@ -1,19 +1,18 @@
 """`graphloop label`: a workspace's open comparisons, and the judgments that settle them."""
 
-import inspect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from numbers import Integral
 from pathlib import Path
 from typing import NamedTuple
 
-from graphrag.errors import InputError
+from graphrag.errors import counted
 from graphrag.evaluation.aggregate import aggregate
 from graphrag.evaluation.estimates import FEWEST_JUDGMENTS
-from graphrag.evaluation.judged import agreement
+from graphrag.evaluation.judged import PASSAGE, agreement, graded_hits, with_judgments
+from graphrag.evaluation.measures import is_relevant
 from graphrag.evaluation.per_query import PerQuery
-from graphrag.evaluation.verdicts import Agreement, Verdict
-from graphrag.io import limits
+from graphrag.evaluation.verdicts import Agreement, Gate, Verdict
+from graphrag.labelling.judges import Card, FunctionJudge, ModelJudge, cards, judgment_of
 from graphrag.labelling.judgment_log import JudgmentLog, current
 from graphrag.labelling.sampling import Comparisons, Item, Judge, next_items
 from graphrag.loop.experiment import Experiment, iteration_key, iteration_store
@@ -22,8 +21,8 @@ from graphrag.loop.ledger import LEDGER, latest, read_ledger
 from graphrag.loop.privacy import is_in_git
 from graphrag.loop.regression import NOW, EarlierRun
 from graphrag.loop.workspace import Workspace
-from graphrag.model import Document, Judgment, Judgments, Passage
-from graphrag.profiles.user_code import UserFunction, blamed_on
+from graphrag.model import Judgment, Judgments, Sweep
+from graphrag.profiles.user_code import UserFunction
 
 
 class Progress(NamedTuple):
@@ -50,7 +49,8 @@ class Session:
         )
         sweep = experiment.retrieve(iteration_store(iteration_key(ledger)))
         assert experiment.collection
-        self.collection, self._gate = experiment.collection, params.gate
+        self.collection, self._gate, self._sweep = experiment.collection, params.gate, sweep
+        self._log = JudgmentLog(Path(params.judgments), is_in_git(Path(params.queries)))
 
         def verdicts(judgments: Judgments) -> dict[str, Verdict]:
             table = PerQuery.of(sweep, judgments, params.gate.relevant_from)
@@ -65,17 +65,10 @@ class Session:
             both = earlier.beside(sweep)
             if both and PerQuery.of(both)["first_difference"].any():
                 self._comparisons[f"{then.name} in iteration {last.iteration.number}"] = (
-                    Comparisons(
-                        both,
-                        [NOW],
-                        lambda _: {NOW: earlier.judge(both, self._log.judgments, params.gate)[1]},
-                        params.gate.relevant_from,
-                        must_know_quality=True,
-                    )
+                    against_earlier(earlier, both, lambda: self._log.judgments, params.gate)
                 )
 
         self.queries = {query.key(): query for query in sweep.queries}
-        self._log = JudgmentLog(Path(params.judgments), is_in_git(Path(params.queries)))
         self._passed: set[object] = set()
         self.made, self.ungraded, self.notes = 0, 0, sweep.notes
         """How many judgments it has saved, and on how many hits a model gave no grade."""
@@ -88,21 +81,17 @@ class Session:
     def next_items(self, judge: Judge, fewest: int | None = FEWEST_JUDGMENTS) -> list[Item]:
         """What to judge before the next look; nothing once all is settled. With None for `fewest`,
         every hit that can move a comparison."""
-        comparisons, documents = list(self._comparisons.values()), set(self.collection.ids)
-        return next_items(comparisons, self.judgments, judge, documents, self._passed, fewest)
+        return self._next_items(judge, self.judgments, fewest)
 
-    def passage(self, item: Item) -> Passage:
-        """What to show of a hit: the chunk as it was returned, or its document's best passage."""
-        if item.text is not None:
-            return Passage(item.text)
-        return self.collection.index.passage(item.query.query, item.document)
+    def _next_items(self, judge: Judge, judgments: Judgments, fewest: int | None) -> list[Item]:
+        comparisons, documents = list(self._comparisons.values()), set(self.collection.ids)
+        return next_items(comparisons, judgments, judge, documents, self._passed, fewest)
+
+    def cards(self, items: Sequence[Item]) -> list[Card]:
+        return cards(items, self.collection)
 
     def judgment(self, item: Item, grade: int | None, judge: Judge) -> Judgment:
-        content = (
-            None if item.chunk else self.collection.content_hashes([item.document])[item.document]
-        )
-        question, document, chunk = item.key
-        return Judgment(question, document, grade, judge.name, judge.is_model, chunk, content)
+        return judgment_of(item, grade, judge, self.collection)
 
     def answer(self, item: Item, grade: int | None, judge: Judge) -> None:
         """Save a judgment. What a model could not tell is asked again, but not in this session."""
@@ -133,30 +122,76 @@ class Session:
     def agreement(self) -> Agreement | None:
         return agreement(self.judgments, self._gate.relevant_from)
 
-    def ask(self, function: UserFunction, budget: int | None) -> Iterator[None]:
+    def ask_function(self, function: UserFunction, budget: int | None) -> Iterator[None]:
         """Put hits to a user's function until all is settled. Yields at each look."""
         with function.loaded() as call:
-            parameters = inspect.signature(call).parameters
-            judge = Judge(function.label, is_model=True, sees_passages="passage" in parameters)
-            while (left := budget and budget - self.made - self.ungraded) != 0:
-                if not (items := self.next_items(judge)[:left]):
-                    return
-                for item in items:
-                    query, id_ = item.query, item.document
-                    place = f'the judge, on query {query.label} and the document "{id_}",'
-                    extras = {"history": query.history} if "history" in parameters else {}
-                    passage = {"passage": self.passage(item).text} if judge.sees_passages else {}
-                    document = self.document(item)
-                    with blamed_on(place):
-                        grade = call(query.query, document, **extras, **passage)
-                    self.answer(item, _checked_grade(grade, place), judge)
+            asked = FunctionJudge(function.label, call)
+            while items := self.next_items(asked.judge)[: self._left_of(budget)]:
+                for item, grade in asked.grades(items, self.collection):
+                    self.answer(item, grade, asked.judge)
                 yield
 
-    def document(self, item: Item) -> Document:
-        """A chunk may be of a document that the corpus lacks."""
-        if self.collection.holds([item.document]):
-            return self.collection.index.document(item.document)
-        return Document(item.document, text=item.text or "")
+    def ask_model(self, model: ModelJudge, budget: int | None, say: Callable[[str], None]) -> None:
+        """Have it judge every hit that can move a comparison, which makes people's audit cheap.
+        Then have it look for an answer to each question that has none yet."""
+
+        def known() -> Judgments:
+            return model.without_other_models(self.judgments)
+
+        def ask(shown: list[Card]) -> None:
+            for item, grade in model.grades(shown):
+                self.answer(item, grade, model.judge)
+
+        model.resume(self._log.judgments)
+        deciding = self._next_items(model.judge, known(), None)
+        keys = {item.key for item in deciding}
+        rest = [i for i in self._of_unanswered(known(), self._sweep.top_k) if i.key not in keys]
+        shown = self.cards([*deciding, *rest][:budget])
+        first, later = shown[: len(deciding)], shown[len(deciding) :]
+        for line in _plan(model, first, later, len(deciding), self.judgments):
+            say(line)
+        ask(first)
+        # Most questions have an answer near the top, so the hits below it are never asked about.
+        depth = 0
+        while later and depth < self._sweep.top_k:
+            depth = 2 * depth or 1
+            ask(self.cards(self._of_unanswered(known(), depth)[: self._left_of(budget)]))
+
+    def _left_of(self, budget: int | None) -> int | None:
+        return budget and budget - self.made - self.ungraded
+
+    def _of_unanswered(self, judgments: Judgments, depth: int) -> list[Item]:
+        """The baseline's ungraded hits, to this rank, for the questions with no known answer."""
+        sweep, least = self._sweep, self._gate.relevant_from
+        queries, hits = with_judgments(sweep.queries, judgments), graded_hits(sweep, judgments)
+        grades = [list(query.relevant.values()) for query in queries]
+        for number, grade in hits.select("query", "grade").drop_nulls().iter_rows():
+            grades[number].append(grade)
+        is_answered = [
+            bool(query.evidence) or any(is_relevant(grade, least) for grade in own)
+            for query, own in zip(queries, grades, strict=True)
+        ]
+        hits = hits.filter(hits["grade"].is_null(), hits["rank"] <= depth, profile=self._baseline)
+        items, documents = {}, set(self.collection.ids)
+        for number, id_, chunk, text in hits.select("query", "document", PASSAGE, "text").rows():
+            item = Item(sweep.queries[number], id_, chunk, text if chunk else None)
+            is_open = not is_answered[number] and id_ not in queries[number].relevant
+            if is_open and (text if chunk else id_ in documents) and item.key not in self._passed:
+                items[item.key] = item
+        return list(items.values())
+
+
+def against_earlier(
+    earlier: EarlierRun, both: Sweep, judgments: Callable[[], Judgments], gate: Gate
+) -> Comparisons:
+    """The baseline now against its earlier hits. `judgments` gives all, lapsed or not."""
+    return Comparisons(
+        both,
+        [NOW],
+        lambda _: {NOW: earlier.judge(both, judgments(), gate)[1]},
+        gate.relevant_from,
+        must_know_quality=True,
+    )
 
 
 def person() -> Judge:
@@ -164,9 +199,18 @@ def person() -> Judge:
     return Judge(ask_git("config", "user.name") or "unknown", is_model=False)
 
 
-def _checked_grade(grade: object, place: str) -> int | None:
-    if grade is None:
-        return None
-    if not isinstance(grade, Integral) or abs(int(grade)) > limits.WEIGHT:
-        raise InputError(f"{place} gave {grade!r:.40}; return 0, 1, 2 and so on, or None")
-    return int(grade)
+def _plan(
+    model: ModelJudge, first: list[Card], later: list[Card], wanted: int, judgments: Judgments
+) -> Iterator[str]:
+    """What is about to be sent, and where. `wanted` is how many hits can move a comparison."""
+    if first or later:
+        yield f'Sending questions and passages to "{model.llm.model}" at {model.llm.host}.'
+    if first:
+        cut = f"{len(first):,} of " if len(first) < wanted else ""
+        hits = f"{cut}the {counted(wanted, 'hit')}"
+        yield f"For {hits} that can move a comparison: {model.estimate(first)}."
+    if later:
+        yield f"To find the questions that have no answer: at most {model.estimate(later)}."
+    graded = {(j.question, j.document, j.chunk) for j in judgments if j.by_model}
+    if again := sum(card.item.key in graded for card in [*first, *later]):
+        yield f"Another model or prompt graded {again:,} of these; the new grades take over."

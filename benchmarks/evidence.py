@@ -20,6 +20,7 @@ from benchmarks.peers import Bm25s
 from benchmarks.timing import row
 from graphrag import Document, Index, Profile, read_documents
 from graphrag.model import CHARACTERS_PER_TOKEN
+from graphrag.search.models import precision
 
 BUDGETS = (250, 500, 1_000)
 CHUNK_SIZES = (400, 800, 1_600)  # characters
@@ -72,7 +73,7 @@ def by_bm25s(pieces: list[Document], texts: list[str]) -> np.ndarray:
 def by_encoder(name: str) -> Callable[[list[Document], list[str]], np.ndarray]:
     from sentence_transformers import SentenceTransformer
 
-    model = SentenceTransformer(name)
+    model = SentenceTransformer(name, model_kwargs={"dtype": precision()})
 
     def search(pieces: list[Document], texts: list[str]) -> np.ndarray:
         vectors = model.encode_document([f"{d.title}\n{d.text}" for d in pieces])

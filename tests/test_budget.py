@@ -108,13 +108,15 @@ def test_a_sentence_longer_than_the_budget_is_cut_around_its_match():
 def test_an_encoder_finds_the_place_that_shares_no_word(monkeypatch):
     class Likes:
         def __init__(self, tables, word):
-            self.row = [float(word in text) for text in tables.passage_texts()]
+            self.row = [0.9 if word in text else 0.6 for text in tables.passage_texts()]
 
         def similarities(self, texts):
             return np.array([self.row] * len(texts), np.float32)
 
     monkeypatch.setattr("graphrag.search.index.DenseIndex", Likes)
-    index = Index.build([Document("a", "", long_text(n300="The airship burned."))])
+    index = Index.build(
+        [Document("a", "", long_text(n300="The airship burned.") + long_text() * 3)]
+    )
     hits = index.search("zeppelin", profile=Profile(encoder="airship"), max_tokens=500)
     assert "airship" in hits[0].text
 

@@ -204,11 +204,11 @@ def _find_candidates(
     for hit in range(len(ranked)):
         own = text.passages[ranked[hit].passage]
         for passage in range(own.first, own.stop):
-            bm25[passage] /= highest
-            if len(similarity):
-                bm25[passage] += constants.PASSAGE_MEANING * similarity[passage]
+            words = bm25[passage] / highest
+            meaning = constants.PASSAGE_MEANING * similarity[passage] if len(similarity) else 0.0
+            bm25[passage] = words + meaning
             # The passage that earned a document its score may have done so by a link alone.
-            match = 1.0 if passage == ranked[hit].passage else 1.0 * bm25[passage]
+            match = (1.0 if passage == ranked[hit].passage else words) + meaning
             count = push_top_k(
                 best, count, len(best), entry(match + _document_share(ranked, hit), passage)
             )

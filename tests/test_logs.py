@@ -307,7 +307,9 @@ def test_next_weeks_log_keeps_labels_edits_and_deletions(out):
 )
 def test_a_file_of_ones_own_loses_nothing(out, text, kept):
     [before] = read_queries(write(out, text))
+    Path(out).chmod(0o600)
     take(asking("Plans?", "plans", "teams, too"), out=out)
+    assert Path(out).stat().st_mode & 0o777 == 0o600
     old, new = read_queries(out)
     assert (old.label, old.cluster, old.relevant, old.count) == ("1.10", "money", {"d1": 1}, 3)
     assert (old.key(), new.query) == (before.key(), "teams, too")

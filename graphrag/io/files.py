@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import re
+import shutil
 import zlib
 from codecs import BOM_UTF8
 from collections import Counter, defaultdict, deque
@@ -299,6 +300,8 @@ def replace_lines(path: Path, lines: Iterable[str]) -> None:
     draft = path.with_name(f".{path.name}.new")
     path.parent.mkdir(parents=True, exist_ok=True)
     with draft.open("w", encoding="utf-8", newline="") as file:
+        if path.exists():
+            shutil.copymode(path, draft)
         file.writelines(lines)
     draft.replace(path)
 

@@ -40,6 +40,12 @@ def author(call, **changes):
     return f"<think>{{}}</think>```json\n{json.dumps(reply | changes)}\n```"
 
 
+def judge(call):
+    """The page that answers a question is that of the name which ends it."""
+    name = re.search(r"(\w+)\W*</question>", call.content)[1]
+    return f"Grade: {2 * (f'The pump {name}' in call.content)}"
+
+
 ASK = "questions", "--llm", "small", "--dataset", "docs", "--out"
 
 
@@ -122,6 +128,21 @@ def test_a_stopped_run_goes_on_and_pays_for_nothing_twice(endpoint):
     assert "the passages ran out" in ask(500)
 
 
+def test_a_rerun_is_not_held_up_by_the_passages_that_gave_nothing(endpoint):
+    endpoint.script = lambda call: author(call) if call.number >= 6 else "No."
+    ask(3, "--concurrency", 1)
+    barren = {call.content for call in endpoint.calls[:6]}
+    endpoint.script = lambda call: "No." if call.content in barren else author(call)
+    assert "Wrote 1 question" in ask(4)
+
+
+def test_an_endpoint_that_takes_no_schema_is_asked_without(endpoint):
+    refusal = Status(400, "json_schema is not supported")
+    endpoint.script = lambda call: refusal if "response_format" in call.body else author(call)
+    assert "Wrote 2 questions" in ask(2)
+    assert len(endpoint.calls) == 3
+
+
 def test_options_are_checked_before_any_call(endpoint):
     assert "either --log" in refused("questions", "--out", "q.csv")
     assert "give --dataset" in refused("questions", "--llm", "small", "--out", "q.csv")
@@ -151,9 +172,11 @@ def test_from_documents_alone_to_a_verdict(endpoint, monkeypatch):
     profiles = load("reports/summary.json")["profiles"]
     assert profiles["default"]["quality"]["evidence_recall@10"] == 1
     assert profiles["production"]["quality"]["evidence_recall@10"] < 0.7
+    assert profiles["default"]["outcome"] == "better"
+    assert "model-written and model-labelled" in " ".join(graphloop("status").split())
 
 
-def test_from_a_raw_log_to_a_verdict_and_on_to_next_week(endpoint, here, monkeypatch):
+def test_from_a_raw_log_to_a_verdict_and_on_to_next_week(endpoint, monkeypatch):
     def week(names):
         rows = [
             {"query": f"capacity of {name}", "hits": ["legal.md"], "ip": "::1"} for name in names
@@ -166,11 +189,8 @@ def test_from_a_raw_log_to_a_verdict_and_on_to_next_week(endpoint, here, monkeyp
     assert "The baseline is what production returned" in said
     monkeypatch.chdir("work")
     assert git("status", "--porcelain") == ""
-    write(
-        here / "judge.py",
-        "def judge(question, d):\n    return 2 * (question.split()[-1] in d.title)\n",
-    )
-    assert "better than q_logged" in graphloop("label", "--judge", "../judge.py:judge")
+    endpoint.script = judge
+    assert "default: settled: better than q_logged" in graphloop("label", "--llm", "small")
     judgments = Path("data/judgments.jsonl").read_bytes()
 
     assert "read before" in graphloop("questions", "--log", "../week1.jsonl", "--out", "data/q.csv")

@@ -50,10 +50,10 @@ class Source(NamedTuple):
 
 
 class Excerpts:
-    """The same documents give the same passages in the same order, whatever order they came in."""
+    """The same documents and seed give the same passages, in the same order."""
 
-    def __init__(self, tables: Tables) -> None:
-        self._tables = tables
+    def __init__(self, tables: Tables, seed: int = 0) -> None:
+        self._tables, self._seed = tables, seed
         copies, documents = tables.passages["copies"], tables.passages["document"]
         self._pages = np.where(copies >= 0, -1 - copies, documents)
         """For each passage, a number that its document shares only with its copies."""
@@ -111,7 +111,8 @@ class Excerpts:
         """A random number for each passage, which other documents do not change."""
         ids, passages = self._tables.ids.all(), self._tables.passages
         places = zip(passages["document"].tolist(), passages["start"].tolist(), strict=True)
-        return np.array([hash_text(ids[at], seed=start) >> 1 for at, start in places], np.int64)
+        hashes = (hash_text(f"{ids[at]} {start}", self._seed) for at, start in places)
+        return np.array([number >> 1 for number in hashes], np.int64)
 
     def _find_prose(self) -> tuple[np.ndarray, set[str]]:
         """Which passages have enough sentences of their own, and the sentences that recur.

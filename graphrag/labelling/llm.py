@@ -88,6 +88,11 @@ class LLM:
         self._has_answered = False
         self._failures_in_a_row = 0
 
+    def ask_for_json(self, schema: dict[str, Any]) -> None:
+        """Have the endpoint hold its replies to a JSON Schema, if it can."""
+        wanted = {"name": "reply", "strict": True, "schema": schema}
+        self._settings["response_format"] = {"type": "json_schema", "json_schema": wanted}
+
     def replies(self, prompts: Sequence[Prompt], label: str | None = None) -> Iterator[Reply]:
         """A reply to each prompt as it comes, in no fixed order. `label` names the progress bar.
 
@@ -169,8 +174,9 @@ class LLM:
             except APIStatusError as error:
                 self._has_answered = True
                 self._refuse_wrong_setup(error)
-                # Reasoning models take no temperature, and older servers no limit of that name.
-                unsupported = [name for name in settings if name in error.message]
+                # Reasoning models take no temperature, and older servers no schema.
+                said = error.message.replace("json_schema", "response_format")
+                unsupported = [name for name in settings if name in said]
                 for name in unsupported:
                     self._settings.pop(name, None)
                 if not (unsupported or is_first or isinstance(error, RateLimitError)):

@@ -17,7 +17,7 @@ from graphrag.errors import InputError
 from graphrag.io.editing import QuestionFile
 from graphrag.io.records import whole_characters
 from graphrag.labelling.excerpts import Excerpt, Excerpts, Source
-from graphrag.labelling.llm import LLM, Prompt, Usage, estimate
+from graphrag.labelling.llm import LLM, Prompt, Reply, Usage, estimate
 from graphrag.labelling.masking import mask
 from graphrag.model import Query, Quote
 from graphrag.parallel import with_progress
@@ -60,7 +60,18 @@ describe it rather than name it.
 Reply with JSON alone:
 {"question": "...", "answer": "a short answer", "evidence": ["..."]}
 "evidence" has, for each passage, the one to three consecutive sentences that give the answer, \
-copied exactly. If the passages hold nothing worth asking about, reply {"question": null}."""
+copied exactly. If the passages hold nothing worth asking about, "question" is null."""
+
+_REPLY = {
+    "type": "object",
+    "properties": {
+        "question": {"type": ["string", "null"]},
+        "answer": {"type": "string"},
+        "evidence": {"type": "array", "items": {"type": "string"}},
+    },
+    "required": ["question", "answer", "evidence"],
+    "additionalProperties": False,
+}
 
 FAILED = "failed"
 UNREADABLE = "unreadable"
@@ -92,6 +103,7 @@ class Writer:
         self, llm: LLM, index: Index, file: QuestionFile, count: int, examples: Sequence[Query]
     ) -> None:
         self._llm, self._index, self._file = llm, index, file
+        llm.ask_for_json(_REPLY)
         real = {mask(q.query) for q in (*examples, *file.queries) if not q.written_by}
         fitting = (text for text in real if len(text) <= _LONGEST_QUESTION)
         self._examples = sorted(fitting, key=hash_text)[:_EXAMPLES]
@@ -104,7 +116,8 @@ class Writer:
         self.written: list[Query] = []
         self.rejected = Counter[str]()
         self._overlaps: list[float] = []
-        excerpts = Excerpts(index.tables)
+        # In the same order, a later run would begin with all the passages that gave nothing.
+        excerpts = Excerpts(index.tables, seed=len(file.queries))
         self._singles = self._unused(excerpts.singles())
         self._pairs = self._unused(excerpts.pairs())
         self._next = self._tasks([])
@@ -131,14 +144,14 @@ class Writer:
         return Usage(calls, tokens, _REPLY_TOKENS * calls, is_estimate=True)
 
     def write(self) -> None:
-        for _ in with_progress(self._questions(), self.wanted, "Writing questions"):
+        for _ in with_progress(self._calls(), self.wanted, "Asking for questions"):
             pass
 
     @property
     def _batch_size(self) -> int:
         return max(_SAVE_EVERY, self._llm.concurrency)
 
-    def _questions(self) -> Iterator[Query]:
+    def _calls(self) -> Iterator[Reply]:
         """Replies are judged in the order of their passages, so their timing changes nothing."""
         calls = 0
         while self._next and calls < CALLS_FOR_A_QUESTION * self.wanted:
@@ -147,13 +160,14 @@ class Writer:
             tasks, replies = self._next, dict[int, str | None]()
             calls, before = calls + len(tasks), len(self.written)
             try:
-                replies.update(self._llm.replies(list(map(self._prompt, tasks))))
+                for reply in self._llm.replies(list(map(self._prompt, tasks))):
+                    replies[reply.number] = reply.text
+                    yield reply
             finally:
                 again = [self._take(tasks[at], replies[at]) for at in sorted(replies)]
                 if new := self.written[before:]:
                     self._file.save(new)
             self._next = self._tasks([task for task in again if task])
-            yield from new
 
     def _tasks(self, again: list[_Task]) -> list[_Task]:
         """The next calls. Where the graph has too few links, single passages make up the number."""

@@ -7,6 +7,7 @@
 A set's own labels play the person. Each trial draws another sample.
 """
 
+import math
 import random
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -183,13 +184,15 @@ def junk(label: str) -> list[str]:
 
 
 def skewed(case: Case, seed: int) -> Case:
-    """Many answers rise from the second rank to the first, and enough are lost to cancel that."""
-    draw, sides = random.Random(seed), ({}, {})
+    """Many answers rise by one rank, and a few first ones are lost, enough to cancel that."""
+    draw, sides, rank = random.Random(seed), ({}, {}), 2 + seed % 2
+    gain = 1 / math.log2(rank) - 1 / math.log2(rank + 1)
     for query in case.queries:
         answer, others = next(iter(query.relevant)), junk(query.label)[1:]
-        sides[0][query.label] = [others[0], answer, *others[1:]]
-        is_lost = draw.random() < 1 - 1 / 1.5849625  # the second rank's discount is 1 / log2(3)
-        sides[1][query.label] = ["lost" if is_lost else answer, *others]
+        before, after = ([*others[: at - 1], answer, *others[at - 1 :]] for at in (rank, rank - 1))
+        if draw.random() < gain / (1 + gain):
+            before, after = [answer, *others], ["lost", *others]
+        sides[0][query.label], sides[1][query.label] = before, after
     return Case(case.queries, *sides)
 
 

@@ -28,6 +28,8 @@ _MOST_HOLES = 0.1
 """The share of a sample that may lack a grade, as where a colleague passed over a row."""
 _FOLDS = 5  # no hit's prediction is fitted to its own question's grades
 _PRIOR_JUDGMENTS = 3  # that are taken to vary as predicted, before any has been seen
+_SMALL_SAMPLE = 40
+"""A sample this small may have missed some kind of hit, so its predictions count by half."""
 _LIKELIEST = 0.9  # no hit is surer than this to be relevant
 _RIDGE = 0.3
 _RANK_EXPONENT = 0.75
@@ -186,9 +188,13 @@ class _Comparison:
         highest_rank = np.maximum(own, baseline)
         by_ranks = self._predicted([own * baseline, highest_rank, highest_rank**2], 0, seen.max())
 
+        size = int(sample.is_graded.sum())
+        typical = (sample.grades[sample.is_graded].sum() + top) / (size + 2)
+
         def spread(predicted: Floats) -> Floats:
-            """The variance of a grade that is either 0 or `top`. No sample makes it certain."""
-            likely = (predicted + top / (sample.is_graded.sum() + 2)).clip(max=_LIKELIEST * top)
+            """The variance of a grade that is either 0 or `top`."""
+            likely = (size * predicted + _SMALL_SAMPLE * typical) / (size + _SMALL_SAMPLE)
+            likely = likely.clip(max=_LIKELIEST * top)
             return likely * (top - likely)
 
         predicted, expected = by_ranks, by_ranks
@@ -204,8 +210,9 @@ class _Comparison:
 
         # A sampled hit with no grade counts as predicted. It may also be not relevant at all.
         holes = weights * predicted * sample.inverse_chances * np.isnan(sample.grades)
-        answers = np.where(self._is_open | ~np.isnan(self._known), grades, by_ranks).sum() / top
-        scale = top * _ideal_dcg(answers / self._hits["query"].n_unique(), top_k)
+        # Hits that keep their rank are never judged. To guess at them could only shrink the gap.
+        differing = max(self._hits.filter(weights != 0)["query"].n_unique(), 1)
+        scale = top * _ideal_dcg(grades.sum() / top / differing, top_k)
         judged = np.where(np.isnan(self._known), sample.grades, self._known)
 
         def total(values: Floats) -> Floats:

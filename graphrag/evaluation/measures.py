@@ -133,8 +133,8 @@ class Measures:
         rows = self._rows if hits is self._hits else self._rows_of(hits)
         first_k = hits["rank"].to_numpy().clip(max=shape[0]).astype(np.int64) - 1
         values = hits.select(added.cast(float)).to_series().to_numpy()
-        sums = np.bincount(first_k * math.prod(shape[1:]) + rows, values, math.prod(shape))
-        sums = sums.astype(float, copy=False).reshape(shape)
+        cells = np.bincount(first_k * math.prod(shape[1:]) + rows, values, math.prod(shape))
+        sums: Table = cells.astype(np.float64, copy=False).reshape(shape)
         for before, at_k in pairwise(sums):
             at_k += before
         return sums

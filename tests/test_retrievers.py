@@ -290,3 +290,11 @@ def test_quoted_answers_and_compressed_runs():
         "out",
     )
     assert load("out/summary.json")["profiles"]["mine"]["quality"]["recall@1"] == 1
+
+
+@pytest.mark.parametrize(("hit", "deepest"), [("d1", 30), ("d1#2", 100)])
+def test_a_fusion_asks_for_more_hits_than_there_are_documents_only_of_chunks(hit, deepest):
+    asked, documents = [], [Document(f"d{n}") for n in range(30)]
+    profiles = {"mine": lambda text, k: asked.append(k) or [hit], "f": {"fuse": ["mine", "mine"]}}
+    evaluate(["why"], profiles, documents=documents)
+    assert (asked[0], asked[-1]) == (10, deepest)

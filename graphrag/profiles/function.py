@@ -17,7 +17,7 @@ from graphrag.profiles.protocol import Retriever, Run
 from graphrag.profiles.user_code import UserFunction
 
 if TYPE_CHECKING:
-    from graphrag.profiles.calls import Runner, Shard
+    from graphrag.profiles.calls import Request, Runner, Shard
     from graphrag.profiles.chunks import ChunkPlacer
     from graphrag.profiles.responses import Response
     from graphrag.profiles.task import Task
@@ -57,11 +57,11 @@ class FunctionRetriever(Retriever):
         from graphrag.profiles.chunks import ChunkPlacer
 
         inquiries = [_Inquiry(retriever, task) for retriever in retrievers]
-        waiting = [inquiry for inquiry in inquiries if inquiry.unasked]
-        if parallel := [inquiry for inquiry in waiting if inquiry.is_parallel]:
-            with in_parallel(task.scheduler) as pool:
-                _ask(parallel, *pool)
-        _ask([inquiry for inquiry in waiting if not inquiry.is_parallel], map, 1)
+        while waiting := [inquiry for inquiry in inquiries if inquiry.unasked()]:
+            if parallel := [inquiry for inquiry in waiting if inquiry.is_parallel]:
+                with in_parallel(task.scheduler) as pool:
+                    _ask(parallel, *pool)
+            _ask([inquiry for inquiry in waiting if not inquiry.is_parallel], map, 1)
 
         placer = ChunkPlacer(task)
         return (inquiry.run(placer) for inquiry in inquiries)
@@ -71,8 +71,6 @@ class _Inquiry:
     """One function's responses for a task: those that are stored, and those still to ask for."""
 
     def __init__(self, retriever: FunctionRetriever, task: Task) -> None:
-        from graphrag.profiles.calls import Request
-
         self._retriever, self._task = retriever, task
         self.is_parallel = retriever._settings.parallel
         self._is_remote = self.is_parallel and task.scheduler is not None
@@ -83,28 +81,46 @@ class _Inquiry:
             corpus = task.collection and task.collection.fingerprint
             key = hash_value([retriever.fingerprint, retriever.outside_inputs(), corpus])
             self._known, self._keep = task.store.load(key), partial(task.store.add, key)
-        # Its own hits are those of production's k, whatever a fusion asks of it besides.
-        ks = [task.least_depth, *([task.fusion_depth] if task.is_fused(retriever) else [])]
-        self._requests = [[Request(query, k) for query in task.queries] for k in ks]
-        distinct = {request.key(): request for request in chain.from_iterable(self._requests)}
-        self.unasked = [request for key, request in distinct.items() if key not in self._known]
+
+    def unasked(self) -> list[Request]:
+        distinct = {request.key(): request for request in chain.from_iterable(self._requests())}
+        return [request for key, request in distinct.items() if key not in self._known]
+
+    def _requests(self) -> list[list[Request]]:
+        """Those for its own hits, at production's k, and then any that a fusion needs.
+
+        A fusion asks for no more hits than there are documents, until some prove to be chunks.
+        """
+        from graphrag.profiles.calls import Request
+
+        task = self._task
+        own = [Request(query, task.least_depth) for query in task.queries]
+        if not task.is_fused(self._retriever):
+            return [own]
+        depth, responses = task.fusion_depth, (self._known.get(request.key()) for request in own)
+        if task.collection and not any(
+            response and response.has_chunks() for response in responses
+        ):
+            depth = max(min(depth, len(task.collection.ids)), task.least_depth)
+        return [own, [Request(query, depth) for query in task.queries]]
 
     def shards(self, most: int) -> list[Shard]:
         from graphrag.profiles.calls import Shard
 
-        retriever, size = self._retriever, math.ceil(len(self.unasked) / most)
+        retriever, unasked = self._retriever, self.unasked()
+        size = math.ceil(len(unasked) / most)
         return [
             Shard(
                 profile=retriever.name,
                 build=retriever._build,
                 options=retriever._options,
                 collection=self._task.collection,
-                requests=self.unasked[at : at + size],
+                requests=unasked[at : at + size],
                 concurrency=retriever._settings.concurrency,
                 timeout=retriever._settings.timeout,
                 keep=None if self._is_remote else self._keep,
             )
-            for at in range(0, len(self.unasked), size)
+            for at in range(0, len(unasked), size)
         ]
 
     def add(self, responses: list[Response]) -> None:
@@ -115,7 +131,7 @@ class _Inquiry:
 
     def run(self, placer: ChunkPlacer) -> Run:
         runs = []
-        for requests in self._requests:
+        for requests in self._requests():
             responses = [self._known[request.key()] for request in requests]
             hits, notes = placer.as_run([response.hits for response in responses])
             times = [response.milliseconds for response in responses]

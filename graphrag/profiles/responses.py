@@ -14,6 +14,7 @@ from typing import Any
 import msgspec
 
 from graphrag.errors import InputError
+from graphrag.profiles.labels import CHUNK_MARK
 
 _DOCUMENT_KEYS = "doc_id", "document_id", "source", "file_path", "file_name", "id"
 """Where a framework's metadata may name the document that a chunk was cut from."""
@@ -34,6 +35,11 @@ class Response(msgspec.Struct, frozen=True, array_like=True):
     """Its key."""
     milliseconds: float
     hits: list[ReturnedHit]
+
+    def has_chunks(self) -> bool:
+        names = [hit.names for hit in self.hits]
+        is_part = any(hit.text or hit.end or CHUNK_MARK in hit.names[0] for hit in self.hits)
+        return is_part or len(set(names)) < len(names)
 
 
 def read_hits(returned: Any, most: int, place: str) -> list[ReturnedHit]:

@@ -4,12 +4,13 @@ import json
 import os
 import random
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
 from in_process import PROGRAMS, run_in_process
 
-from graphrag import Document, Query, Relation
+from graphrag import Document, Query, Quote, Relation
 from graphrag.evaluation.aggregate import aggregate
 from graphrag.evaluation.per_query import PerQuery
 from graphrag.evaluation.verdicts import Gate
@@ -36,6 +37,20 @@ def run(*command, expect=0, env=None, process=False, **options):
         done = subprocess.run(command, capture_output=True, encoding="utf-8", env=env, **options)
     assert done.returncode == expect, done.stdout + done.stderr
     return done
+
+
+def run_script(script, expect=0):
+    """A script of the docs, a line at a time; `expect` is for the last. Return what it printed."""
+    said, lines = "", script.strip().splitlines()
+    for line in lines:
+        words, status = shlex.split(line, comments=True), expect * (line is lines[-1])
+        if words[0] == "cd":
+            os.chdir(words[1])
+        else:
+            said += run(
+                *words if words[0] in PROGRAMS else ("bash", "-c", line), expect=status
+            ).stdout
+    return " ".join(said.split())
 
 
 def graphloop(*arguments, **options):
@@ -179,4 +194,26 @@ def random_corpus(seed, size=60, questions=20):
         )
         for n, d in enumerate(draw.choices(documents, k=questions))
     ]
+    return documents, queries
+
+
+def prose(draw, sentences):
+    def word():
+        return "".join(draw.choices("abcdefghiklmnoprstu", k=draw.randint(2, 9)))
+
+    return " ".join(" ".join(word() for _ in range(9)).capitalize() + "." for _ in range(sentences))
+
+
+def long_documents(seed, questions=30):
+    """Each question is the start of its first quote."""
+    draw = random.Random(seed)
+    documents = [Document(f"d{n}.md", f"Title {n}", prose(draw, 80)) for n in range(3)]
+    queries = []
+    for n in range(questions):
+        document = draw.choice(documents)
+        starts = [at := draw.randrange(len(document.text) - 900), at + draw.randint(20, 500)]
+        quotes = [
+            Quote(document.text[s : s + draw.randint(60, 200)], document.id, s) for s in starts
+        ]
+        queries.append(Query(f"q{n}", quotes[0].text[:30], evidence=tuple(quotes)))
     return documents, queries

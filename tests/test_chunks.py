@@ -5,34 +5,12 @@ import random
 import re
 
 import pytest
-from support import graphloop, hits, load, write
+from support import ROOT, graphloop, hits, load, long_documents, prose, write
 
 from graphrag import Document, Index, InputError, Profile, Query, Quote, evaluate
 from graphrag.text.spans import Locator
 
 pytestmark = pytest.mark.usefixtures("here")
-
-
-def prose(draw, sentences):
-    def word():
-        return "".join(draw.choices("abcdefghiklmnoprstu", k=draw.randint(2, 9)))
-
-    return " ".join(" ".join(word() for _ in range(9)).capitalize() + "." for _ in range(sentences))
-
-
-def long_documents(seed, questions=30):
-    """Each question is the start of its first quote."""
-    draw = random.Random(seed)
-    documents = [Document(f"d{n}.md", f"Title {n}", prose(draw, 80)) for n in range(3)]
-    queries = []
-    for n in range(questions):
-        document = draw.choice(documents)
-        starts = [at := draw.randrange(len(document.text) - 900), at + draw.randint(20, 500)]
-        quotes = [
-            Quote(document.text[s : s + draw.randint(60, 200)], document.id, s) for s in starts
-        ]
-        queries.append(Query(f"q{n}", quotes[0].text[:30], evidence=tuple(quotes)))
-    return documents, queries
 
 
 def windows(documents, text, size, overlap=0):
@@ -290,3 +268,11 @@ def test_a_graph_profile_fills_the_budget_as_a_search_does():
     assert report.per_query.filter(profile="graph")["tokens@10"].to_list() == tokens
     assert report.summary["profiles"]["graph"]["quality"]["evidence_recall@10"] > 0.2
     report.save("out")
+
+
+def test_the_example_of_a_real_store_filters_through_an_async_client():
+    documents, queries = tenants()
+    profile = {"retriever": f"{ROOT}/docs/examples/qdrant_store.py:build", "concurrency": 2}
+    report = evaluate(queries, {"qdrant": profile | {"options": {"size": 12}}}, documents=documents)
+    assert report.per_query["hits"].to_list() == [["billing.md"] * 2, ["shop.md"] * 2]
+    assert report.per_query["tokens@10"].to_list() == [len("How refunds work.") / 4] * 2

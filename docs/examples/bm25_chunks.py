@@ -1,4 +1,4 @@
-"""BM25 over chunks of words, on bm25s. A hit is `ID#N`, which counts as the document `ID`."""
+"""BM25 over chunks of words, on bm25s. Each starts with its document's title."""
 
 import bm25s
 from Stemmer import Stemmer
@@ -24,6 +24,6 @@ def build(documents, k1=1.2, b=0.75, chunk_words=200):
         [found], [scores] = retriever.retrieve(
             tokens([text]), k=min(k, len(ids)), show_progress=False
         )
-        return [(ids[at], score) for at, score in zip(found, scores, strict=True) if score > 0]
+        return [{"id": ids[at], "text": texts[at]} for at in found[scores > 0]]
 
     return search

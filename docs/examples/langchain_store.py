@@ -26,9 +26,6 @@ class HashedWords(Embeddings):
 
 def build(documents, dimensions=1024):
     store = InMemoryVectorStore(HashedWords(dimensions))
-    store.add_documents([Document(f"{d.title}\n{d.text}", id=d.id) for d in documents])
-
-    def search(text, k):
-        return [hit.id for hit in store.as_retriever(search_kwargs={"k": k}).invoke(text)]
-
-    return search
+    chunks = [Document(f"{d.title}\n{d.text}", metadata={"source": d.id}) for d in documents]
+    store.add_documents(chunks)
+    return store.as_retriever(search_kwargs={"k": 10})

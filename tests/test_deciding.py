@@ -3,11 +3,10 @@
 import random
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
-from support import ROOT, edit, git, graphloop, load, refused, repro, run, write
+from support import ROOT, edit, git, graphloop, load, refused, repro, run, run_script, write
 
 
 def said(*arguments, **options):
@@ -161,9 +160,7 @@ def test_the_tutorial(here):
     script = re.sub(
         r"(?m)^graphloop label\b.*", "graphloop label --judge ../person.py:judge", script
     )
-    done = subprocess.run(["bash", "-e", "-c", script], capture_output=True, text=True)
-    output = " ".join(done.stdout.split())
-    assert done.returncode == 1, done.stdout + done.stderr
+    output = run_script(script, expect=1)
     assert "default: settled: better than production" in output
     assert "default is now the baseline" in output
     passed, failed = re.findall(r"The baseline, default, against \w+ at iter\d: (\S+)", output)
@@ -174,3 +171,16 @@ def test_the_tutorial(here):
 def test_actionlint_accepts_the_workflow(here):
     [workflow] = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.S)
     run("actionlint", write("check.yml", workflow))
+
+
+def test_the_workflow_does_not_blame_a_pull_request_for_what_main_did_since(labelled):
+    [command] = re.findall(r"run: graphloop (check .*) >", (ROOT / "docs/ci.md").read_text())
+    main = git("branch", "--show-current")
+    git("switch", "--create", "request")
+    git("commit", "--allow-empty", "-m", "Harmless")
+    git("switch", main)
+    write("configs/default.json", {"weights": {"coverage": 0.01}})
+    graphloop("next")
+    git("merge", "--no-ff", "--no-edit", "request")
+    graphloop("check", "--against", "HEAD^2", expect=1)
+    graphloop(*command.split())

@@ -4,8 +4,9 @@ import ast
 import re
 import shutil
 
+import msgspec
 import pytest
-from support import ROOT, run
+from support import ROOT, load, long_documents, run, run_script, write
 
 from graphrag.errors import printable
 from graphrag.report.layout import markdown
@@ -25,9 +26,23 @@ def test_the_readmes_commands_run(workspace):
     ]
     assert commands
     for block in commands:
-        run("bash", "-e", "-c", block)
+        run_script(block)
     [_, program] = blocks("README.md", "python")
     assert "Payments Team" in run("python", "-c", program).stdout
+
+
+def test_the_readmes_example_compares_chunk_sizes_and_stops_a_bad_one(here):
+    documents, queries = long_documents(0, 40)
+    write("documents.jsonl", b"\n".join(map(msgspec.json.encode, documents)))
+    rows = (
+        {"query": q.evidence[0].text, "evidence": [e.text for e in q.evidence]} for q in queries
+    )
+    write("questions.jsonl", b"\n".join(map(msgspec.json.encode, rows)))
+    write("chunks.py", blocks("README.md", "python")[0])
+    [script] = (block for block in blocks("README.md", "sh") if "init " in block)
+    said = run_script(script, expect=1)
+    assert "HARD-FAIL in overall; overall evidence recall@10 -0." in said
+    assert len(load("reports/summary.json")["profiles"]) == 8
 
 
 def test_the_python_pages_program_runs(workspace):

@@ -17,7 +17,6 @@ from graphrag.errors import InputError
 MIB = 2**20
 CORPUS_BYTES = 8192 * MIB
 TABLE_BYTES = 1024 * MIB  # queries, qrels, run files
-PAGE_BYTES = 512 * MIB  # an HTML, PDF or Word file
 TOPIC_BYTES = 16 * MIB  # TREC topics
 YAML_BYTES = 16 * MIB
 REPORT_BYTES = 256 * MIB  # action reports, ledger entries

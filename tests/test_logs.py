@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from msgspec.structs import replace
 from openinference.semconv.trace import DocumentAttributes as Document
 from openinference.semconv.trace import RerankerAttributes, SpanAttributes
 from opentelemetry.exporter.otlp.json.file.trace_exporter import FileSpanExporter
@@ -17,6 +18,7 @@ from opentelemetry.semconv._incubating.attributes import gen_ai_attributes as ge
 from support import contents, edit, graphloop, read_ranked, refused, write
 
 from graphrag import read_queries
+from graphrag.io.queries import write_queries
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -338,6 +340,17 @@ def test_no_other_file_is_written_over(name, text, out):
     before = contents(".")
     assert name in refused("questions", "--log", "log.jsonl", "--out", out)
     assert contents(".") == before
+
+
+def test_a_grouped_copy_goes_on_from_the_file_that_it_was_made_of():
+    week = [{"query": "refund", "hits": ["a"]}]
+    take(week)
+    take(asking("other"), out="other.jsonl")
+    write_queries("grouped.csv", [replace(q, cluster="money") for q in read_queries("q.jsonl")])
+    take([*week, {"query": "plans", "hits": ["b"]}], out="grouped.csv")
+    assert counts("grouped.csv") == {"refund": 1, "plans": 1}
+    assert logged("grouped.csv") == {"refund": ["a"], "plans": ["b"]}
+    assert read_queries("grouped.csv")[0].cluster == "money"
 
 
 def test_common_words_as_names_cost_no_row():

@@ -97,7 +97,7 @@ def _from_log(
     path: Path, out: Path, sample: int | None, columns: str | None, collection: "Collection | None"
 ) -> Iterator[str]:
     from graphrag.io.columns import listed, parse_columns
-    from graphrag.io.logs import Log, run_beside
+    from graphrag.io.logs import Log
     from graphrag.labelling.traffic import add_log
 
     log = Log(path, parse_columns(columns))
@@ -122,7 +122,7 @@ def _from_log(
         else f"Wrote {counted(intake.added, 'question')} to {out}."
     )
     if intake.with_hits:
-        yield f"Wrote production's hits for {intake.with_hits:,} of them to {run_beside(out)}."
+        yield f"Wrote production's hits for {intake.with_hits:,} of them to {intake.run}."
     if 0 < intake.with_hits < total:
         yield f"note: that run scores 0 on the {total - intake.with_hits:,} with no logged hits."
     if not sample and intake.added > _MANY_QUESTIONS:

@@ -55,12 +55,6 @@ _FIRST_ROWS = 1_000  # which settle the column of the questions
 _LATEST_SECONDS = 1e11  # a larger number counts thousandths, millionths or billionths of a second
 UNREADABLE, EMPTY, NO_SEARCH = "unreadable", "empty", "other spans or events"
 HIT_SEPARATOR = "\n"
-RUN_NAME = "logged"
-
-
-def run_beside(questions: Path) -> Path:
-    """Where the hits that production returned for a file's questions are written."""
-    return questions.with_name(f"{questions.stem}_{RUN_NAME}.trec")
 
 
 def record_beside(questions: Path) -> Path:

@@ -9,11 +9,12 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from xxhash import xxh3_64_hexdigest
@@ -29,7 +30,7 @@ from graphrag.io.files import (
     replace_json,
     replace_lines,
 )
-from graphrag.io.logs import HIT_SEPARATOR, RUN_NAME, Log, Search, record_beside, run_beside
+from graphrag.io.logs import HIT_SEPARATOR, Log, Search, record_beside
 from graphrag.io.qrels import escape
 from graphrag.io.records import parsed_cell
 from graphrag.labelling.masking import MARKS, mask
@@ -48,14 +49,18 @@ _NO_QUESTIONS = frozenset(
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
 _SUBSTANCE = re.compile(r"[^\W_](?:.|(?<![\x00-\x7f]))|.[^\W_]")  # more than one Latin letter
 TOO_LONG, JUNK = f"over {LONGEST_QUESTION:,} characters", "junk"
+_RUN_NAME = "logged"
 _SECONDS_IN_A_PART = 3600
 _HASH_LENGTH = 12
+_FORMAT = 1
 
 
 class LogRecord(Struct):
     """What earlier logs left in a question file."""
 
-    format: int = 1
+    run: str
+    """The name of the file, in the same folder, that has production's hits."""
+    format: int = _FORMAT
     parts: list[str] = []
     """For each hour of each log: a hash of the hour, the number of searches, and their hash."""
     written: str = ""
@@ -64,10 +69,19 @@ class LogRecord(Struct):
     """The searches whose questions were left out of a sample."""
 
 
+class Earlier(NamedTuple):
+    """A record, where it lies, and its run."""
+
+    record: LogRecord
+    path: Path
+    run: Path
+
+
 @dataclass
 class Intake:
     """What became of a log."""
 
+    run: Path
     searches: int = 0
     seen_before: int = 0
     questions: int = 0
@@ -86,11 +100,14 @@ def add_log(
     """Add the log's questions to the file, or `sample` of them. `rename` maps the ids of hits."""
     if out.exists() and log.path.exists() and out.samefile(log.path):
         raise InputError(f"{out} is the log itself; give another --out")
-    file, run = QuestionFile(out), run_beside(out)
-    record = _read_record(record_beside(out), file.exists)
+    file = QuestionFile(out)
+    found = find_record(out, file.queries)
+    record = found.record if found else LogRecord(run=f"{out.stem}_{_RUN_NAME}.trec")
+    run = found.run if found else out.with_name(record.run)
     logged_before = _read_run(run)
     asked, counted_before = _questions_of(log, record)
     intake = Intake(
+        run=run,
         searches=sum(search.count for search in asked.values()),
         seen_before=counted_before.total(),
         questions=len(asked),
@@ -164,15 +181,35 @@ def _changes(queries: Sequence[Query], counts: dict[int, int], least: int) -> Ch
     return changes
 
 
-def _read_record(path: Path, has_questions: bool) -> LogRecord:
-    """The record of a question file that was deleted no longer holds."""
-    if not os.path.lexists(path):
-        return LogRecord()
+def find_record(questions: Path, queries: Sequence[Query]) -> Earlier | None:
+    """The file's own record, or else the one in its folder that knows the most of its labels.
+
+    So a file that was renamed, or that `graphloop group` made, goes on from the one before it.
+    The record of a question file that was deleted no longer holds.
+    """
+    own, found = record_beside(questions), []
+    if os.path.lexists(own):
+        earlier = _read_record(own)
+        return earlier if queries else None
+    for path in sorted(questions.parent.glob(f"*{own.suffix}")) if queries else ():
+        with suppress(InputError):
+            found.append(_read_record(path))
+    labels = {query.label for query in queries}
+
+    def fit(earlier: Earlier) -> tuple[int, int, int]:
+        written = set(map(_label, earlier.record.written.split()))
+        return len(written & labels), -len(written), len(earlier.record.parts)
+
+    best = max(found, key=fit, default=None)
+    return best if best and fit(best)[0] else None
+
+
+def _read_record(path: Path) -> Earlier:
     remedy = "it should be the record of the logs that were read; move it away"
     record = convert(read_data(path, limits.TABLE_BYTES), LogRecord, path, remedy)
-    if record.format != LogRecord().format or not record.written:
-        raise InputError(f"{path} is not of a kind that this release wrote; {remedy}")
-    return record if has_questions else LogRecord()
+    if record.format != _FORMAT:
+        raise InputError(f"{path} was written by a later release; upgrade graphloop")
+    return Earlier(record, path, path.parent / Path(record.run).name)
 
 
 def _one_for_each_request(searches: list[Search]) -> list[Search]:
@@ -338,7 +375,7 @@ def _read_run(path: Path) -> dict[str, str]:
     """The lines of the run that earlier logs gave, by label."""
     if not os.path.lexists(path):
         return {}
-    if not path.is_file() or not "".join(first_lines(path, 1)).endswith(f" {RUN_NAME}"):
+    if not path.is_file() or not "".join(first_lines(path, 1)).endswith(f" {_RUN_NAME}"):
         raise InputError(f"{path} exists, and no log gave it; move it, or give another --out")
     lines: dict[str, str] = defaultdict(str)
     for line in read_lines(path):
@@ -382,4 +419,4 @@ def _run_lines(label: str, hits: str, rename: Callable[[str], str] | None) -> st
 @cache
 def _line_end(rank: int) -> str:
     """The score is made from the rank, since logged scores may be distances or be missing."""
-    return f" {rank} {-rank} {RUN_NAME}\n"
+    return f" {rank} {-rank} {_RUN_NAME}\n"

@@ -13,13 +13,14 @@ from graphrag.errors import InputError, some
 from graphrag.io.columns import Columns
 from graphrag.io.documents import corpus_files, read_corpus
 from graphrag.io.files import write_json, write_text
-from graphrag.io.logs import record_beside, run_beside
+from graphrag.io.logs import record_beside
 from graphrag.io.profiles import RUN_SUFFIXES, write_settings
 from graphrag.io.qrels import copy_qrels, qrels_files, unescape
 from graphrag.io.queries import copy_questions, read_query_set
 from graphrag.io.runs import read_run
 from graphrag.io.tables import copy_name
 from graphrag.labelling.masking import mask
+from graphrag.labelling.traffic import find_record
 from graphrag.loop.commit import ATTRIBUTES, write_attributes
 from graphrag.loop.git import ask_git, dvc, git, is_tracked, repository_top
 from graphrag.loop.numbering import NUMBERING, check_numbering
@@ -42,6 +43,7 @@ from graphrag.loop.privacy import (
     stop_pushing_if_private,
 )
 from graphrag.loop.workspace import Workspace
+from graphrag.model import Query, QuerySet
 from graphrag.profiles.labels import CHUNK_MARK
 from graphrag.profiles.user_code import UserFunction
 
@@ -144,14 +146,14 @@ class _Plan:
             raise InputError(
                 f"give both --dataset and --queries-file, or neither for the sample{remedy}"
             )
-        notes = _check_questions(queries, qrels, columns)
+        questions, notes = _checked_questions(queries, qrels, columns)
         documents, corpus_notes = read_corpus(dataset, columns=document_columns)
         notes += corpus_notes
         self.said += [f"note: {note}" for note in notes]
         self.settings |= {"top_k": 10, "document_columns": dict(document_columns) or None}
         self._add_corpus(dataset, queries)
         self._add_questions(queries, columns)
-        self._add_logged(queries, {document.id for document in documents})
+        self._add_logged(queries, questions, {document.id for document in documents})
         if qrels:
             self._add_qrels(qrels)
 
@@ -182,22 +184,23 @@ class _Plan:
         else:
             self._copy("queries", source, [source], cleaned)
 
-    def _add_logged(self, questions: Path, documents: set[str]) -> None:
+    def _add_logged(self, source: Path, queries: list[Query], documents: set[str]) -> None:
         """What `graphloop questions --log` left beside the questions. Its run is the baseline."""
-        record, run = record_beside(questions), run_beside(questions)
-        if not record.is_file():
+        if not (earlier := find_record(source, queries)):
             return
+        _, record, run = earlier
         home = Path(str(self.settings["queries"]))
         if home in self.copies:
-            beside = {record_beside(home): record, run_beside(home): run}
-            self.copies |= {name: file for name, file in beside.items() if file.is_file()}
-            self.private += [n for n, file in beside.items() if is_kept_from_git(file, [])]
+            beside = {record_beside(home): record, home.with_name(run.name): run}
+            copies = {name: file for name, file in beside.items() if file.is_file()}
+            self.copies |= copies
+            self.private += [name for name, file in copies.items() if is_kept_from_git(file, [])]
         if not run.is_file():
             return
-        if doubt := _doubt_about_run(run, len(read_query_set(questions).queries), documents):
+        if doubt := _doubt_about_run(run, len(queries), documents):
             self.said.append(f"note: {run} is not made the baseline, since {doubt}.")
         else:
-            self.settings["baseline"] = run_beside(home).as_posix()
+            self.settings["baseline"] = home.with_name(run.name).as_posix()
 
     def _add_qrels(self, source: Path) -> None:
         files, cleaned = qrels_files(source), self._scratch / "qrels" / source.resolve().name
@@ -292,8 +295,8 @@ class _Plan:
             )
 
 
-def _check_questions(path: Path, qrels: Path | None, columns: Columns) -> list[str]:
-    """Return the notes on them. A raw log may fail to be read, or be read with all its secrets."""
+def _checked_questions(path: Path, qrels: Path | None, columns: Columns) -> QuerySet:
+    """A raw log may fail to be read, or be read with all its secrets."""
     try:
         queries, notes = read_query_set(path, None, columns)
     except InputError as error:
@@ -301,7 +304,7 @@ def _check_questions(path: Path, qrels: Path | None, columns: Columns) -> list[s
             raise
         raise InputError(f"{error}\n{_HOW_TO_GET_QUESTIONS}") from error
     if qrels:
-        return read_query_set(path, qrels, columns).notes
+        return read_query_set(path, qrels, columns)
     if not any(query.relevant or query.evidence for query in queries):
         first = queries[:_TELLING_QUESTIONS]
         repeats = len(first) - len({query.key() for query in first})
@@ -310,7 +313,7 @@ def _check_questions(path: Path, qrels: Path | None, columns: Columns) -> list[s
                 f"{path} has repeats or private details, as a raw log does; "
                 "`graphloop questions --log FILE` merges and masks them"
             )
-    return notes
+    return QuerySet(queries, notes)
 
 
 def _doubt_about_run(run: Path, questions: int, documents: set[str]) -> str | None:

@@ -141,6 +141,17 @@ def test_neither_judgments_nor_cluster_names_quote_ignored_questions():
     assert "quetzal" not in git("log", "--patch") + git("diff", "--cached")
 
 
+def test_no_note_quotes_the_evidence_of_ignored_questions():
+    git("init")
+    write(".gitignore", "q.json\n")
+    write("docs/a.md", "Soup is served at noon.")
+    write("q.json", [{"query": "soup", "evidence": ["served at noon", "merger with quetzal"]}])
+    graphloop("init", "work", "--dataset", "docs", "--queries-file", "q.json")
+    graphloop("next", cwd="work")
+    assert "1 quote in no document: q1" in git("show", "HEAD:work/reports/summary.json")
+    assert "quetzal" not in git("log", "--patch")
+
+
 @pytest.mark.parametrize("parallel", [False, True])
 def test_next_commits_only_the_code_that_python_loaded(workspace, parallel):
     write(

@@ -18,6 +18,7 @@ from graphrag.loop.exclusion import Selection, select
 from graphrag.loop.ledger import Entry, latest, recorded_fingerprints
 from graphrag.loop.numbering import check_numbering
 from graphrag.loop.params import Exclusion, Params
+from graphrag.loop.privacy import is_in_git
 from graphrag.loop.records import ActionReport, Context
 from graphrag.loop.workspace import Workspace
 from graphrag.migrations.ledger_entries import keep_fingerprints
@@ -40,6 +41,8 @@ class Experiment:
     judgments: Judgments = ()
     """All that have been made, lapsed or not."""
     max_tokens: int | None = None
+    queries_file: Path | None = None
+    """In a workspace, whose reports go into git."""
 
     @classmethod
     def of(cls, workspace: Workspace, names: Sequence[str] | None = None) -> Self:
@@ -67,6 +70,7 @@ class Experiment:
             params.gate,
             workspace.judgments,
             params.max_tokens,
+            Path(params.queries),
         )
 
     def context(self) -> Context:
@@ -111,6 +115,7 @@ class Experiment:
         from graphrag.profiles.sweep import run_profiles
 
         queries, notes = self.queries
+        has_evidence = any(query.evidence for query in queries)
         sweep = run_profiles(
             self.retrievers,
             queries,
@@ -119,6 +124,9 @@ class Experiment:
             max_tokens=self.max_tokens,
             store=store,
             scheduler=scheduler,
+            is_private=bool(
+                self.queries_file and has_evidence and not is_in_git(self.queries_file)
+            ),
         )
         return replace(sweep, notes=notes + sweep.notes)
 

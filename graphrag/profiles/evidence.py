@@ -30,11 +30,15 @@ def quote_key(quote: Quote) -> str:
 
 
 def locate_evidence(
-    queries: Sequence[Query], collection: Collection | None, is_whole: bool = True
+    queries: Sequence[Query],
+    collection: Collection | None,
+    is_whole: bool = True,
+    is_private: bool = False,
 ) -> Located:
     """A quote is looked for in the document that it names and, failing that, in all of them.
 
     A whole query set whose evidence is nowhere would let any run pass, so that is an error.
+    Notes go into git, so those on a private set name its queries and quote none of their text.
     """
     quotes = list(dict.fromkeys(quote for query in queries for quote in query.evidence))
     if not quotes:
@@ -65,7 +69,7 @@ def locate_evidence(
     }
     labelled = [_with_holders(query, holders) for query in queries]
     missing = [
-        f'"{quote.text:.{_SHOWN_CHARACTERS}}" ({query.label})'
+        query.label if is_private else f'"{quote.text:.{_SHOWN_CHARACTERS}}" ({query.label})'
         for query in queries
         for quote in query.evidence
         if not spans[quote]

@@ -34,15 +34,17 @@ def run_profiles(
     store: ResponseStore | None = None,
     scheduler: str | None = None,
     is_whole: bool = True,
+    is_private: bool = False,
 ) -> Sweep:
     """The first retriever is the baseline. Only graph profiles can't do without a collection.
 
     `is_whole` is false where the queries are a few of a set, whose labels may well match nothing.
+    `is_private` is for queries that git does not hold.
     """
     needed = with_members(retrievers)
     if collection:
         collection.is_searched = any(isinstance(each, GraphRetriever) for each in needed)
-    located = locate_evidence(resolve_labels(queries, collection), collection, is_whole)
+    located = locate_evidence(resolve_labels(queries, collection), collection, is_whole, is_private)
     task = Task(
         *(located.queries, located.evidence, collection, top_k, max_tokens),
         *(retrievers[0], needed, store, scheduler, is_whole),

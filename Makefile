@@ -7,7 +7,7 @@ export PATH := $(BIN):$(PATH)
 
 repro: .venv/core
 	.venv/bin/dvc repro
-	@cat reports/summary.txt
+	@.venv/bin/graphloop status --brief
 
 test: .venv/development
 	.venv/bin/python -m pytest --numprocesses auto --dist worksteal -m "not models"

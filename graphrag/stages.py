@@ -79,7 +79,7 @@ def retrieve(
     from graphrag.loop.experiment import Experiment, Plan, iteration_store
     from graphrag.loop.params import read_params
     from graphrag.loop.workspace import Workspace
-    from graphrag.report.traces import write_traces
+    from graphrag.report.outputs import write_traces
 
     plan, settings = read_json(active, Plan), read_params(params)
     store = iteration_store(plan.iteration) if plan.iteration else None
@@ -96,7 +96,7 @@ def compare(*, params: Path, index: Path, sweep: Path, table: Path, diffs: Path)
     from graphrag.io.sweeps import load_sweep
     from graphrag.loop.params import read_params
     from graphrag.loop.workspace import Workspace
-    from graphrag.report.shifts import write_shifts
+    from graphrag.report.outputs import write_shifts
 
     settings = read_params(params)
     judgments = Workspace(settings).current_judgments(index)
@@ -192,9 +192,9 @@ def report(
     from graphrag.loop.records import read_action_report
     from graphrag.loop.workspace import Workspace
     from graphrag.model import Timing
-    from graphrag.report.files import write_summary
     from graphrag.report.html import ReportInputs
     from graphrag.report.metrics import write_metrics
+    from graphrag.report.report import write_summary
     from graphrag.report.summary import summarise
     from graphrag.report.text import closing_lines
     from graphrag.search.index import Index

@@ -61,6 +61,18 @@ def test_check_guards_the_baseline_and_ignores_experiments(labelled, tmp_path):
     assert "The baseline got worse" in Path("reports/report.html").read_text(encoding="utf-8")
 
 
+def test_profiles_that_were_taken_out_still_count_as_tried(labelled):
+    write("configs/g.yaml", "grid: {weights.coverage: [0.9, 1.1]}")
+    graphloop("next")
+    Path("configs/g.yaml").unlink()
+    repro()
+    assert (
+        len(load("reports/summary.json")["profiles"]),
+        load("data/build/selection.json")["tried"],
+    ) == (4, 5)
+    assert said("status", "--brief").endswith("The page: reports/report.html")
+
+
 def test_check_needs_something_to_compare_with(workspace):
     assert "graphloop next" in refused("check")
     graphloop("check", "--against", "HEAD")

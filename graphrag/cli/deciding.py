@@ -66,8 +66,7 @@ def evaluate(
     from graphrag.evaluation.verdicts import Gate
     from graphrag.io.columns import parse_columns
     from graphrag.loop.params import read_params
-    from graphrag.report.files import output_files
-    from graphrag.report.trace_folder import check_folder
+    from graphrag.report.outputs import check_folder, output_files
 
     profiles = {retriever.name: retriever for retriever in named_profiles(baseline, profile or [])}
     check_folder(trace_dir, output_files(profiles))  # before any time is spent
@@ -199,7 +198,7 @@ def promote(profile: ProfileName) -> None:
     """Make a profile the baseline. The old baseline stays as a profile."""
     from graphrag.loop.promotion import promote
     from graphrag.loop.workspace import enter_workspace
-    from graphrag.report.standings import grounds_for_promotion
+    from graphrag.report.status import grounds_for_promotion
 
     workspace = enter_workspace()
     grounds = grounds_for_promotion(workspace, profile)

@@ -61,14 +61,17 @@ def next_iteration() -> None:
 
 
 @app.command()
-def status(markdown: Markdown = False, fail_on: Threshold = None) -> None:
+def status(
+    markdown: Markdown = False,
+    brief: Annotated[bool, Option("--brief", help="Only the verdict and what is skipped.")] = False,
+    fail_on: Threshold = None,
+) -> None:
     """Show the verdict, streaks, queues and exclusions."""
     from graphrag.loop.workspace import enter_workspace
-    from graphrag.report.standings import read_state
-    from graphrag.report.status import status_markdown, status_text
+    from graphrag.report.status import read_overview, status_brief, status_markdown, status_text
 
-    state = read_state(enter_workspace())
-    print((status_markdown if markdown else status_text)(*state))
+    state = read_overview(enter_workspace())
+    print((status_markdown if markdown else status_brief if brief else status_text)(*state))
     if fail_on and state.notices:
         raise InputError(f"--fail-on needs current results. {state.notices[0]}")
     exit_at(fail_on, state.worst_status())

@@ -23,6 +23,10 @@ from graphrag.loop.records import (
 
 HISTORY = Path("reports/history.json")
 State = Status | Literal["skipped", "absent"]
+MARKS: dict[State, str] = {
+    "PASS": "P", "WARN": "W", "HARD-FAIL": "F", "too-small": "?", "skipped": "s", "absent": ".",
+}  # fmt: skip
+"""One letter for each, where iterations stand side by side."""
 
 
 class Streaks(Struct, frozen=True):

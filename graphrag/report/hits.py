@@ -1,15 +1,19 @@
 """Hits in a terminal: for `graphloop search`, and side by side for `graphloop explain`."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 
-from rich.cells import cell_len
+from rich.cells import cell_len, chop_cells
 
-from graphrag.errors import some
+from graphrag.errors import printable, some
 from graphrag.model import PARTS, Diagnosis, Hit, Passage, Query, Sweep
 from graphrag.report.layout import WIDTH, clip, fold, query_line, trail
-from graphrag.report.marking import Marker, marked_lines, unmarked
 
+Marker = Callable[[str], list[tuple[int, int]]]
+"""Gives the start and end of each stretch of a text that should stand out."""
+
+_BOLD, _PLAIN = "\x1b[1m", "\x1b[0m"
 _COLUMN = (WIDTH - 2) // 2
 _INDENT = "   "
 
@@ -121,3 +125,31 @@ def why_missed(found: Diagnosis, hits: list[Hit], searched: bool) -> list[str]:
     holds, lacks = (some(w, 20) or "nothing" for w in (found.matched_words, found.missing_words))
     words = f"holds: {holds}; lacks: {lacks}"
     return [*fold(f"{name}: {why}"), *fold(words, indent="  ")]
+
+
+def marked_lines(
+    text: str, width: int, indent: str, marker: Marker | None, lead: str = ""
+) -> list[str]:
+    """Wrap at spaces. Control characters are escaped first, so the only escapes left are ours."""
+    lead, text = printable(lead), printable(text)
+    spans = [(len(lead) + start, len(lead) + end) for start, end in marker(text)] if marker else []
+    room, rows = width - cell_len(indent), [""]
+    for word in re.findall(r"[^ ]+ *| +", lead + text):
+        for part in [word] if cell_len(word.rstrip()) <= room else chop_cells(word, room):
+            if rows[-1] and cell_len((rows[-1] + part).rstrip()) > room:
+                rows.append("")
+            rows[-1] += part
+    lines, origin = [], 0
+    for row in rows:
+        line = row.rstrip()
+        for start, end in reversed(spans):
+            start, end = max(start - origin, 0), min(end - origin, len(row.rstrip()))
+            if start < end:
+                line = f"{line[:start]}{_BOLD}{line[start:end]}{_PLAIN}{line[end:]}"
+        lines.append(indent + line)
+        origin += len(row)
+    return lines
+
+
+def unmarked(line: str) -> str:
+    return line.replace(_BOLD, "").replace(_PLAIN, "")

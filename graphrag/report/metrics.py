@@ -11,9 +11,8 @@ from typing import Any
 from graphrag.errors import printable
 from graphrag.evaluation.verdicts import FAILING, QUALITY_UNKNOWN, Group
 from graphrag.io.files import write_json
-from graphrag.loop.history import History, State
+from graphrag.loop.history import MARKS, History, State
 from graphrag.report.layout import number, percent
-from graphrag.report.status import MARKS
 from graphrag.report.summary import Summary, main_reason
 
 _PLOTTED_ITERATIONS = 20

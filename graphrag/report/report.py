@@ -14,17 +14,23 @@ from graphrag.evaluation.aggregate import aggregate
 from graphrag.evaluation.judged import agreement
 from graphrag.evaluation.per_query import PerQuery
 from graphrag.evaluation.verdicts import Status, worst
-from graphrag.io.files import write_json
+from graphrag.io.files import write_json, write_text
 from graphrag.loop.exclusion import Selection
 from graphrag.loop.experiment import Experiment
 from graphrag.model import Sweep
-from graphrag.report.files import PER_QUERY_FILE, TIMING_FILE, output_files, write_summary
 from graphrag.report.html import ReportInputs, render_html
-from graphrag.report.shifts import write_shifts
+from graphrag.report.outputs import (
+    PER_QUERY_FILE,
+    SUMMARY_FILES,
+    TIMING_FILE,
+    check_folder,
+    claim_folder,
+    output_files,
+    write_shifts,
+    write_traces,
+)
 from graphrag.report.summary import Summary, summarise
-from graphrag.report.text import overview
-from graphrag.report.trace_folder import check_folder, claim_folder
-from graphrag.report.traces import write_traces
+from graphrag.report.text import details, overview
 
 File = str | PathLike[str]
 
@@ -96,3 +102,11 @@ class Report:
         page = html.escape(render_html(self._shown))
         frame = 'title="graphloop report" sandbox="allow-scripts" width="100%" height="720"'
         return f'<iframe {frame} srcdoc="{page}"></iframe>'
+
+
+def write_summary(inputs: ReportInputs, folder: Path) -> None:
+    summary, history, table = inputs.summary, inputs.history, inputs.table
+    as_json, as_text, as_html = (folder / name for name in SUMMARY_FILES)
+    write_json(as_json, summary)
+    write_text(as_text, "\n".join(overview(summary, history) + details(summary, table)) + "\n")
+    write_text(as_html, render_html(inputs))

@@ -287,8 +287,8 @@ def test_users_text_stays_text_and_fits_a_phone(tmp_path, visit):
 
 def test_a_page_past_its_budget_says_what_it_leaves_out(tmp_path, visit, monkeypatch):
     monkeypatch.setattr(page_hits, "LAYER_HITS", 1)
-    monkeypatch.setattr(page_hits, "LAYER_TEXTS", 1)
-    monkeypatch.setattr(page_packing, "MOST_BYTES", 25_000)
+    monkeypatch.setattr(page_hits, "LAYER_CHARACTERS", 1)
+    monkeypatch.setattr(page_packing, "MOST_BYTES", 30_000)
     noise = [random.Random(n).randbytes(2_500).hex() for n in range(10)]
     documents = [Document(f"d{n}", noise[n][:2_400], f"Text {n}") for n in range(10)]
 

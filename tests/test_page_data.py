@@ -30,7 +30,7 @@ def test_the_same_inputs_give_the_same_page():
 
 def test_the_data_keeps_within_its_budget_whatever_fills_it(monkeypatch):
     monkeypatch.setattr(page_hits, "LAYER_HITS", 1)
-    monkeypatch.setattr(page_hits, "LAYER_TEXTS", 10)
+    monkeypatch.setattr(page_hits, "LAYER_CHARACTERS", 5_000)
     documents, queries = random_corpus(1, size=200)
 
     def with_long_ids(text, k):

@@ -24,8 +24,8 @@ from graphrag.text.spans import Locator
 if TYPE_CHECKING:
     from graphrag.search.index import Index
 
-LAYER_HITS, LAYER_TEXTS = 60_000, 1_000
-"""A layer has the whole ranks that hold about so many hits, or the texts of so many entries."""
+LAYER_HITS, LAYER_CHARACTERS = 30_000, 500_000
+"""A layer has the whole ranks that hold about so many hits, or about so much new text."""
 _MOST_HITS, _MOST_TEXTS, _MOST_CANDIDATES = 1_300_000, 60_000, 500_000
 """More would seldom fit, and take long to prepare. A candidate is a passage that is scored."""
 _LARGEST_PART = 2e7  # which in hundredths still fits 32 bits
@@ -62,29 +62,23 @@ class _Pools:
             cell=(rank - 1) * lists + query * len(sweep.profiles) + profile,
         )
         labels = _labels(sweep, judgments)
-        self._ids = pl.Series([*sweep.titles], dtype=pl.String).append(labels["id"])
-        self._ids = self._ids.unique(maintain_order=True)
-        numbered = self._ids.to_frame("id").with_row_index("document").cast({"document": int})
-        labels = labels.join(numbered, "id", maintain_order="left")
+        ids = pl.Series("id", [*sweep.titles], pl.String).append(labels["id"])
+        self._documents = _documents(ids.unique(maintain_order=True), corpus)
+        self._is_named = np.zeros(len(self._documents), bool)
+        labels = labels.join(self._documents.select("id", "document"), "id", maintain_order="left")
 
         answers = labels.filter(pl.col("grade") > 0).select("query", "document", rank=0)
         taken = np.bincount(answers["query"].to_numpy(), minlength=len(sweep.queries))
         found, self._places = self._pooled(self._hits, _IDENTITY, taken)
         found = found.select("query", "rank", *_IDENTITY, "characters", "text")
-        entries = pl.concat([answers, found], how="diagonal_relaxed").with_row_index("entry")
-        entries = entries.join(
-            labels.drop("id"), ["query", "document"], "left", maintain_order="left"
+        self.entries = (
+            pl.concat([answers, found], how="diagonal_relaxed")
+            .with_row_index("entry")
+            .join(labels.drop("id"), ["query", "document"], "left", maintain_order="left")
+            .join(self._documents, "document", maintain_order="left")
         )
-        self._numbers = np.full(len(self._ids), -1)
-        if corpus:
-            self._numbers = corpus.tables.find(self._ids.to_list())
-        documents = entries["document"].to_numpy()
-        self.entries = entries.with_columns(
-            id=self._ids[documents], number=self._numbers[documents]
-        )
-        """In order of their best `rank`. `number` is the document's in the corpus, or -1."""
+        """In order of their best `rank`."""
         self._judged = _judged(self.entries, sweep, judgments)
-        self._is_named = np.zeros(len(self._ids), bool)
 
     def hit_layer(self, ranks: range) -> Layer:
         """The hits at these ranks, and the entries that are new with them."""
@@ -161,7 +155,10 @@ class _Pools:
         """The position, id and title of those not yet named, and whether the corpus lacks each."""
         new = distinct(documents[~self._is_named[documents]])
         self._is_named[new] = True
-        ids, numbers = self._ids[new].to_list(), self._numbers[new]
+        ids, numbers = (
+            self._documents["id"][new].to_list(),
+            self._documents["number"][new].to_numpy(),
+        )
         titles = np.full(len(new), "", object)
         if self._corpus:
             titles[numbers >= 0] = self._corpus.tables.titles.take(numbers[numbers >= 0])
@@ -173,6 +170,12 @@ def _at(rows: pl.DataFrame, ranks: range) -> pl.DataFrame:
     """Of rows that are in order of rank."""
     start, stop = rows["rank"].to_numpy().searchsorted([ranks.start, ranks.stop]).tolist()
     return rows[start:stop]
+
+
+def _documents(ids: pl.Series, corpus: Index | None) -> pl.DataFrame:
+    """Each `id`, its position (`document`), and its `number` in the corpus or -1."""
+    numbers = corpus.tables.find(ids.to_list()) if corpus else np.full(len(ids), -1)
+    return pl.DataFrame({"id": ids, "document": np.arange(len(ids)), "number": numbers})
 
 
 def _labels(sweep: Sweep, judgments: Judgments) -> pl.DataFrame:
@@ -201,13 +204,17 @@ def _text_layers(entries: pl.DataFrame, sweep: Sweep, corpus: Index | None) -> I
     """
     is_relevant = pl.col("grade").fill_null(0) > 0
     entries = entries.sort(~is_relevant, maintain_order=True).head(_MOST_TEXTS)
-    entries = entries.with_columns(passage=-1, origin="start")
+    entries = entries.with_columns(
+        passage=-1, origin="start", length=pl.col("text").str.len_chars()
+    )
     if corpus:
         entries = _with_passages(entries, sweep, corpus)
     entries = entries.filter(pl.col("text").is_not_null() | (pl.col("passage") >= 0))
     numbers: dict[str, int] = {}
     evidence = _Evidence(sweep, corpus) if corpus and sweep.evidence else None
-    for layer in entries.iter_slices(LAYER_TEXTS):
+    is_new = pl.struct("text", "passage").is_first_distinct()
+    characters = (pl.col("length") * is_new).cum_sum().shift(fill_value=0)
+    for layer in entries.with_columns(layer=characters // LAYER_CHARACTERS).partition_by("layer"):
         texts, known = _texts(layer, corpus), len(numbers)
         places = [numbers.setdefault(text, len(numbers)) for text in texts]
         new = {text: None for text, place in zip(texts, places, strict=True) if place >= known}
@@ -220,7 +227,7 @@ def _text_layers(entries: pl.DataFrame, sweep: Sweep, corpus: Index | None) -> I
 
 
 def _with_passages(entries: pl.DataFrame, sweep: Sweep, corpus: Index) -> pl.DataFrame:
-    """Give an entry with no text the best `passage` in its span, which starts at `origin`.
+    """Give an entry with no text the best `passage` in its span, with its `origin` and `length`.
 
     A chunk that was given only by its id has none, since no one knows what it holds.
     """
@@ -243,10 +250,9 @@ def _with_passages(entries: pl.DataFrame, sweep: Sweep, corpus: Index) -> pl.Dat
     chosen[is_open] = best.clip(first[is_open], last[is_open])
     passages = np.full(len(entries), -1)
     passages[rows] = chosen
-    origin = pl.when(pl.col("passage") >= 0).then("origin").otherwise("start")
-    return entries.with_columns(passage=passages, origin=starts[passages]).with_columns(
-        origin=origin
-    )
+    spans = pl.DataFrame({"passage": passages, "origin": starts[passages]})
+    spans = spans.with_columns(length=tables.passages["end"][passages] - starts[passages])
+    return entries.update(spans.select(pl.when(pl.col("passage") >= 0).then(pl.all().cast(int))))
 
 
 def _texts(entries: pl.DataFrame, corpus: Index | None) -> list[str]:

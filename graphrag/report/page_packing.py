@@ -14,6 +14,7 @@ MOST_BYTES = 9_500_000
 """Of all the packed data, which leaves room under 10 MB for the page's own markup and code."""
 _LARGEST_SHARE = 0.4  # of those bytes, for any one kind of data
 
+_TAG_BYTES = 100  # of the element around a block
 _LAYERS_AHEAD = 2
 _LEVEL = 2  # the default, 6, takes nearly four times as long to save an eighth
 _INTEGER_TYPES = np.int8, np.int16, np.int32
@@ -69,7 +70,7 @@ def coarse(scores: np.ndarray) -> np.ndarray:
 
 
 def _size(blocks: list[Block]) -> int:
-    return sum(len(block.text) for block in blocks)
+    return sum(len(block.text) + _TAG_BYTES for block in blocks)
 
 
 def _packed(layer: Layer) -> list[Block]:

@@ -6,6 +6,7 @@ The corpus is all the English sets together, and each set's name is its question
 import random
 import shutil
 import tempfile
+import time
 from pathlib import Path
 from urllib.parse import quote
 
@@ -39,7 +40,8 @@ def measure(title: str, report: Report, folder: Path, browser: Browser) -> None:
         page.goto(file.as_uri())
         page.wait_for_selector("table.ranking")
 
-    writing, opening = side_by_side(lambda: render_html(report._shown), open_page, rounds=5)
+    [writing] = side_by_side(lambda: render_html(report._shown), rounds=5, clock=time.process_time)
+    [opening] = side_by_side(open_page, rounds=5)
     page.goto(f"{file.as_uri()}#view=question&query={quote(report.per_query['label'][0])}")
     kept = page.inner_text("#both-lists h2").split()[-1]
     row(title, kept, f"{file.stat().st_size / 1e6:.1f} MB", f"{writing:.2f} s", f"{opening:.2f} s")
@@ -48,7 +50,7 @@ def measure(title: str, report: Report, folder: Path, browser: Browser) -> None:
 def main(sets: Path, queries: int = 1_000) -> None:
     documents, asked = mixed(sets, queries)
     print(f"{len(documents):,} documents, {len(asked):,} queries")
-    row("sweep", "ranks kept", "size", "to write", "to open")
+    row("sweep", "ranks kept", "size", "processor time to write", "to open")
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
         for profiles, top_k in (4, 10), (64, 10), (64, 100), (256, 10):

@@ -33,5 +33,5 @@ lint: .venv/development
 
 .venv/models: .venv/development
 	$(INSTALL) torch
-	$(INSTALL) --editable ".[dense]"
+	$(INSTALL) --editable ".[dense,test-models]"
 	touch $@

@@ -6,18 +6,21 @@ Its questions are repeated, each with a number added, to reach each size.
 import random
 import sys
 import time
-from contextlib import chdir
-from itertools import cycle
+from contextlib import chdir, redirect_stdout
+from io import StringIO
+from itertools import cycle, pairwise
 from pathlib import Path
 from shutil import copy
 from statistics import median
 from tempfile import TemporaryDirectory
+from unittest.mock import Mock, patch
 
 import typer
 from msgspec.structs import replace
 
 from benchmarks.timing import measured, process, row, side_by_side, write_lines
 from graphrag import Index, Query, read_queries
+from graphrag.cli.grading import grade_by_keys
 from graphrag.io.files import write_json
 from graphrag.loop.label import Session
 from graphrag.loop.workspace import enter_workspace
@@ -99,14 +102,15 @@ def workspace(folder: Path, queries: int = 1_000, points: int = 200) -> None:
 
 def between_answers(answers: int = 400) -> str:
     """All that the terminal does between a key and the next passage."""
-    session, draw, seconds = Session(enter_workspace(), [], None), random.Random(0), []
-    while len(seconds) < answers and (item := session.next()):
-        start = time.perf_counter()
-        if session.answer(*item, int(draw.random() < 0.2)):
-            session.comparisons()
-        if following := session.next():
-            session.index.passage(following[0].query, following[1])
-        seconds.append(time.perf_counter() - start)
+    session, draw, times = Session(enter_workspace(), []), random.Random(0), []
+
+    def key(_: int) -> str:
+        times.append(time.perf_counter())
+        return "2" if draw.random() < 0.2 else "0"
+
+    with patch("sys.stdin", Mock(read=key, isatty=bool)), redirect_stdout(StringIO()):
+        grade_by_keys(session, answers)
+    seconds = [later - earlier for earlier, later in pairwise(times)]
     return f"{median(seconds):.3f} s; at most {max(seconds):.2f} s"
 
 

@@ -201,7 +201,7 @@ def test_the_comment_has_no_prints_and_mentions_no_one(shipped):
 def reader(call):
     """A model that knows each question's page."""
     word = re.search(r"what of (w\d+)", call.content)[1]
-    return str(2 * (f"On {word}" in call.content))
+    return str(2 * (word in call.content.partition("<passage>")[2]))
 
 
 def test_a_model_clears_a_harmless_change_and_fails_junk(shipped, endpoint):
@@ -241,3 +241,11 @@ def test_a_model_does_not_excuse_gutted_pages_by_reading_what_is_left(shipped, e
     said("--llm", "small", expect=1)
     graphloop("label", "--llm", "small")
     said(expect=1)
+
+
+def test_a_model_fails_chunks_that_lost_the_answer(shipped, endpoint):
+    endpoint.script = reader
+    ship(size=100)
+    seal()
+    edit("configs/mine.py", "max(d.text.rfind(word), 0)", "300")
+    assert "by a model alone" in said("--llm", "small", expect=1)

@@ -148,8 +148,8 @@ def build(documents, right):
 """
 
 
-@pytest.mark.parametrize("by_sheet", [False, True])
-def test_chunks_of_one_page_are_judged_by_their_own_text_and_the_history(unlabelled, by_sheet):
+@pytest.mark.parametrize("way", ["function", "sheet", "model"])
+def test_chunks_of_one_page_are_judged_by_their_own_text_and_the_history(unlabelled, endpoint, way):
     Path("configs/better.trec").unlink()
     write("configs/chunks.py", CHUNKS)
     for name, right in ("wrong", False), ("right", True):
@@ -157,7 +157,10 @@ def test_chunks_of_one_page_are_judged_by_their_own_text_and_the_history(unlabel
     edit("params.yaml", "old.trec", "wrong.json")
     Path("configs/old.trec").unlink()
     write("data/q.json", [q | {"history": ["Hello"]} for q in load("data/q.json")])
-    if by_sheet:
+    if way == "model":
+        endpoint.script = reader
+        said = by_model()
+    elif way == "sheet":
         graphloop("label", "--export", "sheet.csv")
         assert {row["earlier"] for row in fill("sheet.csv", truly)} == {"Hello"}
         said = graphloop("label", "--import", "sheet.csv")
@@ -204,10 +207,11 @@ def test_a_model_judges_every_hit_that_matters_once_and_says_what_it_took(unlabe
     endpoint.script = lambda call: Status(429) if call.number % 7 == 3 else reader(call)
     graphloop("label", input="q")
     assert "give --llm" in refused("label", "--concurrency", 2)
+    assert "can move a comparison: 60 calls, about" in by_model("--budget", 0)
     assert not endpoint.calls
 
     said = by_model("--budget", 7, env={"OPENAI_API_KEY": KEY})
-    assert "For 7 of the 60 hits that can move a comparison: 7 calls, about" in said
+    assert "Within the budget: 7 calls, about" in said
     assert "Used 7 calls" in said
     assert len(lines()) == 7
     said = by_model("--concurrency", 3, env={"OPENAI_API_KEY": KEY})
@@ -215,7 +219,7 @@ def test_a_model_judges_every_hit_that_matters_once_and_says_what_it_took(unlabe
     assert "by a model alone" in said
     assert len({(line["question"], line["document"]) for line in lines()}) == len(lines()) == 70
     asked = len(endpoint.calls)
-    assert "Sending" not in by_model()
+    by_model()
     assert len(endpoint.calls) == asked
 
     assert "for 1 question: the documents may lack answers" in " ".join(graphloop("next").split())
@@ -242,7 +246,7 @@ def test_another_prompt_or_model_is_another_judge(unlabelled, endpoint):
     by_model()
     default = Path("judge.prompt").read_text()
     write("judge.prompt", "\ufeff" + default.replace("\n", "\r\n"))
-    assert "Sending" not in by_model()
+    assert "Used" not in by_model()
 
     write("judge.prompt", "Prefer filler.")
     endpoint.script = lambda call: str(

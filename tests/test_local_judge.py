@@ -63,7 +63,7 @@ def test_a_real_server_gives_grades_and_counts_and_its_chatter_is_no_grade(
 ):
     log, model = Path("data/judgments.jsonl"), held_to_a_digit(tmp_path / "digits")
     said = graphloop("label", "--llm", model, "--budget", 4, "--concurrency", 2)
-    [before] = re.findall(r"4 calls, about ([\d,]+) tokens in", said)
+    [before] = re.findall(r"budget: 4 calls, about ([\d,]+) tokens in", said)
     [after] = re.findall(r"Used 4 calls, ([\d,]+) tokens in", said)
     assert int(before.replace(",", "")) == pytest.approx(int(after.replace(",", "")), rel=0.4)
     grades = [json.loads(line)["grade"] for line in log.read_text().splitlines()]

@@ -7,7 +7,7 @@ from pathlib import Path
 import typer
 
 from graphrag.cli.common import say
-from graphrag.errors import counted, printable
+from graphrag.errors import counted
 from graphrag.labelling.judges import GRADES, PROMPT, ModelJudge, write_default_prompt
 from graphrag.labelling.llm import LLM
 from graphrag.labelling.sampling import Item
@@ -46,14 +46,14 @@ def grade_by_keys(session: Session, budget: int | None) -> None:
 
 def grade_by_function(session: Session, judge: UserFunction, budget: int | None) -> None:
     for _ in session.ask_function(judge, budget):
-        remark(f"{session.made:,} judged")
+        print(f"{session.made:,} judged", file=sys.stderr)
 
 
 def grade_by_model(session: Session, llm: LLM, budget: int | None) -> None:
     if write_default_prompt():
         say([f"Wrote the judge's prompt to {PROMPT}, where you can edit it."])
     try:
-        session.ask_model(ModelJudge(llm), budget, lambda line: say([line]))
+        session.ask_model(ModelJudge(llm), budget, say)
     except Exception:
         if session.made:
             say(
@@ -76,10 +76,6 @@ def hand_out(session: Session, path: Path, budget: int | None) -> None:
     say(lines)
 
 
-def remark(line: str) -> None:
-    print(printable(line), file=sys.stderr, flush=True)
-
-
 def progress_lines(session: Session, params: Params) -> list[str]:
     found = session.progress()
     lines = [
@@ -92,7 +88,7 @@ def progress_lines(session: Session, params: Params) -> list[str]:
     if session.ungraded:
         hits = counted(session.ungraded, "hit")
         lines.append(f"The judge gave no grade for {hits}; the next run asks again.")
-    if any(verdict.by_model_alone for *_, verdict in found):
+    if session.made and any(verdict.by_model_alone for *_, verdict in found):
         lines.append("To check the model, run `graphloop label`, or `label --export FILE.html`.")
     if session.made:
         saved = f"Saved {counted(session.made, 'judgment')} in {params.judgments}"

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from html import escape
+from itertools import cycle, islice
 from numbers import Integral
 from pathlib import Path
 from typing import NamedTuple
@@ -25,7 +26,7 @@ PROMPT = Path("judge.prompt")
 """In a workspace. No corpus takes a file with this suffix for a document."""
 _DEFAULT_PROMPT = Path(__file__).with_name(PROMPT.name)
 _HASH_LENGTH = 8
-_REPLY_TOKENS = 4
+_REPLY_TOKENS, _ESTIMATED_FROM = 4, 300
 _FEWEST_UNREADABLE, _UNREADABLE_FOR_A_GRADE = 20, 4
 """A model is given up on after so many answers with no grade, if it has so many for each grade."""
 _DECORATION = re.compile(r"""```\w*|[*_`#"'{}\[\]]""")  # of Markdown and JSON
@@ -42,7 +43,7 @@ class Card(NamedTuple):
 
     @property
     def full_title(self) -> str:
-        return " § ".join(filter(None, [self.title, self.passage.heading]))
+        return " § ".join(dict.fromkeys(filter(None, [self.title, self.passage.heading])))
 
     @property
     def full_text(self) -> str:
@@ -138,18 +139,24 @@ class ModelJudge:
         """Two judges differ in strictness, which would favour the side that the milder one saw."""
         return [j for j in in_force(judgments) if not j.by_model or j.by == self.judge.name]
 
-    def estimate(self, shown: Sequence[Card]) -> Usage:
-        return estimate(list(map(self._prompt, shown)), _REPLY_TOKENS)
+    def estimate(self, items: Sequence[Item], collection: Collection) -> Usage:
+        """What judging these will take, going by an even sample of their passages."""
+        sample = items[:: len(items) // _ESTIMATED_FROM + 1]
+        prompts = map(self._prompt, cards(sample, collection))
+        return estimate(list(islice(cycle(prompts), len(items))), _REPLY_TOKENS)
 
-    def grades(self, shown: Sequence[Card]) -> Iterator[tuple[Item, int | None]]:
+    def grades(
+        self, items: Sequence[Item], collection: Collection
+    ) -> Iterator[tuple[Item, int | None]]:
         """As they come. A call that failed, or an answer that can't be read, gives None."""
-        for number, text in self.llm.replies(list(map(self._prompt, shown)), "Judging"):
+        prompts = list(map(self._prompt, cards(items, collection)))
+        for number, text in self.llm.replies(prompts, "Judging"):
             grade = None if text is None else read_grade(text)
             if grade is not None:
                 self._readable += 1
             elif text is not None:
                 self.unreadable, self._last_unreadable = self.unreadable + 1, text
-            yield shown[number].item, grade
+            yield items[number], grade
             if self.unreadable >= max(_FEWEST_UNREADABLE, _UNREADABLE_FOR_A_GRADE * self._readable):
                 raise self._gives_no_grades()
         if self.unreadable and not self._readable:

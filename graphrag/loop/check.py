@@ -16,7 +16,7 @@ from graphrag.evaluation.aggregate import aggregate
 from graphrag.evaluation.per_query import PerQuery
 from graphrag.evaluation.verdicts import LIMITS, Gate, Verdict
 from graphrag.io.queries import read_query_set
-from graphrag.labelling.judges import ModelJudge, cards, judgment_of
+from graphrag.labelling.judges import ModelJudge, judgment_of
 from graphrag.labelling.judgment_log import current
 from graphrag.labelling.llm import LLM
 from graphrag.labelling.sampling import next_items
@@ -126,12 +126,12 @@ def _with_grades_of(
     known, lapsed = model.without_other_models(standing), set(stored).difference(standing)
     comparisons = against_earlier(earlier, both, lambda: stored, experiment.gate)
     items = next_items([comparisons], known, model.judge, set(collection.ids), fewest=None)
-    if not (shown := cards(items[:budget], collection)):
+    if not (asked := items[:budget]):
         return stored, []
-    plan = f'Asking "{llm.model}" at {llm.host}: {model.estimate(shown)}.'
+    plan = f'Asking "{llm.model}" at {llm.host}: {model.estimate(asked, collection)}.'
     print(printable(plan), file=sys.stderr, flush=True)
     made = []
-    for item, grade in model.grades(shown):
+    for item, grade in model.grades(asked, collection):
         if llm.usage.failed:
             raise InputError(
                 f"a call to {llm.host} failed ({llm.usage.last_failure}), so there is no verdict; "

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from graphrag.errors import counted
 from graphrag.evaluation.aggregate import aggregate
 from graphrag.evaluation.estimates import FEWEST_JUDGMENTS
 from graphrag.evaluation.judged import PASSAGE, agreement, graded_hits, with_judgments
@@ -52,6 +52,7 @@ class Session:
         self.collection, self._gate, self._sweep = experiment.collection, params.gate, sweep
         self._log = JudgmentLog(Path(params.judgments), is_in_git(Path(params.queries)))
 
+        @lru_cache(maxsize=1)  # a look shows the verdicts, and then chooses hits by them
         def verdicts(judgments: Judgments) -> dict[str, Verdict]:
             table = PerQuery.of(sweep, judgments, params.gate.relevant_from)
             return aggregate(table, params.gate, sweep.timing, tried=selection.tried)
@@ -76,7 +77,7 @@ class Session:
     @property
     def judgments(self) -> Judgments:
         """Those that have not lapsed."""
-        return current(self._log.judgments, self.collection)
+        return tuple(current(self._log.judgments, self.collection))
 
     def next_items(self, judge: Judge, fewest: int | None = FEWEST_JUDGMENTS) -> list[Item]:
         """What to judge before the next look; nothing once all is settled. With None for `fewest`,
@@ -111,9 +112,9 @@ class Session:
         self.made -= 1
 
     def progress(self) -> list[Progress]:
-        found = []
+        found, judgments = [], self.judgments
         for baseline, comparisons in self._comparisons.items():
-            verdicts = comparisons.verdicts(self.judgments) if comparisons.profiles else {}
+            verdicts = comparisons.verdicts(judgments) if comparisons.profiles else {}
             for name in comparisons.profiles:
                 shown = self._baseline if comparisons.must_know_quality else name
                 found.append(Progress(shown, baseline, verdicts[name]))
@@ -131,31 +132,46 @@ class Session:
                     self.answer(item, grade, asked.judge)
                 yield
 
-    def ask_model(self, model: ModelJudge, budget: int | None, say: Callable[[str], None]) -> None:
+    def ask_model(
+        self, model: ModelJudge, budget: int | None, say: Callable[[list[str]], None]
+    ) -> None:
         """Have it judge every hit that can move a comparison, which makes people's audit cheap.
         Then have it look for an answer to each question that has none yet."""
 
         def known() -> Judgments:
             return model.without_other_models(self.judgments)
 
-        def ask(shown: list[Card]) -> None:
-            for item, grade in model.grades(shown):
+        def ask(items: list[Item]) -> None:
+            for item, grade in model.grades(items[: self._left_of(budget)], self.collection):
                 self.answer(item, grade, model.judge)
 
         model.resume(self._log.judgments)
-        deciding = self._next_items(model.judge, known(), None)
-        keys = {item.key for item in deciding}
-        rest = [i for i in self._of_unanswered(known(), self._sweep.top_k) if i.key not in keys]
-        shown = self.cards([*deciding, *rest][:budget])
-        first, later = shown[: len(deciding)], shown[len(deciding) :]
-        for line in _plan(model, first, later, len(deciding), self.judgments):
-            say(line)
+        first, depth = self._next_items(model.judge, known(), None), 0
+        keys = {item.key for item in first}
+        later = [i for i in self._of_unanswered(known(), self._sweep.top_k) if i.key not in keys]
+        if first or later:
+            say(list(self._plan(model, first, later, budget)))
         ask(first)
         # Most questions have an answer near the top, so the hits below it are never asked about.
-        depth = 0
-        while later and depth < self._sweep.top_k:
+        while later and depth < self._sweep.top_k and self._left_of(budget) != 0:
             depth = 2 * depth or 1
-            ask(self.cards(self._of_unanswered(known(), depth)[: self._left_of(budget)]))
+            ask(self._of_unanswered(known(), depth))
+
+    def _plan(
+        self, model: ModelJudge, first: list[Item], later: list[Item], budget: int | None
+    ) -> Iterator[str]:
+        """What is about to be sent, and where."""
+        collection, items = self.collection, [*first, *later]
+        yield f'The judge is "{model.llm.model}" at {model.llm.host}.'
+        if first:
+            yield f"For the hits that can move a comparison: {model.estimate(first, collection)}."
+        if later:
+            yield f"To find questions with no answer: at most {model.estimate(later, collection)}."
+        graded = {(j.question, j.document, j.chunk) for j in self.judgments if j.by_model}
+        if again := sum(item.key in graded for item in items):
+            yield f"Another model or prompt graded {again:,} of these; the new grades take over."
+        if budget is not None and budget < len(items):
+            yield f"Within the budget: {model.estimate(items[:budget], collection)}."
 
     def _left_of(self, budget: int | None) -> int | None:
         return budget and budget - self.made - self.ungraded
@@ -197,20 +213,3 @@ def against_earlier(
 def person() -> Judge:
     """Whoever is at the terminal."""
     return Judge(ask_git("config", "user.name") or "unknown", is_model=False)
-
-
-def _plan(
-    model: ModelJudge, first: list[Card], later: list[Card], wanted: int, judgments: Judgments
-) -> Iterator[str]:
-    """What is about to be sent, and where. `wanted` is how many hits can move a comparison."""
-    if first or later:
-        yield f'Sending questions and passages to "{model.llm.model}" at {model.llm.host}.'
-    if first:
-        cut = f"{len(first):,} of " if len(first) < wanted else ""
-        hits = f"{cut}the {counted(wanted, 'hit')}"
-        yield f"For {hits} that can move a comparison: {model.estimate(first)}."
-    if later:
-        yield f"To find the questions that have no answer: at most {model.estimate(later)}."
-    graded = {(j.question, j.document, j.chunk) for j in judgments if j.by_model}
-    if again := sum(card.item.key in graded for card in [*first, *later]):
-        yield f"Another model or prompt graded {again:,} of these; the new grades take over."

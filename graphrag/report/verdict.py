@@ -54,7 +54,10 @@ def tally(summary: Summary) -> str:
     amounts = Counter(others)
     parts = [f"{amounts[status]} {status}" for status in reversed(STATUSES) if amounts[status]]
     parts += [f"{len(summary.skipped_profiles)} skipped"] if summary.skipped_profiles else []
-    return f"Against {summary.baseline}: {', '.join(parts) or 'no other profile'}."
+    text = f"Against {summary.baseline}: {', '.join(parts) or 'no other profile'}."
+    if unknown := sum(not verdict.quality_known for verdict in summary.profiles.values()):
+        text += f" For {counted(unknown, 'profile')}, that only says that the hits changed."
+    return text
 
 
 def outcome_text(verdict: Verdict, baseline: str, top_k: int) -> str:

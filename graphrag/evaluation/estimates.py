@@ -28,8 +28,8 @@ _MOST_HOLES = 0.1
 """The share of a sample that may lack a grade, as where a colleague passed over a row."""
 _FOLDS = 5  # no hit's prediction is fitted to its own question's grades
 _PRIOR_JUDGMENTS = 3  # that are taken to vary as predicted, before any has been seen
-_SMALL_SAMPLE = 40
-"""A sample this small may have missed some kind of hit, so its predictions count by half."""
+_SMALL_SAMPLE = 40  # judgments, at which the predictions are half trusted
+_THIRD_RANK = 0.5  # its discount
 _LIKELIEST = 0.9  # no hit is surer than this to be relevant
 _RIDGE = 0.3
 _RANK_EXPONENT = 0.75
@@ -188,22 +188,26 @@ class _Comparison:
         highest_rank = np.maximum(own, baseline)
         by_ranks = self._predicted([own * baseline, highest_rank, highest_rank**2], 0, seen.max())
 
-        size = int(sample.is_graded.sum())
-        typical = (sample.grades[sample.is_graded].sum() + top) / (size + 2)
-
-        def spread(predicted: Floats) -> Floats:
-            """The variance of a grade that is either 0 or `top`."""
-            likely = (size * predicted + _SMALL_SAMPLE * typical) / (size + _SMALL_SAMPLE)
+        def spread(predicted: Floats, classes: Bools) -> Floats:
+            """The variance of a grade that is either 0 or `top`. Few judgments may have missed some
+            kind of hit, so predictions are drawn towards the mean grade of their class."""
+            sampled, size = classes[sample.is_graded], sample.is_graded.sum()
+            sums = np.bincount(sampled, sample.grades[sample.is_graded], 2)
+            means = ((sums + top / 2) / (np.bincount(sampled, minlength=2) + 1))[
+                classes.astype(int)
+            ]
+            likely = (size * predicted + _SMALL_SAMPLE * means) / (size + _SMALL_SAMPLE)
             likely = likely.clip(max=_LIKELIEST * top)
             return likely * (top - likely)
 
+        before = spread(by_ranks, highest_rank >= _THIRD_RANK)
         predicted, expected = by_ranks, by_ranks
-        variances = spread(by_ranks) * (1 / sample.chances - 1)
+        variances = before * (1 / sample.chances - 1)
         if not self.is_by_model and self._models.is_graded.any():
             predicted, first_phase = self._with_models(by_ranks, highest_rank, seen.max())
             expected = by_ranks + first_phase.inverse_chances * (predicted - by_ranks)
-            left = self._calibrated(spread(predicted), predicted)
-            variances = spread(by_ranks) * (1 / first_phase.chances - 1)
+            left = self._calibrated(spread(predicted, first_phase.grades > 0), predicted)
+            variances = before * (1 / first_phase.chances - 1)
             variances += left * (1 / sample.chances - 1 / first_phase.chances)
         expected = expected + sample.inverse_chances * np.nan_to_num(sample.grades - predicted)
         grades = np.where(self._is_open, expected, np.nan_to_num(self._known))

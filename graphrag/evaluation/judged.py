@@ -108,5 +108,14 @@ def agreement(judgments: Judgments, relevant_from: float | None) -> Agreement | 
         if judgment.grade is not None:
             hit = judgment.question, judgment.document, judgment.chunk
             said[hit].append(is_relevant(judgment.grade, relevant_from))
-    agreed = [own[0] == own[1] for own in said.values() if len(own) > 1]
-    return Agreement(len(agreed), round(sum(agreed) / len(agreed), 6)) if agreed else None
+    pairs = [own for own in said.values() if len(own) > 1]
+
+    def share(among: list[list[bool]]) -> float:
+        return round(sum(first == second for first, second in among) / len(among), 6)
+
+    relevant = list(filter(any, pairs))
+    return (
+        Agreement(len(pairs), share(pairs), share(relevant) if relevant else None)
+        if pairs
+        else None
+    )

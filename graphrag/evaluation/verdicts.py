@@ -67,6 +67,8 @@ class Agreement(Struct, frozen=True):
 
     judgments: int
     share: float
+    share_of_relevant: float | None
+    """Of the hits that either of them found relevant, if there are any."""
 
 
 class Drift(Struct, frozen=True):

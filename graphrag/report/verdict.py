@@ -99,10 +99,16 @@ def gap_text(versus: Difference, measure: Measure, top_k: int) -> str:
 
 
 def agreement_text(agreement: Agreement) -> str:
+    """Most hits are not relevant, so agreeing on those that are says more."""
     both = counted(agreement.judgments, "hit")
-    return (
-        f"People and the model agree on {percent(agreement.share)} of the {both} that both judged."
+    text = (
+        f"People and the model agree on {percent(agreement.share)} of the {both} that both judged"
     )
+    if agreement.share_of_relevant is not None:
+        text += (
+            f", and on {percent(agreement.share_of_relevant)} of those that either found relevant"
+        )
+    return f"{text}."
 
 
 def baseline_warning(change: BaselineChange, top_k: int) -> str:
@@ -155,12 +161,15 @@ def _outcomes(summary: Summary, rivals: dict[str, Verdict]) -> list[str]:
 def _why_open(verdict: Verdict) -> str:
     clusters = [scope for scope in verdict.unproven_scopes if scope != OVERALL]
     text = "with no clear difference"
-    if verdict.harmed_scopes:
-        text = f"with signs of a loss in {some(verdict.harmed_scopes, 3)}"
+    if harmed := verdict.harmed_scopes:
+        where = "overall" if OVERALL in harmed else f"in {some(harmed, 3)}"
+        text = f"with signs of a loss {where}"
     elif verdict.shorter_chunks:
         text = "with much shorter hits"
     elif verdict.gains:
         text = f"with a gain overall but too little known of {some(clusters or [OVERALL], 3)}"
+    elif verdict.versus_baseline and verdict.versus_baseline.interval[0] > 0:
+        text = "with a gain that may be luck among so many tries"
     elif verdict.judgments_to_go:
         return f"with about {counted(verdict.judgments_to_go, 'judgment')} to go"
     to_go = counted(verdict.judgments_to_go, "judgment")

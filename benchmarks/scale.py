@@ -14,7 +14,7 @@ from graphrag import Index
 from graphrag.io.files import read_json
 from graphrag.loop.history import HISTORY, History
 from graphrag.loop.ledger import ACTIONS, LEDGER, seal
-from graphrag.loop.records import read_action_report
+from graphrag.loop.stored import read_action_report
 
 app = typer.Typer()
 USUAL = {"documents": 15_000, "queries": 1_000, "profiles": 16, "tags": 20, "top-k": 10}

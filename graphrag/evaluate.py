@@ -70,7 +70,7 @@ def evaluate(
     from graphrag.labelling.judgment_log import read_judgments
     from graphrag.loop.experiment import Experiment
     from graphrag.loop.params import Count, Exclusion
-    from graphrag.loop.records import read_action_report
+    from graphrag.loop.stored import read_action_report
     from graphrag.migrations.ledger_entries import keep_fingerprints
     from graphrag.profiles.collection import Collection
     from graphrag.profiles.registry import Registry

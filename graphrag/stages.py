@@ -189,7 +189,7 @@ def report(
     from graphrag.loop.exclusion import Selection
     from graphrag.loop.history import History
     from graphrag.loop.params import read_params
-    from graphrag.loop.records import read_action_report
+    from graphrag.loop.stored import read_action_report
     from graphrag.loop.workspace import Workspace
     from graphrag.model import Timing
     from graphrag.report.html import ReportInputs

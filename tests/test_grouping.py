@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from graphrag import Document, Index, Query, read_queries
 from graphrag.io.queries import write_queries
+from graphrag.labelling.clustering import name_topics
 from graphrag.labelling.grouping import group, tags_by_wording
-from graphrag.labelling.topics import name_topics
 from graphrag.model import Quote
 
 TOPICS = {
@@ -58,8 +58,8 @@ def test_clusters_are_the_topics_and_are_named_by_the_questions_words(sizes, ind
 
 
 def test_questions_outside_the_sample_join_their_topics(index, monkeypatch):
-    monkeypatch.setattr("graphrag.labelling.topics.SAMPLE_SIZE", 60)
-    monkeypatch.setattr("graphrag.labelling.topics._BLOCK", 70)
+    monkeypatch.setattr("graphrag.labelling.clustering.SAMPLE_SIZE", 60)
+    monkeypatch.setattr("graphrag.labelling.clustering._BLOCK", 70)
     pairs = {(topic_of(query), query.cluster) for query in group(questions((100, 100, 50)), index)}
     assert len(pairs) == len({cluster for _, cluster in pairs} - {None}) == 3
 

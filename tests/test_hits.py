@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from support import random_corpus, write
 
 from graphrag import Document, Hit, Index, InputError, Profile, Relation
-from graphrag.report.hits import hit_lines
+from graphrag.report.terminal import hit_lines
 
 PADDING = "The committee met and adjourned without a decision. "
 MANUAL = Document(

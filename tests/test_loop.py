@@ -14,9 +14,9 @@ from graphrag.loop.exclusion import select
 from graphrag.loop.history import build_history, recommend
 from graphrag.loop.ledger import latest, read_ledger, seal
 from graphrag.loop.params import Exclusion
-from graphrag.loop.records import Context, Iteration, Outcome
+from graphrag.loop.stored import Context, Iteration, Outcome
 from graphrag.model import Judgment
-from graphrag.profiles.graph import GraphRetriever
+from graphrag.profiles.graph_retriever import GraphRetriever
 
 
 class Loop:

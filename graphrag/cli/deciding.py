@@ -61,7 +61,7 @@ def evaluate(
     fail_on: Threshold = None,
 ) -> None:
     """Compare profiles with a baseline once, without DVC."""
-    from graphrag.cli.options import named_profiles
+    from graphrag.cli.inputs import named_profiles
     from graphrag.evaluate import evaluate
     from graphrag.evaluation.verdicts import Gate
     from graphrag.io.columns import parse_columns
@@ -159,7 +159,7 @@ def diff(
     limit: Annotated[int, Option(min=1, help="The most questions to list of each kind.")] = 20,
 ) -> None:
     """List the questions that a profile won and lost against the baseline."""
-    from graphrag.cli.options import pair_experiment
+    from graphrag.cli.inputs import pair_experiment
     from graphrag.report.explain import diff
 
     say(diff(*pair_experiment(profile), limit))
@@ -179,7 +179,7 @@ def explain(
     document_columns: DocumentColumns = None,
 ) -> None:
     """Show one query under the baseline and a profile. Options default to params.yaml."""
-    from graphrag.cli.options import pair_experiment
+    from graphrag.cli.inputs import pair_experiment
     from graphrag.io.columns import parse_columns
     from graphrag.report.explain import explain
 

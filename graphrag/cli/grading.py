@@ -15,8 +15,8 @@ from graphrag.loop.handouts import export_handout, is_page
 from graphrag.loop.label import Session, person
 from graphrag.loop.params import Params
 from graphrag.profiles.user_code import UserFunction
-from graphrag.report.hits import passage_lines
 from graphrag.report.layout import WIDTH, fold
+from graphrag.report.terminal import passage_lines
 from graphrag.report.verdict import agreement_text, outcome_text
 
 _SCALE = ", ".join(f"{grade} {meaning}" for grade, meaning in GRADES.items())

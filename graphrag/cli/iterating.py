@@ -105,7 +105,7 @@ def check(
 def upgrade() -> None:
     """Bring a workspace that an earlier release made up to this one."""
     from graphrag.loop.workspace import require_workspace
-    from graphrag.migrations.workspace import upgrade_workspace
+    from graphrag.migrations.upgrade import upgrade_workspace
 
     os.chdir(require_workspace())
     say(upgrade_workspace())

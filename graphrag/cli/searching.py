@@ -42,8 +42,8 @@ def search(
     as_json: Annotated[bool, Option("--json", help="Print the hits as a JSON list.")] = False,
 ) -> None:
     """Ask one question, and see each hit's passage, score and evidence path."""
-    from graphrag.cli.options import chosen_dataset, weighted_profile
-    from graphrag.report.hits import hit_lines
+    from graphrag.cli.inputs import chosen_dataset, weighted_profile
+    from graphrag.report.terminal import hit_lines
     from graphrag.search.index import Index
 
     weights, conditions = weighted_profile(profile), _conditions(where or [])
@@ -69,7 +69,7 @@ def graph(
     graphml: Annotated[Path | None, Option(help="Export what is shown to this file.")] = None,
 ) -> None:
     """Show the graph's size and hubs, or an entity's neighbourhood."""
-    from graphrag.cli.options import chosen_dataset
+    from graphrag.cli.inputs import chosen_dataset
     from graphrag.report.neighbourhood import show_graph
 
     say(show_graph(*chosen_dataset(dataset, document_columns), entity, graphml))
@@ -91,7 +91,7 @@ def tune(
     top_k: TopK = 5,
 ) -> None:
     """Fit a profile to labelled queries, starting from the baseline."""
-    from graphrag.cli.options import weighted_profile
+    from graphrag.cli.inputs import weighted_profile
     from graphrag.cli.tune import check_out, tune
     from graphrag.io.columns import parse_columns
     from graphrag.io.profiles import write_tuned

@@ -19,7 +19,7 @@ from graphrag.io.profiles import SETTINGS_SUFFIXES, is_as_tuned
 from graphrag.model import Profile, Query
 from graphrag.profiles.collection import Collection
 from graphrag.profiles.evidence import locate_evidence
-from graphrag.profiles.graph import GraphRetriever
+from graphrag.profiles.graph_retriever import GraphRetriever
 from graphrag.profiles.labels import resolve_labels, unknown_labels
 from graphrag.profiles.sweep import run_profiles
 from graphrag.report.layout import fold, interval, number, p_text, table

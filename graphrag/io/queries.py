@@ -47,7 +47,7 @@ from graphrag.io.records import (
 )
 from graphrag.io.sheets import delimited_rows, is_delimited
 from graphrag.io.tables import CONTAINERS, TEXT_SUFFIXES, WRITTEN, Row, read_rows, write_rows
-from graphrag.io.topics import topic_rows
+from graphrag.io.trec_topics import topic_rows
 from graphrag.model import Query, QuerySet, Quote
 
 _OWN = {

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
 from graphrag.arrays import Floats, Ints, offsets
-from graphrag.labelling.topics import cluster_vectors, name_topics, topic_vectors
+from graphrag.labelling.clustering import cluster_vectors, name_topics, topic_vectors
 from graphrag.model import Profile, Query
 from graphrag.search.batch import search_profiles
 from graphrag.search.index import Index

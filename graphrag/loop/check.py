@@ -26,8 +26,8 @@ from graphrag.loop.label import against_earlier
 from graphrag.loop.ledger import LEDGER, latest, read_ledger, tagged_commit
 from graphrag.loop.params import Params
 from graphrag.loop.pipeline import stages_making
-from graphrag.loop.records import BASELINE_RECORD, BaselineRecord, record_at
 from graphrag.loop.regression import EarlierRun, record_baseline
+from graphrag.loop.stored import BASELINE_RECORD, BaselineRecord, record_at
 from graphrag.loop.workspace import Workspace
 from graphrag.model import Judgments, QuerySet, Sweep, Timing
 from graphrag.profiles.protocol import with_members

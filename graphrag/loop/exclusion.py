@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from graphrag.errors import InputError
 from graphrag.loop.params import Exclusion
-from graphrag.loop.records import ActionReport, Context, Standing
+from graphrag.loop.stored import ActionReport, Context, Standing
 from graphrag.profiles.grids import POINT_MARK
 from graphrag.profiles.protocol import Retriever
 

@@ -19,7 +19,7 @@ from graphrag.loop.ledger import Entry, latest, recorded_fingerprints
 from graphrag.loop.numbering import check_numbering
 from graphrag.loop.params import Exclusion, Params
 from graphrag.loop.privacy import is_in_git
-from graphrag.loop.records import ActionReport, Context
+from graphrag.loop.stored import ActionReport, Context
 from graphrag.loop.workspace import Workspace
 from graphrag.migrations.ledger_entries import keep_fingerprints
 from graphrag.model import Judgments, Query, QuerySet, Sweep

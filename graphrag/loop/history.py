@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 
 from graphrag.evaluation.verdicts import FAILING, Status, Verdict
 from graphrag.loop.exclusion import Selection
-from graphrag.loop.records import (
+from graphrag.loop.stored import (
     FORMAT,
     Action,
     ActionReport,

@@ -17,7 +17,7 @@ from graphrag.hashing import hash_value
 from graphrag.io.files import convert, write_json
 from graphrag.loop.git import ask_git
 from graphrag.loop.history import HISTORY
-from graphrag.loop.records import (
+from graphrag.loop.stored import (
     BASELINE_FILE,
     FORMAT,
     ActionReport,

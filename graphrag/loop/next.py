@@ -26,7 +26,7 @@ from graphrag.loop.ledger import (
     tagged_commit,
 )
 from graphrag.loop.params import read_params
-from graphrag.loop.records import BASELINE_RECORD, ActionReport, read_committed, record_at
+from graphrag.loop.stored import BASELINE_RECORD, ActionReport, read_committed, record_at
 from graphrag.loop.workspace import Workspace
 
 _SCRATCH = Path(".dvc/tmp/graphloop-entry")

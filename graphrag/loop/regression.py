@@ -17,7 +17,7 @@ from graphrag.evaluation.verdicts import BaselineChange, Gate, Verdict
 from graphrag.io.sweeps import RUN, as_run
 from graphrag.labelling.judgment_log import current
 from graphrag.loop.ledger import Entry
-from graphrag.loop.records import Answered, BaselineRecord, Extent
+from graphrag.loop.stored import Answered, BaselineRecord, Extent
 from graphrag.migrations.ledger_entries import comparable_record
 from graphrag.model import GRAPH, Judgments, LocatedQuote, Query, Sweep
 from graphrag.profiles.collection import Collection

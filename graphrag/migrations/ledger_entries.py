@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from graphrag.hashing import hash_value
 from graphrag.io.profiles import fingerprint
-from graphrag.loop.records import Answered, BaselineRecord, Extent
-from graphrag.profiles.graph import GraphRetriever
+from graphrag.loop.stored import Answered, BaselineRecord, Extent
+from graphrag.profiles.graph_retriever import GraphRetriever
 from graphrag.profiles.protocol import Retriever
 from graphrag.profiles.run_file import RunFile
 

@@ -23,7 +23,7 @@ from graphrag.model import Profile
 from graphrag.parallel import in_threads
 from graphrag.profiles.function import FunctionRetriever, PythonObject
 from graphrag.profiles.fusion import Fusion
-from graphrag.profiles.graph import GraphRetriever
+from graphrag.profiles.graph_retriever import GraphRetriever
 from graphrag.profiles.grids import POINT_MARK, check_size, expand, point_name
 from graphrag.profiles.options import (
     Visibility,

@@ -15,7 +15,7 @@ from graphrag.io.sweeps import GRAPH_COLUMNS, RUN
 from graphrag.model import CHARACTERS_PER_TOKEN, EvidencePath, ProfileInfo, Query, Sweep, Timing
 from graphrag.profiles.collection import Collection
 from graphrag.profiles.evidence import locate_evidence, with_evidence
-from graphrag.profiles.graph import GraphRetriever
+from graphrag.profiles.graph_retriever import GraphRetriever
 from graphrag.profiles.labels import example_of, mismatch, resolve_labels, unknown_labels
 from graphrag.profiles.protocol import Note, Retriever, with_members
 from graphrag.profiles.responses import ResponseStore

@@ -10,12 +10,12 @@ from graphrag.evaluation.judged import with_judgments
 from graphrag.evaluation.per_query import PerQuery
 from graphrag.loop.experiment import Experiment
 from graphrag.model import Query, question_key
-from graphrag.profiles.graph import GraphRetriever
+from graphrag.profiles.graph_retriever import GraphRetriever
 from graphrag.profiles.responses import ResponseStore
 from graphrag.profiles.sweep import run_profiles
 from graphrag.report.changes import diff_lines, starred
-from graphrag.report.hits import hits_of, side_by_side, why_missed
 from graphrag.report.layout import clip, fold, percent, section
+from graphrag.report.terminal import hits_of, side_by_side, why_missed
 from graphrag.search.index import diagnose
 
 _OFFERED = 8

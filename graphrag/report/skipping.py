@@ -8,7 +8,7 @@ from graphrag.errors import some
 from graphrag.evaluation.verdicts import OVERALL
 from graphrag.loop.exclusion import Skipped
 from graphrag.loop.history import History
-from graphrag.loop.records import Recommendation, Standing
+from graphrag.loop.stored import Recommendation, Standing
 from graphrag.report.layout import Item
 
 _STREAK = "hard-fail origin streak"

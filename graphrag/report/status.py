@@ -13,7 +13,7 @@ from graphrag.io.profiles import profile_name
 from graphrag.loop.experiment import Experiment
 from graphrag.loop.history import HISTORY, MARKS, History, build_history
 from graphrag.loop.ledger import ACTIONS, LEDGER, Entry, read_ledger, stray_tags
-from graphrag.loop.records import ActionReport, Iteration, read_action_report
+from graphrag.loop.stored import ActionReport, Iteration, read_action_report
 from graphrag.loop.workspace import Workspace
 from graphrag.report.layout import (
     Item,

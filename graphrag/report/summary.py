@@ -11,7 +11,7 @@ from graphrag.errors import some
 from graphrag.evaluation.verdicts import Agreement, BaselineChange, Group, Verdict
 from graphrag.loop.exclusion import Consulted, Readmitted, Selection, Skipped
 from graphrag.loop.history import PROMOTION
-from graphrag.loop.records import ActionReport, Recommendation
+from graphrag.loop.stored import ActionReport, Recommendation
 from graphrag.model import GRAPH, Sweep
 from graphrag.report.skipping import command_on, grounds
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from graphrag.errors import counted, some
 from graphrag.io.files import ABOUT_THE_FOLDER, left_out, suffix_of
-from graphrag.io.pages.links import linked_documents
+from graphrag.io.pages.linking import linked_documents
 from graphrag.io.pages.page import KINDS, UnreadableError, is_installed
 from graphrag.io.pages.parsing import read_pages
 from graphrag.io.records import whole_characters

@@ -19,7 +19,7 @@ from typing import Any
 from graphrag.errors import InputError
 from graphrag.io.files import check_size, suffix_of
 from graphrag.io.limits import MIB
-from graphrag.io.pages.links import local_address
+from graphrag.io.pages.linking import local_address
 from graphrag.io.pages.page import KINDS, Page, UnreadableError, is_installed
 from graphrag.parallel import in_threads, is_worker, process_pool, worker_count
 

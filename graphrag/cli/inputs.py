@@ -18,7 +18,7 @@ from graphrag.loop.params import PARAMS, read_params
 from graphrag.loop.workspace import Workspace, enter_workspace, require_workspace
 from graphrag.model import Profile
 from graphrag.profiles.collection import Collection
-from graphrag.profiles.graph import GraphRetriever
+from graphrag.profiles.graph_retriever import GraphRetriever
 from graphrag.profiles.protocol import Retriever
 from graphrag.profiles.registry import BUILT_IN_NAME, Registry, Source
 from graphrag.profiles.responses import ResponseStore

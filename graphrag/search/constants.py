@@ -77,7 +77,7 @@ STEP_LINK: Final = 0.4
 # Links.
 MOST_PARTNERS: Final = 32
 """Passages that one entity leads to."""
-MOST_SHARERS: Final = 24
+MOST_SHARERS: Final = 32
 """An entity in more passages than this leads only to those that it stands for."""
 FEW_PARTNERS: Final = 8
 """One in more than this leads to a passage that merely holds it only if a term matches too."""
@@ -92,7 +92,7 @@ SURELY_ASKED: Final = 0.4
 PULL_SHARED: Final = 0.6
 PULL_HOME: Final = 0.8
 """A link's priority for each unit of its entity's idf, and for leading to its own document."""
-LEAST_LINK_PRIORITY: Final = 0.15
+LEAST_LINK_PRIORITY: Final = 0.1
 TRUST_BY_PAGE_KIND: Final = (1.0, 0.7, 0.2)
 """The factor on a link that no one stated, for the kind of page at each of its ends. The pages of
 a manual share names all the time, and a question about one seldom needs the other."""

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from graphrag.report.report import Report
     from graphrag.search.index import Index
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Document",
     "Hit",

@@ -120,6 +120,13 @@ def test_a_chunk_is_found_though_spacing_case_or_markup_differ(seed):
     assert Locator(text).find(prose(draw, 5)) == []
 
 
+def test_a_short_chunk_is_found_behind_its_documents_title():
+    document = Document("a", "Everything about refunds and returns", "Ask us. It takes five days.")
+    query = Query("q", "How long?", evidence=(Quote("five days"),))
+    profiles = {"mine": lambda text, k: [{"id": "a", "text": f"{document.title} five days."}]}
+    assert evaluate([query], profiles, documents=[document]).per_query["score"].to_list() == [1]
+
+
 def test_a_chunk_gets_no_credit_for_what_it_leaves_out():
     sentences = [prose(random.Random(n), 1) for n in range(20)]
     text = " ".join(sentences)

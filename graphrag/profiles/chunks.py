@@ -86,6 +86,9 @@ class ChunkPlacer:
         if text == locator.text:
             return [_Placed(document, characters=len(text))]
         stretches: Sequence[tuple[int | None, int | None]] = locator.find(text, hit.start)
+        if not stretches:  # a short chunk may be mostly the title that was put before it
+            title = collection.index.document(document).title
+            stretches = locator.find(text.removeprefix(title).strip(), hit.start)
         return [
             _Placed(document, start, end, text, chunk_key(text), len(text))
             for start, end in stretches or [(None, None)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from graphrag.arrays import Ints, Records, firsts
 from graphrag.errors import InputError
-from graphrag.index.tables import Tables
+from graphrag.index.corpus import Tables
 from graphrag.text.names import find_names
 from graphrag.text.tokens import tokenize
 from graphrag.text.words import Words

@@ -24,7 +24,7 @@ from xxhash import xxh3_128
 
 from graphrag.errors import InputError
 from graphrag.hashing import hash_code, hash_value
-from graphrag.index.tables import Contents, Tables, build_tables
+from graphrag.index.corpus import Contents, Tables, build_tables
 from graphrag.io.columns import Columns
 from graphrag.io.documents import corpus_key, read_corpus
 from graphrag.io.files import cache_folder

@@ -17,7 +17,7 @@ from sklearn.metrics.pairwise import cosine_distances
 from sklearn.utils.extmath import randomized_svd, row_norms
 
 from graphrag.arrays import Floats, Ints, unit_rows
-from graphrag.index.tables import Tables
+from graphrag.index.corpus import Tables
 from graphrag.search.questions import Questions
 
 SAMPLE_SIZE = 1_500

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from graphrag.arrays import Ints
+from graphrag.index.corpus import Tables
 from graphrag.index.graph import OWN_NAME
-from graphrag.index.tables import Tables
 from graphrag.text.names import SURE
 from graphrag.text.words import hash_text
 

@@ -88,8 +88,8 @@ class Collection:
 
     @cached_property
     def index(self) -> Index:
+        from graphrag.index.corpus import build_tables
         from graphrag.index.store import cached_tables
-        from graphrag.index.tables import build_tables
         from graphrag.search.index import Index
 
         source = self._source

@@ -23,8 +23,8 @@ import numpy as np
 
 from graphrag.arrays import Floats, Records, read_only
 from graphrag.index.batches import SEGMENTS
+from graphrag.index.corpus import Tables
 from graphrag.index.postings import FULL_WEIGHT
-from graphrag.index.tables import Tables
 from graphrag.jit import Array, helper, kernel, signed
 from graphrag.model import PARTS
 from graphrag.search import constants

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from graphrag.arrays import Records, read_only
+from graphrag.index.corpus import Tables
 from graphrag.index.entities import BUILT_IN_RELATIONS
-from graphrag.index.tables import Tables
 from graphrag.index.topics import DIMENSIONS
 from graphrag.jit import Array
 from graphrag.search import constants

@@ -11,7 +11,7 @@ import numpy as np
 
 from graphrag.arrays import Floats, offsets, unit_rows
 from graphrag.errors import InputError
-from graphrag.index.tables import Tables
+from graphrag.index.corpus import Tables
 from graphrag.search.models import (
     MODEL_LOCK,
     ModelCache,

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from graphrag.arrays import Floats, Records
-from graphrag.index.tables import Tables
+from graphrag.index.corpus import Tables
 from graphrag.jit import Array, helper, kernel, signed
 from graphrag.search import constants
 from graphrag.search.buffers import (

@@ -12,8 +12,8 @@ from msgspec import Struct
 from stopwordsiso import stopwords
 from xxhash import xxh3_64_intdigest
 
+from graphrag.index.corpus import Tables
 from graphrag.index.dictionary import LONGEST_WORD
-from graphrag.index.tables import Tables
 from graphrag.search import constants
 from graphrag.text.languages import ENGLISH, term_maker
 from graphrag.text.words import KEYWORDS, LITERAL, STOP, STOP_WORDS, fold, hash_text

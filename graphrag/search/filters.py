@@ -15,7 +15,7 @@ import numpy as np
 
 from graphrag.arrays import Bools
 from graphrag.errors import InputError, some
-from graphrag.index.tables import Tables
+from graphrag.index.corpus import Tables
 from graphrag.model import plain_key
 
 Where = Mapping[str, Any]

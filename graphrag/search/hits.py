@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from graphrag.arrays import Ints, Records, pack_pairs
-from graphrag.index.tables import Tables
+from graphrag.index.corpus import Tables
 from graphrag.model import EvidencePath, Hit, Passage, Step
 from graphrag.search.buffers import Rankings
 from graphrag.search.expansion import Term

@@ -16,8 +16,8 @@ from msgspec.structs import asdict, replace
 
 from graphrag.arrays import Floats, Ints, Records
 from graphrag.errors import InputError
+from graphrag.index.corpus import Tables, build_tables
 from graphrag.index.store import cached_tables, open_tables, save_tables
-from graphrag.index.tables import Tables, build_tables
 from graphrag.io.columns import Columns
 from graphrag.io.documents import corpus_files, documents_from
 from graphrag.model import CHARACTERS_PER_TOKEN, Diagnosis, Document, Hit, Passage, Profile

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphrag.arrays import Ints, Records
-from graphrag.index.tables import Tables
+from graphrag.index.corpus import Tables
 from graphrag.search import constants
 from graphrag.search.expansion import VARIANT, Expander, Expansion, Term
 from graphrag.text.names import find_names

@@ -8,7 +8,7 @@ import numpy as np
 
 from graphrag.arrays import Floats, Records
 from graphrag.errors import InputError
-from graphrag.index.tables import Tables
+from graphrag.index.corpus import Tables
 from graphrag.model import PARTS
 from graphrag.search import constants
 from graphrag.search.buffers import Rankings

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphrag.arrays import Bools, Floats, Ints, offsets, pack_pairs, ranges, unpack_pairs
+from graphrag.index.corpus import Tables
 from graphrag.index.postings import FULL_WEIGHT
-from graphrag.index.tables import Tables
 from graphrag.model import AskedTerm
 from graphrag.search.expansion import Term
 from graphrag.search.questions import Analyser

@@ -127,6 +127,15 @@ def test_a_short_chunk_is_found_behind_its_documents_title():
     assert evaluate([query], profiles, documents=[document]).per_query["score"].to_list() == [1]
 
 
+@pytest.mark.parametrize(("place", "score"), [({}, 1), ({"start": 0}, 0), ({"start": 24}, 1)])
+def test_text_that_recurs_is_the_quoted_copy_unless_its_start_says_otherwise(place, score):
+    document = Document("a", "Refunds", "Five days. And by post? Five days.")
+    query = Query("q", "How long by post?", evidence=(Quote("Five days.", start=24),))
+    profiles = {"mine": lambda text, k: [{"id": "a", "text": "Five days.", **place}]}
+    scores = evaluate([query], profiles, documents=[document]).per_query["score"]
+    assert scores.to_list() == [score]
+
+
 def test_a_chunk_gets_no_credit_for_what_it_leaves_out():
     sentences = [prose(random.Random(n), 1) for n in range(20)]
     text = " ".join(sentences)
